@@ -4,6 +4,7 @@ import { failInvariant } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
 import { reserve } from '../domain/risk/plan.js';
 import { NODE_NAMES, type NodeName } from '../domain/run/nodes.js';
+import { refusePruned } from '../domain/run/pruning.js';
 import type { RunRecord } from '../domain/run/record.js';
 import type { PipelineState, Update } from '../domain/run/state.js';
 import type { Ports } from '../ports/index.js';
@@ -25,7 +26,9 @@ export const RERUN_NODES: NodeName[] = NODE_NAMES.slice(1, -1);
 /** A run, then the run that it is a fork of, and so on to the one that really took place. */
 export type Lineage = [StoredRun, ...StoredRun[]];
 
+/** Refuses a run that has been pruned, or that comes from one. */
 export async function lineageOf(ports: Ports, stored: StoredRun): Promise<Lineage> {
+  refusePruned(stored.run);
   const parent = stored.run.forkOf?.runId;
   return parent === undefined ? [stored] : [stored, ...(await lineageOf(ports, await loadRun(ports, parent)))];
 }

@@ -7,6 +7,7 @@ import { addBrokerCommands } from './commands/broker.js';
 import { addDataCommands } from './commands/data.js';
 import { addMcpCommand } from './commands/mcp.js';
 import { addMemoryCommands } from './commands/memory.js';
+import { addPruneCommand } from './commands/prune.js';
 import { addRunCommands } from './commands/runs.js';
 import { addSafetyCommands } from './commands/safety.js';
 import { addScheduleCommands } from './commands/schedule.js';
@@ -50,6 +51,7 @@ export function createProgram(): Command {
   addDataCommands(program.commandsGroup('Market data:'));
   addSetupCommands(program.commandsGroup('Set up:'));
   addStoreCommand(program);
+  addPruneCommand(program);
   addMcpCommand(program);
   return program.helpCommand('help [command]', "show a command's options");
 }

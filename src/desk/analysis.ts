@@ -4,6 +4,7 @@ import { isInvented } from '../domain/config.js';
 import { InputError } from '../domain/errors.js';
 import { withoutOutside } from '../domain/outside/config.js';
 import type { Question, Vote } from '../domain/outside/task.js';
+import { isPruned } from '../domain/run/pruning.js';
 import type { RunView } from '../domain/run/view.js';
 import { quoted } from '../domain/text.js';
 import type { Desk } from './desk.js';
@@ -38,6 +39,7 @@ export async function analysisOf(desk: Desk, runId: string): Promise<Analysis> {
     const excluded = working.excluded.find((note) => note.symbol === symbol)?.reason;
     const reason =
       excluded ??
+      (isPruned(stored.run, 'checkpoints') ? 'The votes of this run were pruned.' : null) ??
       (tally ? 'Too few analysts had a view.' : `It had no vote in a run that ended as ${working.outcome}.`);
     return { symbol, signal: 0, confidence: 0, reason, abstained: true };
   };

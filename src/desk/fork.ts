@@ -126,6 +126,8 @@ export async function forkRun(desk: Desk, runId: string, request: ForkRequest): 
   );
   const { run } = await loadRun(ports, forkId);
   try {
+    // From here on a prune sees the fork and spares its thread. One may have come just before.
+    await lineageOf(home, await loadRun(home, runId));
     await pass({ ports, run, lineage, answers: { ...stored, recorded } }, nodes, reran);
     await endRun(ports, run, { outcome: 'analysed' });
   } catch (error) {

@@ -7,6 +7,7 @@ import { NotFoundError } from '../domain/errors.js';
 import { TRIAL_ROLES, trialRunId } from '../domain/release/release.js';
 import type { Checkpoint } from '../domain/run/checkpoint.js';
 import type { EventEnvelope } from '../domain/run/event.js';
+import { refusePruned } from '../domain/run/pruning.js';
 import { checkRunId, type RunSummary } from '../domain/run/record.js';
 import { checkpointOf } from '../domain/run/steps.js';
 import { type RunView, runView, runViewSchema } from '../domain/run/view.js';
@@ -68,7 +69,8 @@ export const listRuns = async ({ ports }: Desk, limit: number): Promise<RunLine[
   (await ports.store.runs.list({ limit })).map(runLine);
 
 export async function checkpointAt(desk: Desk, runId: string, step: number): Promise<Checkpoint> {
-  const { steps } = await findRun(desk, runId);
+  const { run, steps } = await findRun(desk, runId);
+  refusePruned(run, ['checkpoints']);
   const checkpoint = step < steps.length ? checkpointOf(steps.slice(0, step + 1)) : null;
   if (checkpoint !== null) return checkpoint;
   throw new NotFoundError(`Run ${runId} has no step ${step}. Choose one from 0 to ${steps.length - 1}.`);

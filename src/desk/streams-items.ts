@@ -3,10 +3,11 @@ import type { ModelFailure, ModelReply } from '../domain/models/call.js';
 import type { Checkpoint, RunStatus } from '../domain/run/checkpoint.js';
 import type { EventEnvelope } from '../domain/run/event.js';
 import { STAGE_NAMES } from '../domain/run/nodes.js';
+import { isPruned } from '../domain/run/pruning.js';
 import type { PipelineState, RunError, Update } from '../domain/run/state.js';
 import { checkpointOf, type Step } from '../domain/run/steps.js';
 import { idOf, type LiveItem, type Speaker } from '../domain/run/stream.js';
-import type { Store } from '../ports/store.js';
+import type { Store, StoredRun } from '../ports/store.js';
 
 interface StepName {
   step: number;
@@ -55,7 +56,7 @@ function ofSteps(steps: Step[], { idempotency_key, event_type }: EventEnvelope):
   return steps.slice(first, last + 1).flatMap((_, offset) => ofStep(steps.slice(0, first + offset + 1)));
 }
 
-async function ofEvent({ texts }: Store, event: EventEnvelope): Promise<Content[]> {
+async function ofEvent({ texts }: Store, event: EventEnvelope, stored: StoredRun | null): Promise<Content[]> {
   const { event_type: type, idempotency_key: key, correlation_id: runId, agent: node } = event;
   if (isNodeEvent(type)) return [];
   if (type !== 'MODEL_ANSWERED' && type !== 'MODEL_FAILED') return [{ mode: 'custom', data: event }];
@@ -65,6 +66,7 @@ async function ofEvent({ texts }: Store, event: EventEnvelope): Promise<Content[
   };
   const speaker = { call: key.slice(`${runId}:${type}:`.length), node, role, symbol, model };
   if (failure !== null) return [{ mode: 'messages', data: { phase: 'failure', ...speaker, ...failure } }];
+  if (stored !== null && isPruned(stored.run, 'transcripts')) return [];
   const said = JSON.parse(await texts.get(reply)) as ModelReply;
   return [{ mode: 'messages', data: { phase: 'reply', ...speaker, ...said } }];
 }
@@ -73,13 +75,13 @@ export const PAGE = 100;
 
 /** The next page of the log. Runs are read after it, so each has the steps that its events speak of. */
 export async function batchesAfter(store: Store, after: number, only?: string): Promise<Batch[]> {
-  const runs = new Map<string, Step[]>();
+  const runs = new Map<string, StoredRun | null>();
   const batches: Batch[] = [];
   for (const { seq, event } of await store.events.after(after, { limit: PAGE, runId: only })) {
     const runId = event.correlation_id;
-    const steps = runs.get(runId) ?? (await store.runs.load(runId))?.steps ?? [];
-    runs.set(runId, steps);
-    const contents = [...(await ofEvent(store, event)), ...ofSteps(steps, event)];
+    const stored = runs.get(runId) ?? (await store.runs.load(runId));
+    runs.set(runId, stored);
+    const contents = [...(await ofEvent(store, event, stored)), ...ofSteps(stored?.steps ?? [], event)];
     batches.push({ seq, items: contents.map((content, index) => ({ id: idOf({ seq, index }), runId, ...content })) });
   }
   return batches;

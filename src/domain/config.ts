@@ -4,6 +4,7 @@ import { alertsSchema } from './alerts/config.js';
 import { isIsoDate } from './dates.js';
 import { agentsSchema, baseUrlSchema, modelsSchema } from './models/config.js';
 import { outsideSchema } from './outside/config.js';
+import { retentionSchema } from './retention.js';
 
 const fraction = z.number().gt(0).max(1);
 const count = z.int().min(1);
@@ -114,6 +115,8 @@ export const configSchema = z.strictObject({
   plugins: z.array(z.string().min(1)).default([]),
   /** Remote analysts, and tools of MCP servers. Absent means none. */
   outside: outsideSchema.optional(),
+  /** Only `prune` reads it. Absent means the defaults. */
+  retention: retentionSchema.optional(),
   memory: z
     .strictObject({
       enabled: z.boolean().default(true),

@@ -7,6 +7,7 @@ import type { RunRecord, RunSummary } from '../domain/run/record.js';
 import type { Step } from '../domain/run/steps.js';
 import type { Memories, MemoryWrite } from './memories.js';
 import type { ModelCalls, Texts } from './models.js';
+import type { Pruner } from './pruner.js';
 
 export interface StoredRun {
   run: RunRecord;
@@ -137,5 +138,7 @@ export interface Store {
   modelCalls: ModelCalls;
   memories: Memories;
   documents: Documents;
+  /** Absent from a store that ends with its process. */
+  pruner?: Pruner;
   close(): Promise<void>;
 }

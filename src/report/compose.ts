@@ -1,6 +1,7 @@
 import { signed } from '../domain/analysis/signal.js';
 import { type ModelCall, usageOf } from '../domain/models/call.js';
 import { ROLES, usesModels } from '../domain/models/config.js';
+import { prunedNote } from '../domain/retention.js';
 import type { Decision } from '../domain/risk/plan.js';
 import {
   type Block,
@@ -55,6 +56,7 @@ function summary(facts: RunFacts, words: Words): Block[] {
   ];
   return [
     text(words.states[view.outcome ?? view.status], view.status === 'failed' ? 'bad' : undefined),
+    ...(view.pruned ? [text(prunedNote(view.pruned), 'warn')] : []),
     ...errorLines(view.errors).map((line) => text(line, 'bad')),
     ...tableOf(columns, rows),
     ...view.alerts.map(({ symbol, kind, message }) => text(`${symbol} (${kind}): ${message}`, 'warn')),

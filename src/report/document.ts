@@ -9,7 +9,7 @@ import type { Chart } from './chart.js';
 export interface RunFacts {
   view: RunView;
   state: PipelineState;
-  /** Null when the run ended before it had read any prices. */
+  /** Null when the run ended before it had read any prices, or they were pruned. */
   snapshot: Snapshot | null;
   opinions: Opinion[];
   calls: ModelCall[];

@@ -53,6 +53,7 @@ function compact(view: RunView): object {
     decisions,
     usage,
     errors,
+    pruned: view.pruned,
     signals: view.signals.map(({ features: _features, ...signal }) => signal),
     approval: view.approval && { reasons: view.approval.reasons, expiresAt: view.approval.expiresAt },
     orders: view.orders.map(({ symbol, side, quantity, limitPrice, status, filledQuantity, averagePrice }) => ({

@@ -6,10 +6,11 @@ import type { Texts } from '../../ports/models.js';
 import type { DocumentAccess, Documents, Snapshots } from '../../ports/store.js';
 import { type Database, parseDoc, type Sql } from './database.js';
 
-async function putBlob(tx: Sql, bytes: Uint8Array, hash = sha256(bytes)): Promise<string> {
-  const known = await tx.selectFrom('blobs').select('hash').where('hash', '=', hash).executeTakeFirst();
+/** Known content is stamped anew, which keeps a prune from taking it before the caller's step names it. */
+async function putBlob(tx: Sql, seq: number, bytes: Uint8Array, hash = sha256(bytes)): Promise<string> {
+  const known = await tx.updateTable('blobs').set({ put_seq: seq }).where('hash', '=', hash).executeTakeFirst();
   const content = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-  if (known === undefined) await tx.insertInto('blobs').values({ hash, content }).execute();
+  if (!known.numUpdatedRows) await tx.insertInto('blobs').values({ hash, content, put_seq: seq }).execute();
   return hash;
 }
 
@@ -20,10 +21,10 @@ async function getBlob(tx: Sql, hash: string): Promise<Uint8Array> {
   throw new BullpenError('bad_snapshot', `The content ${hash} is missing or altered. Restore the store from a backup.`);
 }
 
-export const putText = (tx: Sql, text: string): Promise<string> => putBlob(tx, Buffer.from(text));
+export const putText = (tx: Sql, seq: number, text: string): Promise<string> => putBlob(tx, seq, Buffer.from(text));
 
 export const sqlTexts = (db: Database): Texts => ({
-  put: (text) => db.write((tx) => putText(tx, text)),
+  put: (text) => db.write((tx, seq) => putText(tx, seq, text)),
   get: async (hash) => Buffer.from(await getBlob(db.sql, hash)).toString(),
 });
 
@@ -42,7 +43,7 @@ export function sqlSnapshots(db: Database): Snapshots {
     async put(snapshot): Promise<string> {
       const bytes = encodeSnapshot(snapshot);
       const hash = sha256(bytes);
-      await db.write((tx) => putBlob(tx, bytes, hash));
+      await db.write((tx, seq) => putBlob(tx, seq, bytes, hash));
       remember(hash, snapshot);
       return hash;
     },

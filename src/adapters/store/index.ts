@@ -7,6 +7,7 @@ import { sqlKillFlag, sqlLedger } from './ledger.js';
 import { sqlMemories } from './memories.js';
 import { migrate } from './migrations.js';
 import { sqlModelCalls } from './model-calls.js';
+import { sqlPruner } from './prune.js';
 import { sqlRuns } from './runs.js';
 import { openSqlite } from './sqlite.js';
 
@@ -46,6 +47,7 @@ export async function openStore(place: Place): Promise<Store> {
     modelCalls: sqlModelCalls(db),
     memories: sqlMemories(db),
     documents: sqlDocuments(db),
+    pruner: sqlPruner(db),
     close: () => db.sql.destroy(),
   };
 }

@@ -60,6 +60,7 @@ const MIGRATIONS: ((tx: Sql, dialect: Dialect) => Promise<void>)[] = [
       'create index runs_by_kind on runs (kind, seq, status)',
       'create index runs_by_status on runs (status, seq, kind)',
     ),
+  (tx) => run(tx, 'alter table blobs add column put_seq bigint not null default 0'),
 ];
 
 async function versionOf(tx: Sql): Promise<number> {

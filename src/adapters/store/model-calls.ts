@@ -41,7 +41,7 @@ export const sqlModelCalls = (db: Database): ModelCalls => ({
         day: await spending(tx, 'project_day', projectDay),
       });
       if (objection !== undefined) return objection;
-      for (const text of texts) await putText(tx, text);
+      for (const text of texts) await putText(tx, seq, text);
       await tx
         .insertInto('model_calls')
         .values({ key: call.key, seq, run_id: call.runId, project_day: projectDay, ...changing(call) })
@@ -50,10 +50,10 @@ export const sqlModelCalls = (db: Database): ModelCalls => ({
     }),
 
   end: (call, texts, event) =>
-    db.write(async (tx) => {
+    db.write(async (tx, seq) => {
       // A call that was given up for lost may still be answered. Nothing replaces an answer.
       if ((await read(tx, call.key))?.ending?.reply) return;
-      for (const text of texts) await putText(tx, text);
+      for (const text of texts) await putText(tx, seq, text);
       await tx.updateTable('model_calls').set(changing(call)).where('key', '=', call.key).execute();
       await appendEvents(tx, [event]);
     }),

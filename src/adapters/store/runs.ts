@@ -8,9 +8,9 @@ import { type Database, parseDoc, type Sql } from './database.js';
 import { appendEvents } from './events.js';
 import { insertMemories } from './memories.js';
 
-const FINAL = statusSchema.options.filter(isFinal);
+export const FINAL: RunStatus[] = statusSchema.options.filter(isFinal);
 
-async function load(tx: Sql, runId: string): Promise<StoredRun | null> {
+export async function loadRun(tx: Sql, runId: string): Promise<StoredRun | null> {
   const run = await tx.selectFrom('runs').select('doc').where('run_id', '=', runId).executeTakeFirst();
   if (run === undefined) return null;
   const steps = await tx.selectFrom('steps').select('doc').where('run_id', '=', runId).orderBy('step').execute();
@@ -59,11 +59,11 @@ export const sqlRuns = (db: Database): Runs => ({
       return true;
     }),
 
-  load: (runId) => load(db.sql, runId),
+  load: (runId) => loadRun(db.sql, runId),
 
   append: (runId, key, build) =>
     db.write(async (tx, seq) => {
-      const stored = (await load(tx, runId)) ?? failInvariant(`run ${runId} is not in the store`);
+      const stored = (await loadRun(tx, runId)) ?? failInvariant(`run ${runId} is not in the store`);
       const existing = stored.steps.find((step) => step.key === key);
       if (existing !== undefined) return existing;
       const write = build(stored);

@@ -15,7 +15,8 @@ export interface Tables {
     doc: string;
   };
   steps: { run_id: string; step: number; key: string; doc: string };
-  blobs: { hash: string; content: Uint8Array };
+  /** `put_seq` is the write that last put it, new or not. */
+  blobs: { hash: string; content: Uint8Array; put_seq: number };
   accounts: { id: string; seq: number; doc: string };
   orders: {
     key: string;

@@ -1,6 +1,7 @@
 import { signed } from '../../domain/analysis/signal.js';
 import type { Signal } from '../../domain/analysis/types.js';
 import type { Opinion } from '../../domain/models/opinion.js';
+import { prunedNote } from '../../domain/retention.js';
 import type { Decision } from '../../domain/risk/plan.js';
 import type { Verdict } from '../../domain/risk/verdict.js';
 import type { Outcome } from '../../domain/run/state.js';
@@ -206,6 +207,7 @@ export function renderRun(pen: Pen, view: RunView, full: boolean, opinions: Opin
   ];
   return paragraphs(
     [headline(pen, view), ...(view.invented ? [pen(INVENTED, 'yellow')] : [])],
+    prose(pen, [view.pruned ? prunedNote(view.pruned) : null], 'yellow'),
     full && view.signals.length > 0 && signalsTable(pen, view, opinions),
     view.decisions.length > 0 && decisionsTable(pen, full ? { ...view, signals: [] } : view),
     [...prose(pen, notes, 'dim'), ...prose(pen, warnings(view), 'red')],

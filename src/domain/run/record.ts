@@ -6,6 +6,7 @@ import type { Side } from '../market/types.js';
 import type { Role } from '../models/config.js';
 import type { PluginFile } from '../plugins/plugin.js';
 import type { TrialRole } from '../release/release.js';
+import type { Part } from '../retention.js';
 import { quoted } from '../text.js';
 import type { RunStatus } from './checkpoint.js';
 import type { EventScope } from './event.js';
@@ -58,6 +59,8 @@ export interface RunRecord extends EventScope, RunRequest {
   /** A breakpoint. */
   pauseBefore?: NodeName;
   createdAtMs: number;
+  /** The one thing that is added later: what `prune` has removed. */
+  pruned?: Part[];
 }
 
 export interface RunSummary {

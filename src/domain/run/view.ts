@@ -7,6 +7,7 @@ import { moneySchema } from '../money.js';
 import { averagePrice, intentSchema, type Order, shortfallBps, sideSchema } from '../orders/order.js';
 import { ORDER_STATUSES } from '../orders/states.js';
 import { TRIAL_ROLES } from '../release/release.js';
+import { PARTS } from '../retention.js';
 import { decisionSchema } from '../risk/plan.js';
 import { reasonSchema } from '../risk/verdict.js';
 import { type Checkpoint, statusSchema } from './checkpoint.js';
@@ -71,6 +72,8 @@ export const runViewSchema = z.strictObject({
   orders: z.array(orderViewSchema),
   usage: usageSchema,
   errors: z.array(runErrorSchema),
+  /** What `prune` has removed, if anything. */
+  pruned: z.array(z.enum(PARTS)).optional(),
 });
 export type RunView = z.infer<typeof runViewSchema>;
 
@@ -134,5 +137,6 @@ export function runView(
     orders: orders.map(orderView),
     usage: usageOf(calls),
     errors: working.errors,
+    ...(run.pruned && { pruned: run.pruned }),
   };
 }

@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { pageOfSteps, stepLineSchema } from '../../desk/browse.js';
-import { checkpointAt, diffSteps, eventsOf } from '../../desk/inspect.js';
+import { checkpointAt, diffSteps, eventsOf, findRun } from '../../desk/inspect.js';
 import { pageOf } from '../../desk/page.js';
 import { runFacts } from '../../desk/report.js';
 import { NotFoundError } from '../../domain/errors.js';
 import { checkpointSchema } from '../../domain/run/checkpoint.js';
 import { eventSchema } from '../../domain/run/event.js';
+import { refusePruned } from '../../domain/run/pruning.js';
 import { quoted } from '../../domain/text.js';
 import { composeReport } from '../../report/compose.js';
 import { toHtml } from '../../report/html.js';
@@ -70,6 +71,7 @@ export const evidenceRoutes: Route[] = [
     params: byId.extend({ symbol }),
     reply: pricesSchema,
     async handle({ desk, params }): Promise<z.infer<typeof pricesSchema>> {
+      refusePruned((await findRun(desk, params.id)).run, ['snapshots']);
       const listing = (await runFacts(desk, params.id)).snapshot?.listings.get(params.symbol);
       if (listing !== undefined) return { symbol: listing.symbol, bars: barsOf(listing.series) };
       throw new NotFoundError(

@@ -52,6 +52,7 @@ function Run({ run, path }: RunProps): VNode {
   const report = useResource<ReportJson>(`${path}/report`);
   const asking = run.status === 'awaiting_human' ? run.approval?.digest : undefined;
   const hasNodes = kind !== 'flatten' && kind !== 'reconcile';
+  const hasSteps = !run.pruned?.includes('checkpoints');
   const about = `${runId} · ${run.role ?? 'strategy'} ${run.strategyVersion} · ${plural(usage.calls, 'model call')}`;
   return (
     <Page title={`${KINDS[kind]}, ${run.asOf}`} about={about} aside={<Controls run={run} path={path} />}>
@@ -65,11 +66,11 @@ function Run({ run, path }: RunProps): VNode {
         ({ key, symbol, note, needsPerson }) =>
           note && <Notice key={key} tone={needsPerson ? 'bad' : 'live'}>{`${symbol}: ${note}`}</Notice>,
       )}
-      {hasNodes && <Dag run={run} />}
+      {hasNodes && hasSteps && <Dag run={run} />}
       {asking && <Waiting runId={runId} />}
       <Loaded from={report}>{(found) => <Report report={found} asking={asking} hasCost={usage.calls > 0} />}</Loaded>
-      <Checkpoints path={path} />
-      {hasNodes && <ForkPanel path={path} />}
+      {hasSteps && <Checkpoints path={path} />}
+      {hasNodes && !run.pruned && <ForkPanel path={path} />}
       <small>{report.data?.footer}</small>
     </Page>
   );
