@@ -40,8 +40,9 @@ if (unknown !== undefined) {
 }
 
 // Each benchmark starts servers of its own.
-for (const name of ['TEMPORAL_ADDRESS', 'TEMPORAL_NAMESPACE', 'TEMPORAL_API_KEY', 'REDIS_URL', 'DATABASE_URL'])
-  delete process.env[name];
+for (const name of Object.keys(process.env)) {
+  if (/^(TEMPORAL_.*|REDIS_URL|DATABASE_URL|BULLPEN_WORKER)$/.test(name)) delete process.env[name];
+}
 
 console.log(`${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GB, Node ${process.version}`);
 for (const [name, run] of Object.entries(BENCHMARKS)) {

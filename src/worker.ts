@@ -1,13 +1,14 @@
 import { fileURLToPath } from 'node:url';
-import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
-import { type Logger, pino } from 'pino';
+import { NativeConnection } from '@temporalio/worker';
+import { pino } from 'pino';
 import { createActivities } from './activities/index.js';
 import { watchSchedules } from './activities/schedules/watch.js';
 import { startWatchdog } from './activities/watchdog.js';
 import { loadConfig } from './adapters/config/load.js';
 import { redisBeacon } from './adapters/redis/beacon.js';
-import { connectionOptions, namespace, patiently, workflowBundle } from './adapters/temporal/connection.js';
+import { connectionOptions, namespace, patiently } from './adapters/temporal/connection.js';
 import { ensureSearchAttributes, temporalEngine } from './adapters/temporal/engine.js';
+import { createWorkers, installRuntime, type Tuning } from './adapters/temporal/workers.js';
 import { startAlerts } from './desk/alerts.js';
 import type { Selection } from './desk/desk.js';
 import { messageOf } from './domain/errors.js';
@@ -15,9 +16,8 @@ import type { Ports } from './ports/index.js';
 import type { Endpoints } from './ports/services.js';
 import { openNotifier } from './wiring/notifier.js';
 import { homeFolder, openPorts } from './wiring/ports.js';
-import { TASK_QUEUE } from './workflows/contract.js';
 
-export interface WorkerSetup {
+export interface WorkerSetup extends Tuning {
   endpoints: Pick<Endpoints, 'temporal' | 'redis'>;
   /** Where the settings come from for a run that was started without our own commands. */
   selection: Selection;
@@ -26,26 +26,17 @@ export interface WorkerSetup {
   until: Promise<unknown>;
 }
 
-/** The SDK's own lines go to our log, under the same `runId` as ours. Activities report their own failures. */
-function installRuntime(log: Logger): void {
-  const pass =
-    (level: 'warn' | 'error') =>
-    (message: string, meta?: Record<string, unknown>): void => {
-      if (message !== 'Activity failed') log[level]({ runId: meta?.workflowId, err: meta?.error }, message);
-    };
-  const drop = (): void => undefined;
-  const logger = { log: drop, trace: drop, debug: drop, info: drop, warn: pass('warn'), error: pass('error') };
-  Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { forward: {} } } });
-}
-
 export async function runWorker(setup: WorkerSetup): Promise<void> {
   const log = pino({ base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
   installRuntime(log);
   await serve(await openPorts(homeFolder(), log), setup);
 }
 
-/** Serves the task queue with these ports, and closes them when it stops. */
-export async function serve(ports: Ports, { endpoints, selection, onReady, until }: WorkerSetup): Promise<void> {
+/** Serves the task queues with these ports, and closes them when it stops. */
+export async function serve(
+  ports: Ports,
+  { endpoints, selection, onReady, until, ...tuning }: WorkerSetup,
+): Promise<void> {
   if (endpoints.redis !== null) ports.beacon = redisBeacon(endpoints.redis, ports.store.id);
 
   const address = endpoints.temporal;
@@ -55,18 +46,9 @@ export async function serve(ports: Ports, { endpoints, selection, onReady, until
   const indexed = await ensureSearchAttributes(connection.operatorService);
   const engine = await temporalEngine(address, ports.store.id, connection);
   ports.engine = engine;
-  const worker = await Worker.create({
-    connection,
-    namespace: namespace(),
-    taskQueue: TASK_QUEUE,
-    workflowBundle: workflowBundle(),
-    activities: createActivities(ports, { defaults: () => loadConfig(selection), settingsOf: loadConfig, indexed }),
-    // These two, with the heartbeat, bound how long a dead worker holds a run up.
-    stickyQueueScheduleToStartTimeout: '1 second',
-    maxHeartbeatThrottleInterval: '500 milliseconds',
-    maxCachedWorkflows: 100,
-    shutdownGraceTime: '2 seconds',
-  });
+  const settingsOf = ports.copies?.settingsOf ?? loadConfig;
+  const activities = createActivities(ports, { defaults: () => loadConfig(selection), settingsOf, indexed });
+  const serveUntil = await createWorkers(connection, activities, tuning);
   const stopAlerts = await startAlerts({
     ports,
     session: async () => ({ engine }),
@@ -75,12 +57,11 @@ export async function serve(ports: Ports, { endpoints, selection, onReady, until
     checkHealth,
   });
   const stopWatchdog = startWatchdog(ports, engine);
-  const stopSchedules = watchSchedules(ports, engine.timetables, loadConfig);
+  const stopSchedules = watchSchedules(ports, engine.timetables, settingsOf);
   try {
-    await worker.runUntil(() => {
-      onReady();
-      return until;
-    });
+    const served = serveUntil(until);
+    onReady();
+    await served;
   } finally {
     await Promise.all([stopWatchdog(), stopSchedules(), stopAlerts()]);
     await Promise.all([connection.close(), ports.beacon?.close(), ports.store.close()]);

@@ -1,7 +1,9 @@
 import { failInvariant } from '../domain/errors.js';
-import { STAGE_NAMES } from '../domain/run/nodes.js';
+import { usesModels } from '../domain/models/config.js';
+import { STAGE_NAMES, type StageName } from '../domain/run/nodes.js';
+import type { RunRecord } from '../domain/run/record.js';
 import type { Step } from '../domain/run/steps.js';
-import type { Ports, Selection, Settings } from '../ports/index.js';
+import type { Ports, Settings } from '../ports/index.js';
 import type { Activities, Ending, RunRef } from '../workflows/contract.js';
 import { awaitAnswer } from './approval.js';
 import { durably } from './durable.js';
@@ -14,14 +16,24 @@ import { awaitContinue } from './pause.js';
 import { withPooledLooks } from './pooled-looks.js';
 import { enterTrials } from './release/trials.js';
 import { fireSchedule } from './schedules/fire.js';
+import type { SettingsOf } from './schedules/records.js';
 import { runStage } from './stage.js';
 
 export interface WorkerFacts {
   /** The settings for a run that was started without our own commands. */
   defaults: () => Settings;
   /** Those that a schedule has chosen, as the file has them now. */
-  settingsOf: (selection: Selection) => Settings;
+  settingsOf: SettingsOf;
   indexed: boolean;
+}
+
+/** The nodes of a run that may wait on a model, a remote agent or a plug-in's analyst. A manual order has none. */
+function slowStages({ kind, config, plugins }: RunRecord): StageName[] {
+  if (kind === 'order') return [];
+  const outside: StageName[] = config.outside?.agents.length || plugins?.length ? ['quant_analyst'] : [];
+  return usesModels(config)
+    ? [...outside, 'llm_analyst', 'bull_bear_debate', 'ensemble_voter', 'risk_sentinel']
+    : outside;
 }
 
 async function finish(ports: Ports, runId: string, ending: Ending): Promise<Step> {
@@ -68,6 +80,7 @@ export function createActivities(ports: Ports, { defaults, settingsOf, indexed }
           indexed,
           watched: run.session !== undefined,
           pauseBefore: run.pauseBefore,
+          slow: slowStages(run),
         };
       }),
     await_answer: (ref, signals) => ours(ref, () => awaitAnswer(ports, ref.runId, signals)),

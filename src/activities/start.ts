@@ -135,6 +135,7 @@ export async function startRun(starter: Starter, request: StartRequest): Promise
     // Only a new run is refused: one that has begun may have exits to finish.
     refuseNamesakes(settled.config, await ports.plugins.load(settled.plugins ?? []));
     if (trades) await requireRedis(starter, config);
+    await ports.copies?.refresh(terms.path, settled.config.data.path);
     if (await createRun(ports, { ...settled, runId, pauseBefore: request.pauseBefore }))
       return { runId, known: false, ...(settled !== asked && { pinned: true }) };
   }

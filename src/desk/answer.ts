@@ -60,6 +60,8 @@ export async function answerRun(desk: Answerer, runId: string, reply: Reply): Pr
     );
   }
   const { engine } = await desk.session();
+  // Limits that were tightened during the wait must reach whichever worker sends.
+  if (reply.decision === 'approve') await desk.ports.copies?.refresh(stored.run.configPath);
   await engine.start(stored.run);
   await engine.answer(runId, {
     decision: reply.decision,

@@ -21,7 +21,7 @@ export interface Desk {
   /** Those of the chosen config file, or of `file`. */
   settings(interest?: Interest, file?: string): Settings;
   /** Those of another choice, such as a schedule's. */
-  settingsOf(selection: Selection): Settings;
+  settingsOf(selection: Selection): Settings | Promise<Settings>;
   /** Settings with some keys changed. Each value is text, read as it would be in the config file. */
   amend(settings: Settings, changes: [key: string, text: string][]): Settings;
   hasConfigFile(): boolean;

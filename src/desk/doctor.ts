@@ -8,6 +8,7 @@ import { plural } from '../domain/text.js';
 import type { ModelRequest } from '../ports/models.js';
 import type { Desk } from './desk.js';
 import { requireRedis } from './start.js';
+import { hasWorker, refreshCopies } from './workers.js';
 
 export interface Finding {
   name: string;
@@ -124,6 +125,8 @@ export async function diagnose(desk: Desk): Promise<Finding[]> {
   const started = await tryCheck('services', async () => {
     const { temporal } = (await desk.session()).endpoints;
     if (configured) await requireRedis(desk, desk.settings().config);
+    if (configured) await refreshCopies(desk);
+    if (!(await hasWorker(desk, 'any'))) fail(`no worker is serving Temporal at ${temporal}. Start "bullpen worker".`);
     return `a worker is serving Temporal at ${temporal}`;
   });
   return [...findings, ...(await desk.services.locate()), started];

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Desk } from './desk.js';
+import { hasWorker } from './workers.js';
 
 const partSchema = z.enum(['up', 'down', 'absent']);
 type Part = z.infer<typeof partSchema>;
@@ -31,7 +32,7 @@ export async function checkReadiness(desk: Desk): Promise<Readiness> {
     // No run can have this id, and that there is none is an answer.
     probe(async () => (await desk.session()).engine.closedAs('-probe')),
     beacon === null ? ('absent' as const) : probe(() => beacon.isKilled()),
-    probe(async () => (await desk.services.status())?.serving || Promise.reject(new Error('no worker is serving'))),
+    probe(async () => (await hasWorker(desk, 'any')) || Promise.reject(new Error('no worker is serving'))),
   ]);
   const parts = { store: stored, temporal, redis, worker };
   return { ready: !Object.values(parts).includes('down'), parts };

@@ -19,6 +19,7 @@ import { checkScheduleName, DEFAULT_MOMENT, firingsBetween, parseMoment, spellMo
 import { quoted } from '../domain/text.js';
 import { signed } from './answer.js';
 import type { Desk } from './desk.js';
+import { hasWorker, refreshCopies } from './workers.js';
 
 export const scheduleRequestSchema = z.strictObject({ name: z.string().optional(), at: z.string().optional() });
 export type ScheduleRequest = z.infer<typeof scheduleRequestSchema>;
@@ -61,10 +62,9 @@ async function lastOf({ ports }: Desk, { last }: Schedule): Promise<ScheduleView
 
 async function viewOf(desk: Desk, schedule: Schedule): Promise<ScheduleView> {
   const { name, moment, project, market, paused } = schedule;
-  const { calendar, settings, fault } = readSettings(schedule, desk.settingsOf);
+  const { calendar, settings, fault } = await readSettings(schedule, desk.settingsOf);
   const nowMs = desk.ports.nowMs();
   const firings = paused ? [] : firingsBetween(calendar, moment, nowMs, nowMs + AHEAD_MS).slice(0, FIRINGS_SHOWN);
-  const services = await desk.services.status();
   const warnings = [
     fault,
     settings &&
@@ -72,8 +72,8 @@ async function viewOf(desk: Desk, schedule: Schedule): Promise<ScheduleView> {
       'The sample market has no new days, so each run will be missed. Set data.source to a live source.',
     !paused && firings.length === 0 && "The exchange's calendar has run out. Update Bullpen.",
     !paused &&
-      !(services?.serving && (services.kept || services.pids.worker === null)) &&
-      'No lasting worker is up, so nothing will run. Start one with "bullpen up --detach".',
+      !(await hasWorker(desk, 'lasting')) &&
+      `No lasting worker is up, so nothing will run. Start one with "bullpen ${desk.services.hostsWorker ? 'up --detach' : 'worker'}".`,
   ];
   return {
     name,
@@ -126,6 +126,7 @@ export async function addSchedule(desk: Desk, request: ScheduleRequest, name: st
   const { by } = signed(name, undefined);
   const draft = await draftSchedule(desk, request);
   const { engine } = await desk.session();
+  await refreshCopies(desk);
   const terms = ({ moment, market, selection }: Schedule): string => canonicalJson([moment, market, selection]);
   let schedule = draft;
   await changeSchedules(desk.ports, (all) => {

@@ -30,6 +30,8 @@ export interface Engine {
   wake(runId: string): Promise<boolean>;
   /** Null while the workflow is open; afterwards, how it closed. */
   closedAs(runId: string): Promise<string | null>;
+  /** Whether any worker has asked for work lately. */
+  isPolled(): Promise<boolean>;
   /** Runs the recorded history through today's workflow code. `fault` says where the two part. */
   replay(runId: string): Promise<{ events: number; fault: string | null }>;
   timetables: Timetables;

@@ -2,6 +2,7 @@ import type { Config, Limits } from '../domain/config.js';
 import type { RunRecord } from '../domain/run/record.js';
 import type { Beacon } from './beacon.js';
 import type { Broker } from './broker.js';
+import type { Copies } from './copies.js';
 import type { MarketSource } from './data.js';
 import type { Engine } from './engine.js';
 import type { ModelClient } from './models.js';
@@ -23,6 +24,8 @@ export interface Ports {
   beacon: Beacon | null;
   /** Null outside a worker. */
   engine: Pick<Engine, 'start' | 'startOrder' | 'wake'> | null;
+  /** Only where the store can be reached from other machines. */
+  copies?: Copies;
   log: Log;
   models: ModelClient;
   plugins: PluginLoader;

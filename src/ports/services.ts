@@ -49,6 +49,8 @@ export interface ServiceStatus {
 
 /** The servers and the worker that all commands of one home share. */
 export interface Services {
+  /** False when the workers run elsewhere: none is then started here, or waited for. */
+  hostsWorker: boolean;
   /** Starts what is not running. Resolves when the servers answer and, for a client, a worker polls. */
   acquire(request: LeaseRequest): Promise<Lease>;
   /** Null when nothing runs. Starts nothing. */

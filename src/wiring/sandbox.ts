@@ -12,6 +12,7 @@ export function sandboxOf(home: Ports): Ports {
     store,
     beacon: null,
     engine: null,
+    copies: undefined,
     // Loaded afresh, so that a plug-in remembers nothing of another pass.
     plugins: pluginLoader(),
     outside: noOutsideWorld,

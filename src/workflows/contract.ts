@@ -6,6 +6,8 @@ export const WORKFLOW_TYPE = 'tradingPipeline';
 export const ORDER_WORKFLOW_TYPE = 'orderLife';
 export const SCHEDULE_WORKFLOW_TYPE = 'scheduledRun';
 export const TASK_QUEUE = 'bullpen';
+/** For nodes that wait on a model, so that they never take the slots that orders need. */
+export const MODEL_TASK_QUEUE = 'bullpen-models';
 export const APPROVAL_SIGNAL = 'approval';
 export const WAKE_SIGNAL = 'wake';
 export const STATE_QUERY = 'state';
@@ -45,6 +47,8 @@ export interface Opened {
   /** Its orders go to a real broker, and it ends only when they have. */
   watched?: boolean;
   pauseBefore?: NodeName;
+  /** The nodes that go to the models' task queue. */
+  slow?: StageName[];
 }
 
 export interface Waiting {

@@ -21,6 +21,7 @@ import {
   type Activities,
   APPROVAL_SIGNAL,
   type Ending,
+  MODEL_TASK_QUEUE,
   type RunRef,
   SEARCH_ATTRIBUTES,
   STATE_QUERY,
@@ -30,6 +31,7 @@ import { type Host, runPipeline } from './pipeline.js';
 import { NODE_POLICY, RECORD_POLICY } from './policies.js';
 
 const nodes = proxyActivities<Activities>(NODE_POLICY);
+const slowNodes = proxyActivities<Activities>({ ...NODE_POLICY, taskQueue: MODEL_TASK_QUEUE });
 const records = proxyActivities<Activities>(RECORD_POLICY);
 
 export interface RunResult {
@@ -134,13 +136,16 @@ export async function tradingPipeline(input?: unknown): Promise<RunResult> {
   const waitFor = listen(progress);
 
   const runId = workflowInfo().workflowId;
-  const { ref, kind, start, indexed, watched, pauseBefore } = await CancellationScope.nonCancellable(() =>
+  const { ref, kind, start, indexed, watched, pauseBefore, slow } = await CancellationScope.nonCancellable(() =>
     nodes.open_run(runId, input ?? {}),
   );
   progress.indexed = indexed;
   progress.add(start);
 
-  const stages = STAGE_NAMES.map((name) => [name, async () => progress.add(await nodes[name](ref))]);
+  const stages = STAGE_NAMES.map((name) => {
+    const node = (slow?.includes(name) ? slowNodes : nodes)[name];
+    return [name, async () => progress.add(await node(ref))];
+  });
   const host: Host = { kind, nodes: Object.fromEntries(stages), askPerson: () => waitFor.answer(ref) };
   const decided = pauseBefore ? runWithBreakpoint(host, pauseBefore, () => waitFor.go(ref)) : runPipeline(host);
   const ending = await decided

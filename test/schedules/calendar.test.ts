@@ -30,7 +30,7 @@ async function home(now: string, config = FILES) {
     selection,
     settings: () => loadConfig(selection),
     settingsOf: loadConfig,
-    services: { status: async () => null },
+    services: { hostsWorker: true, status: async () => null },
     session: async () => ({ engine: ports.engine }),
   } as Desk;
   return {

@@ -5,7 +5,7 @@ import { hasSharedData, SHARED_DATA } from './shared.js';
 export default async function setup() {
   // Every test process inherits this environment, and none may reach the developer's own servers or download one.
   for (const name of Object.keys(process.env)) {
-    if (/^(TEMPORAL_.*|REDIS_URL|DATABASE_URL|BULLPEN_HOME)$/.test(name)) delete process.env[name];
+    if (/^(TEMPORAL_.*|REDIS_URL|DATABASE_URL|BULLPEN_(HOME|WORKER))$/.test(name)) delete process.env[name];
   }
   process.env.BULLPEN_SDK_DOWNLOAD = 'off';
 

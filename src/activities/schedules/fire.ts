@@ -90,7 +90,7 @@ async function begin(ports: Ports, settings: Settings, asOf: IsoDate): Promise<s
 export async function fireSchedule(ports: Ports, settingsOf: SettingsOf, name: string): Promise<number | null> {
   const schedule = (await loadSchedules(ports)).find((one) => one.name === name);
   if (schedule === undefined || schedule.paused) return null;
-  const reading = readSettings(schedule, settingsOf);
+  const reading = await readSettings(schedule, settingsOf);
   const { calendar } = reading;
   const nowMs = ports.nowMs();
   await settleOverdue(ports, schedule, reading, nowMs - LATE_MS);

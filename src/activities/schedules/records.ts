@@ -1,6 +1,6 @@
 import type { Config } from '../../domain/config.js';
 import type { IsoDate } from '../../domain/dates.js';
-import { messageOf } from '../../domain/errors.js';
+import { messageOf, UnavailableError } from '../../domain/errors.js';
 import { marketOf } from '../../domain/market/index.js';
 import type { Calendar } from '../../domain/market/types.js';
 import { draftEvent, type EventDraft } from '../../domain/run/event.js';
@@ -19,7 +19,7 @@ export interface Schedule extends Pick<Config, 'project' | 'market'> {
   last: { date: IsoDate; runId: string | null; missed: string | null } | null;
 }
 
-export type SettingsOf = (selection: Selection) => Settings;
+export type SettingsOf = (selection: Selection) => Settings | Promise<Settings>;
 
 const KEY = 'schedules';
 
@@ -49,18 +49,19 @@ export type Reading = { calendar: Calendar } & (
 );
 
 /** A schedule's config as it is now. One that cannot be used still has a calendar, by which its runs are missed. */
-export function readSettings({ selection, market }: Schedule, settingsOf: SettingsOf): Reading {
+export async function readSettings({ selection, market }: Schedule, settingsOf: SettingsOf): Promise<Reading> {
   const unusable = (fault: string): Reading => ({
     calendar: marketOf({ market, closures: [] }).calendar,
     settings: null,
     fault,
   });
   try {
-    const settings = settingsOf(selection);
+    const settings = await settingsOf(selection);
     if (settings.config.market === market)
       return { calendar: marketOf(settings.config).calendar, settings, fault: null };
     return unusable(`The config's market is no longer ${market}. Remove the schedule and add it again.`);
   } catch (error) {
+    if (error instanceof UnavailableError) throw error;
     return unusable(messageOf(error));
   }
 }

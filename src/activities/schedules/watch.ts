@@ -19,7 +19,8 @@ export function watchSchedules(ports: Ports, timetables: Timetables, settingsOf:
   const round = async (): Promise<void> => {
     const schedules = await loadSchedules(ports);
     for (const schedule of schedules.filter(({ paused }) => !paused)) {
-      await settleOverdue(ports, schedule, readSettings(schedule, settingsOf), ports.nowMs() - LATE_MS - GRACE_MS);
+      const reading = await readSettings(schedule, settingsOf);
+      await settleOverdue(ports, schedule, reading, ports.nowMs() - LATE_MS - GRACE_MS);
     }
     if (restored) return;
     for (const schedule of schedules) await timetables.put(timetableOf(schedule, ports.nowMs()));

@@ -7,6 +7,7 @@ import { nameFault } from '../../domain/plugins/names.js';
 import { parseSymbol, toSymbol } from '../../domain/symbol.js';
 import { quoted } from '../../domain/text.js';
 import type { Interest, Selection, Settings } from '../../ports/index.js';
+import { orRefusal } from '../data/file-cache.js';
 import { pinFile } from '../plugins/pin.js';
 import { parseSettings } from './document.js';
 import { explain } from './explain.js';
@@ -78,10 +79,12 @@ function checkAgentNames({ outside }: Config, path: string): void {
   }
 }
 
+export const configPathOf = ({ cwd, file }: Selection): string => absolute(cwd, file ?? DEFAULT_FILE);
+
 /** Flags win over the file. `path` is absolute, and is given even when the default file is absent. */
-export function loadConfig(options: Selection, interest?: Interest): Settings {
-  const path = absolute(options.cwd, options.file ?? DEFAULT_FILE);
-  const text = readOptionalText(path);
+export function loadConfig(options: Selection, interest?: Interest, read = readOptionalText): Settings {
+  const path = configPathOf(options);
+  const text = read(path);
   if (text === undefined && options.file !== undefined) {
     throw new InputError(`${path} does not exist. Check the path after --config, or leave the option out.`);
   }
@@ -100,15 +103,25 @@ export function loadConfig(options: Selection, interest?: Interest): Settings {
   checkAgentNames(config, path);
   const locate = (file: string): string => absolute(dirname(path), file);
   const plugins = config.plugins.map((file) => pinFile(locate(file)));
-  return { config, path, plugins, prompts: readPrompts(config.agents.prompts, locate) };
+  return { config, path, plugins, prompts: readPrompts(config.agents.prompts, locate, read) };
+}
+
+/** The text of a config file and of the prompt files that it names, by path. Null when the file is absent. */
+export function configFiles(path: string): Record<string, string | undefined> | null {
+  const text = readOptionalText(path);
+  if (text === undefined) return null;
+  const named = orRefusal(() => Object.values(parseConfig(text, path).config.agents.prompts));
+  // A broken file is kept as it is, so that whoever reads the copy meets the same fault.
+  const prompts = (named instanceof InputError ? [] : named).map((file) => absolute(dirname(path), file));
+  return { [path]: text, ...Object.fromEntries(prompts.map((file) => [file, readOptionalText(file)])) };
 }
 
 /**
  * The `risk` section as the file has it now, or null when the file is absent. The whole file must be valid:
  * a misspelt section would otherwise drop a tighter limit without a word.
  */
-export function readLimits(path: string, market: MarketId): Limits | null {
-  const text = readOptionalText(path);
+export function readLimits(path: string, market: MarketId, read = readOptionalText): Limits | null {
+  const text = read(path);
   if (text === undefined) return null;
   const { risk } = parseConfig(text, path).config;
   const other = market === 'us' ? 'krx' : 'us';

@@ -39,9 +39,10 @@ const LONGEST_PROMPT = 20_000;
 export function readPrompts(
   files: Config['agents']['prompts'],
   locate: (file: string) => string,
+  readText = readOptionalText,
 ): Partial<Record<Role, string>> {
   const read = ([role, file]: [string, string]): [string, string] => {
-    const text = readOptionalText(locate(file))?.replaceAll('\r\n', '\n').trim();
+    const text = readText(locate(file))?.replaceAll('\r\n', '\n').trim();
     if (text && text.length <= LONGEST_PROMPT) return [role, text];
     const fault = text === undefined ? 'does not exist' : `must hold 1 to ${LONGEST_PROMPT} characters`;
     throw new InputError(`agents.prompts.${role}: ${locate(file)} ${fault}. Mend it, or remove the key.`);

@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { InputError, messageOf } from '../../domain/errors.js';
 import { decodeText } from '../data/decode.js';
 
+export type ReadText = typeof readOptionalText;
+
 /** A file's text, or undefined when there is no such file. */
 export function readOptionalText(path: string): string | undefined {
   let bytes: Buffer;

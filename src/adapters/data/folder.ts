@@ -13,6 +13,8 @@ export interface Folder {
   financials: string | undefined;
   companyFacts(symbol: string): string | undefined;
   news: string[];
+  /** Every file that is read. */
+  all: string[];
 }
 
 const LAYOUT = 'a price file, or a folder that holds bars/SYMBOL.csv or the CSV files directly';
@@ -64,16 +66,21 @@ export function scanFolder(path: string): Folder {
     throw new InputError(`${barsPath} holds no bar files. Add some, or point --data or data.path at ${LAYOUT}.`);
   }
   const fundamentals = (fundamentalsPath && filesIn(fundamentalsPath)) || [];
-  return {
-    isFile: listed === null,
-    barsPath,
-    bars,
+  const tables = {
     universe: tableNamed(files, 'universe'),
     sectorFunds: tableNamed(files, 'sector_etfs'),
     splits: tableNamed(fundamentals, 'splits'),
     financials: tableNamed(fundamentals, 'financials'),
-    companyFacts: (symbol) =>
-      fundamentals.find((file) => basename(file).toUpperCase() === `${symbol}.COMPANYFACTS.JSON`),
-    news: files.filter((file) => /^news.*\.(jsonl?|ndjson|csv|tsv|txt|xlsx?)$/i.test(basename(file))),
+  };
+  const facts = fundamentals.filter((file) => /\.companyfacts\.json$/i.test(file));
+  const news = files.filter((file) => /^news.*\.(jsonl?|ndjson|csv|tsv|txt|xlsx?)$/i.test(basename(file)));
+  return {
+    isFile: listed === null,
+    barsPath,
+    bars,
+    ...tables,
+    companyFacts: (symbol) => facts.find((file) => basename(file).toUpperCase() === `${symbol}.COMPANYFACTS.JSON`),
+    news,
+    all: [...bars, ...Object.values(tables).filter((file) => file !== undefined), ...facts, ...news],
   };
 }

@@ -5,11 +5,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BullpenError, InputError, messageOf, UnavailableError } from '../../domain/errors.js';
 import type { Lease, LeaseRequest, ServiceStatus, Services } from '../../ports/services.js';
 import { type Connection, connectToSupervisor } from './connection.js';
+import { checkedEnvironment } from './environment.js';
 import { lockFile, logFile, packageFile, readRecord, servicesFolder } from './layout.js';
 import { pointToLog, withLog } from './logs.js';
 import { endLeftovers, endProcess, hasLeftovers, titleFor, waitForExit } from './processes.js';
 import { describeProgram, resolveRedis, resolveTemporal } from './programs.js';
-import { type Addresses, addressesIn, type Launch, type Reply, type Request } from './protocol.js';
+import { addressesIn, hostsWorker, type Launch, type Reply, type Request } from './protocol.js';
 
 const ATTEMPTS_MAX = 50;
 const RETRY_MS = 100;
@@ -27,9 +28,10 @@ export function localServices(
   // Processes are recognised by the home's path, so every spelling of it must come to the same one.
   const realHome = (): string => (existsSync(home) ? realpathSync(home) : resolve(home));
   return {
+    hostsWorker: hostsWorker(env),
     async acquire(request): Promise<Lease> {
       createHome(home);
-      return acquire(realHome(), env, workerEntry, request);
+      return acquire(realHome(), await checkedEnvironment(env), workerEntry, request);
     },
     status: () => status(realHome()),
     async stop(): Promise<boolean> {
@@ -37,7 +39,10 @@ export function localServices(
       const wasRunning = await endProcess(realHome(), pid, SHUTDOWN_TIMEOUT_MS);
       return (await sweep(realHome())) || wasRunning;
     },
-    locate: async () => [describeProgram('temporal', env), describeProgram('redis', env)],
+    async locate(): ReturnType<Services['locate']> {
+      const settled = await checkedEnvironment(env).catch(() => env); // Its faults are for `acquire` to report.
+      return [describeProgram('temporal', settled), describeProgram('redis', settled)];
+    },
   };
 }
 
@@ -50,21 +55,13 @@ function createHome(home: string): void {
   }
 }
 
-function checkedAddresses(env: NodeJS.ProcessEnv): Addresses {
-  const addresses = addressesIn(env);
-  if (addresses.redis && !(/^rediss?:\/\//.test(addresses.redis) && URL.canParse(addresses.redis))) {
-    throw new InputError('REDIS_URL is not a Redis URL. Write it as redis://HOST:PORT, or unset it.');
-  }
-  return addresses;
-}
-
 async function acquire(
   home: string,
   env: NodeJS.ProcessEnv,
   workerEntry: string,
   { onProgress, ...request }: LeaseRequest,
 ): Promise<Lease> {
-  const addresses = checkedAddresses(env);
+  const addresses = addressesIn(env);
   let launch: Launch | undefined;
   for (let attempt = 0; attempt < ATTEMPTS_MAX; attempt++) {
     let connection = connectToSupervisor(home);

@@ -30,6 +30,8 @@ export const addressesIn = (env: NodeJS.ProcessEnv): Addresses => ({
   redis: env.REDIS_URL || null,
 });
 
+export const hostsWorker = (env: NodeJS.ProcessEnv): boolean => env.BULLPEN_WORKER !== 'remote';
+
 export function send(socket: Socket, message: Reply | (Request & { token: string })): void {
   socket.write(`${JSON.stringify(message)}\n`);
 }

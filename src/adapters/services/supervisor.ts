@@ -5,7 +5,7 @@ import { Child, type ChildEvents } from './child.js';
 import { readRecord, writeRecord } from './layout.js';
 import { pointToLog } from './logs.js';
 import { LOOPBACK, type Ports } from './ports.js';
-import { type Acquire, addressesIn, type Launch, type Request, receive, send } from './protocol.js';
+import { type Acquire, addressesIn, hostsWorker, type Launch, type Request, receive, send } from './protocol.js';
 import { httpSpec, redisSpec, temporalSpec, workerSpec } from './specs.js';
 
 const START_TIMEOUT_MS = 60_000;
@@ -170,15 +170,15 @@ export class Supervisor {
   private reconcile(): void {
     if (this.closing) return;
     for (const server of this.servers()) server.start();
-    if (this.workerHolds().length === 0) this.worker.start();
+    const needsWorker = hostsWorker(process.env) && this.workerHolds().length === 0;
+    if (needsWorker) this.worker.start();
     if (this.httpLaunch !== null) this.http.start();
     this.record();
     if (!this.servers().every((server) => server.ready)) return;
     const waiting = [...this.holds].filter(
       ([, { granted, request }]) => !granted && (!request.server || this.http.ready),
     );
-    const canServe = this.worker.ready || this.workerHolds().length > 0;
-    for (const [socket, hold] of canServe ? waiting : []) {
+    for (const [socket, hold] of this.worker.ready || !needsWorker ? waiting : []) {
       hold.granted = true;
       // Only now, so that an `up` that fails or is interrupted leaves nothing behind.
       this.kept ||= hold.request.keep === true;

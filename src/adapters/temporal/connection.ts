@@ -1,15 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ClientConnectConfig } from '@temporalio/envconfig';
 import { messageOf, UnavailableError } from '../../domain/errors.js';
 import { packageFile } from '../services/layout.js';
+import { temporalSettings } from './settings.js';
 
 export const workflowBundle = (): { codePath: string } => ({ codePath: packageFile('dist/workflow-bundle.js') });
 
-export const namespace = (): string => process.env.TEMPORAL_NAMESPACE || 'default';
+export const namespace = (): string => temporalSettings().namespace ?? 'default';
 
-export function connectionOptions(address: string): { address: string; apiKey?: string; tls?: true } {
-  const apiKey = process.env.TEMPORAL_API_KEY;
-  return apiKey ? { address, apiKey, tls: true } : { address };
-}
+export const connectionOptions = (address: string): ClientConnectConfig['connectionOptions'] => ({
+  ...temporalSettings().connectionOptions,
+  address,
+});
 
 const PATIENCE_MS = 15_000;
 
@@ -26,7 +28,8 @@ export async function patiently<T>(
     } catch (error) {
       if (!retryable(error)) throw error;
       if (Date.now() > deadline) {
-        const cure = 'Check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE, or unset them to use a local server.';
+        const cure =
+          'Check TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, the key and TLS, or unset them to use a local server.';
         throw new UnavailableError(
           'temporal_unavailable',
           `Temporal at ${address} did not answer (${messageOf(error)}). ${cure}`,

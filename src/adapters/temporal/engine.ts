@@ -70,6 +70,17 @@ async function replay(client: Client, runId: string): ReturnType<Engine['replay'
   return { events: history.events?.length ?? 0, fault: await replayed.then(() => null, messageOf) };
 }
 
+/** A worker's request for work lasts a minute, and Temporal lists it for five. */
+const POLL_AGE_SECONDS = 75;
+
+async function isPolled({ workflowService, options }: Client): Promise<boolean> {
+  const { pollers } = await workflowService.describeTaskQueue({
+    namespace: options.namespace,
+    taskQueue: { name: TASK_QUEUE },
+  });
+  return pollers.some(({ lastAccessTime }) => Date.now() / 1000 - Number(lastAccessTime?.seconds) < POLL_AGE_SECONDS);
+}
+
 export async function temporalEngine(address: string, storeId: string, shared?: ConnectionLike): Promise<Engine> {
   const connection = shared ?? Connection.lazy(connectionOptions(address));
   const client = new Client({ connection, namespace: namespace() });
@@ -97,6 +108,7 @@ export async function temporalEngine(address: string, storeId: string, shared?: 
       handle(runId)
         .describe()
         .then(({ status }) => (status.name === 'RUNNING' ? null : status.name.toLowerCase()), orElse('lost')),
+    isPolled: () => call(() => isPolled(client)),
     replay: (runId) => call(() => replay(client, runId)),
     timetables: temporalTimetables(client, storeId, call),
     close: async () => (shared ? undefined : connection.close()),

@@ -10,6 +10,7 @@ import { starterConfig } from '../starter-config.js';
 import { type Cell, table } from '../table.js';
 import { note, print, prose } from '../terminal.js';
 import { addTokenCommands } from './token.js';
+import { addWorkerCommand } from './worker.js';
 
 async function init({ desk, options }: Call): Promise<number> {
   const path = resolve(options.config ?? 'bullpen.yml');
@@ -78,22 +79,6 @@ async function down({ desk, options }: Call): Promise<number> {
   return EXIT.done;
 }
 
-async function worker(call: Call): Promise<number> {
-  const { desk } = call;
-  const stop = interrupted();
-  await checkSettings(call);
-  const { selection } = desk;
-  const lease = await desk.services.acquire({ role: 'worker', workerOptions: selection, onProgress: note });
-  try {
-    const { runWorker } = await import('../../worker.js');
-    const onReady = (): void => note(`The worker is serving Temporal at ${lease.endpoints.temporal}. Ctrl-C stops it.`);
-    await runWorker({ endpoints: lease.endpoints, selection, onReady, until: Promise.race([stop, lease.lost]) });
-  } finally {
-    await lease.release();
-  }
-  return EXIT.done;
-}
-
 export function addSetupCommands(program: Command): void {
   program
     .command('init')
@@ -115,12 +100,8 @@ export function addSetupCommands(program: Command): void {
   program
     .command('down')
     .description("stop this home's services; open runs go on when they start again")
-    .action(withDesk(down, { anySettings: true }));
+    .action(withDesk(down, { anySettings: true, anyStore: true }));
 
   addTokenCommands(program);
-
-  program
-    .command('worker')
-    .description('serve the task queue in the foreground')
-    .action(withDesk(worker, { makesHome: checkSettings, lasting: true }));
+  addWorkerCommand(program);
 }

@@ -1,0 +1,77 @@
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import pLimit from 'p-limit';
+import { canonicalJson, sha256 } from '../../domain/digest.js';
+import type { MarketSource } from '../../ports/data.js';
+import type { Documents } from '../../ports/store.js';
+import { fileCache, orRefusal, readBytes } from '../data/file-cache.js';
+import { scanFolder } from '../data/folder.js';
+
+/** Each file's hash, by its path from the folder that holds the data. */
+type Listing = Record<string, string>;
+
+const listingKey = (path: string): string => `copy:data:${path}`;
+const fileKey = (path: string, name: string): string => `copy:file:${path}:${name}`;
+
+const hashOf = fileCache(sha256);
+
+/** A file that cannot be read is left out, as a run leaves it out. */
+function listingOf(path: string, files: string[]): Listing {
+  const hashed = files.map((file) => [relative(dirname(path), file), orRefusal(() => hashOf(file))]);
+  return Object.fromEntries(hashed.filter(([, hash]) => typeof hash === 'string'));
+}
+
+/** Only what a run would read, and of that only what has changed. One file at a time, since a write holds the lock. */
+export async function copyData(documents: Documents, path: string): Promise<void> {
+  if (!existsSync(path)) return;
+  const [now, before] = [listingOf(path, scanFolder(path).all), (await documents.get<Listing>(listingKey(path))) ?? {}];
+  if (canonicalJson(now) === canonicalJson(before)) return;
+  for (const name of Object.keys({ ...before, ...now }).filter((each) => now[each] !== before[each])) {
+    const gzip = name in now ? gzipSync(readBytes(join(dirname(path), name))).toString('base64') : undefined;
+    await documents.transact(({ set }) => set(fileKey(path, name), { gzip }));
+  }
+  await documents.transact(({ set }) => set(listingKey(path), now));
+}
+
+async function fetchChanges(documents: Documents, path: string, mirror: string, wanted: Listing): Promise<void> {
+  const found = orRefusal(() => scanFolder(mirror).all);
+  const had = listingOf(mirror, Array.isArray(found) ? found : []);
+  for (const name of Object.keys({ ...had, ...wanted }).filter((each) => wanted[each] !== had[each])) {
+    const file = join(dirname(mirror), name);
+    const gzip = name in wanted ? (await documents.get<{ gzip?: string }>(fileKey(path, name)))?.gzip : undefined;
+    if (gzip === undefined) {
+      rmSync(file, { force: true });
+      continue;
+    }
+    const draft = join(dirname(file), `.${process.pid}.draft`);
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(draft, gunzipSync(Buffer.from(gzip, 'base64')));
+    renameSync(draft, file);
+  }
+}
+
+/** Reads `path` where this machine has it. Elsewhere it reads the store's copy, laid out under `folder`. */
+export function dataAnywhere(
+  documents: Documents,
+  path: string,
+  folder: string,
+  open: (path: string) => MarketSource,
+): MarketSource {
+  const mirror = join(folder, sha256(path).slice(0, 16), basename(path));
+  const [here, mirrored] = [open(path), open(mirror)];
+  const inTurn = pLimit(1);
+  async function source(): Promise<MarketSource> {
+    const wanted = existsSync(path) ? null : await documents.get<Listing>(listingKey(path));
+    if (wanted === null) return here;
+    await inTurn(fetchChanges, documents, path, mirror, wanted);
+    return mirrored;
+  }
+  return {
+    catalog: async (...args) => (await source()).catalog(...args),
+    has: async (...args) => (await source()).has(...args),
+    histories: async (...args) => (await source()).histories(...args),
+    news: async (...args) => (await source()).news(...args),
+    filings: async (...args) => (await source()).filings(...args),
+  };
+}

@@ -1,0 +1,29 @@
+import { InputError } from '../../domain/errors.js';
+import { quoted } from '../../domain/text.js';
+import { hostsWorker } from './protocol.js';
+
+type Env = NodeJS.ProcessEnv;
+
+const SHARED = ['TEMPORAL_ADDRESS', 'DATABASE_URL', 'REDIS_URL'];
+
+async function withTemporalAddress(env: Env): Promise<Env> {
+  if (!Object.keys(env).some((name) => name.startsWith('TEMPORAL_'))) return env;
+  const { address, tls } = (await import('../temporal/settings.js')).temporalSettings(env).connectionOptions;
+  if (address) return { ...env, TEMPORAL_ADDRESS: address };
+  if (!tls) return env;
+  throw new InputError('An API key or TLS is set for Temporal, but no address. Set TEMPORAL_ADDRESS, or unset them.');
+}
+
+/** The environment in which the services run: checked, and with the address that a Temporal profile gives. */
+export async function checkedEnvironment(given: Env): Promise<Env> {
+  const env = await withTemporalAddress(given);
+  if (env.REDIS_URL && !(/^rediss?:\/\//.test(env.REDIS_URL) && URL.canParse(env.REDIS_URL))) {
+    throw new InputError('REDIS_URL is not a Redis URL. Write it as redis://HOST:PORT, or unset it.');
+  }
+  if (env.BULLPEN_WORKER && !['local', 'remote'].includes(env.BULLPEN_WORKER)) {
+    throw new InputError(`BULLPEN_WORKER is ${quoted(env.BULLPEN_WORKER)}; expected local or remote.`);
+  }
+  const missing = hostsWorker(env) ? [] : SHARED.filter((name) => !env[name]);
+  if (missing.length === 0) return env;
+  throw new InputError(`BULLPEN_WORKER is "remote". Set ${missing.join(' and ')} as the workers have it, or unset it.`);
+}
