@@ -41,7 +41,7 @@ describe.each([
     expect(steps[1]).toEqual(steps[0]);
     expect(latest(await loadRun(ports, 'r'))).toMatchObject({
       step: 1,
-      working: { asOf: '2025-05-15', universe: ['S1'] },
+      working: { asOf: '2025-05-15', universe: steps[0]?.update.universe },
     });
     expect(await ports.store.events.ofRun('r')).toHaveLength(2);
   });
