@@ -64,9 +64,9 @@ export function createApp(desk: Desk, settings: ServerSettings, routes: Route[] 
   for (const route of withOpenApi(routes)) {
     app.on(route.method, route.path, async (context) => {
       const caller = route.role === 'anyone' ? NOBODY : await admit(desk, context.req.raw, route.role);
-      if (caller !== NOBODY && !route.unlimited) count(caller);
       // Only now, so that a stranger's body is never read.
       await limitBody(context);
+      if (caller !== NOBODY && !(await route.unlimited?.(context.req.raw))) count(caller);
       const reply = await route.handle({ desk, caller, ...(await inputOf(context, route)) });
       if (!(reply instanceof Response)) return Response.json(reply);
       return route.role === 'anyone' ? reply : whileAdmitted(desk, context.req.raw, route.role, reply);

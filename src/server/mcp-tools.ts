@@ -127,7 +127,8 @@ const TOOLS: Record<string, Tool> = {
   trip_kill_switch: tool({
     role: 'operator',
     description: 'Stop all trading: halt every run and cancel open orders. Sells nothing. Only a person can clear it.',
-    input: z.strictObject({ reason: z.string().max(1000).optional() }),
+    // A long reason is cut, not refused. A stray key is refused: it may ask for a sale that would not be made.
+    input: z.strictObject({ reason: z.string().optional() }),
     hints: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: true },
     run: ({ reason }, { desk, caller }) => tripKillSwitch(desk, caller.name, reason),
   }),

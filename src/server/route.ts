@@ -29,8 +29,8 @@ interface Spec<Params, Query, Body, Headers, Reply> {
   headers?: z.ZodType<Headers>;
   /** The schema of the JSON that `handle` gives, or the media type of its own `Response`. */
   reply: z.ZodType<Reply> | string;
-  /** Exempt from the rate limit. */
-  unlimited?: boolean;
+  /** Whether this request is exempt from the rate limit. It must leave the body unread. */
+  unlimited?(request: Request): boolean | Promise<boolean>;
   handle(call: Call<Params, Query, Body, Headers>): NoInfer<Reply> | Response | Promise<NoInfer<Reply> | Response>;
 }
 

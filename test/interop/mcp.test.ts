@@ -60,6 +60,16 @@ test('a viewer only reads, and a wrong token gets nothing', async () => {
   await expect(overHttp(url, 'wrong')).rejects.toThrow();
 });
 
+test('a token over its rate can still connect and kill, however long the reason', async () => {
+  const { url, tokens, desk, get } = await testApi({ server: { requestsPerMinute: 1 } });
+  await get('/api/me', { as: 'operator' });
+  const { client, call } = await overHttp(url, tokens.operator);
+  await client.listTools();
+  await expect(call('portfolio')).rejects.toThrow('requests a minute');
+  await call('trip_kill_switch', { reason: 'x'.repeat(2000) });
+  expect(await desk.ports.store.kill.get()).toMatchObject({ by: 'operator' });
+});
+
 test('over HTTP an operator analyses, reads, backtests and kills', async () => {
   const outside = { agents: [{ name: 'peer', url: 'http://127.0.0.1:2' }] };
   const { url, tokens, desk } = await testApi({ files: files({ outside }) });

@@ -50,7 +50,7 @@ export const safetyRoutes: Route[] = [
     path: '/api/kill',
     role: 'operator',
     summary: 'Trip the kill switch, and with flatten sell what Bullpen holds',
-    unlimited: true,
+    unlimited: () => true,
     // Lenient: neither a stray key nor a long reason may stand in its way.
     body: z.object({ reason: z.string().nullish(), flatten: z.boolean().optional() }),
     reply: killSchema.extend({
