@@ -31,7 +31,9 @@ describe.each(KINDS)('at %s', (kind) => {
     const t = await withLostBuy(kind);
     expect(rulesOf((await t.buy(A, 3)).decisions[0])).toContain('blocked');
     await expect(t.resolve(null)).rejects.toThrow('The broker lists no order with its terms');
+    expect((await t.view(t.runId)).errors).toMatchObject([{ code: 'order_unknown' }]);
     expect(await t.resolve({ notSent: true })).toMatchObject({ settledBy: 'ann', order: { status: 'rejected' } });
+    expect((await t.view(t.runId)).errors).toMatchObject([{ code: 'order_settled' }]);
     await expect(t.resolve({ notSent: true })).rejects.toThrow('nothing to settle');
     const events = await t.ports.store.events.ofRun(t.runId);
     expect(events.filter((event) => event.event_type === 'ORDER_RESOLVED')).toMatchObject([{ payload: ANN }]);
