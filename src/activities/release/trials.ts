@@ -1,6 +1,7 @@
-import { type Account, profitOf } from '../../domain/account/account.js';
-import { onPaper } from '../../domain/config.js';
-import { dec } from '../../domain/money.js';
+import { type Account, accountIdOf, profitOf } from '../../domain/account/account.js';
+import { type Config, onPaper } from '../../domain/config.js';
+import { dec, ZERO } from '../../domain/money.js';
+import type { Order } from '../../domain/orders/order.js';
 import { handOver, profitBy } from '../../domain/release/attribution.js';
 import {
   breachOf,
@@ -16,9 +17,12 @@ import type { RunRecord } from '../../domain/run/record.js';
 import type { RunError } from '../../domain/run/state.js';
 import type { Ports } from '../../ports/index.js';
 import { cancelEverywhere } from '../ending.js';
-import { createRun } from '../journal.js';
+import { createRun, loadRun } from '../journal.js';
 import { bookIn, type NodeContext } from '../nodes/context.js';
 import { underVersion } from './versions.js';
+
+const inShadow = (config: Config, trial: Trial): Config =>
+  onPaper({ ...config, project: shadowProject(config.project, trial) });
 
 /** Enters a run for each version on trial, beside a run of the stable one, and resolves to their ids. */
 export async function enterTrials(ports: Ports, run: RunRecord): Promise<string[]> {
@@ -32,19 +36,10 @@ export async function enterTrials(ports: Ports, run: RunRecord): Promise<string[
     const { config } = settings;
     const simulated = 'cash' in trial && {
       session: undefined,
-      config: onPaper({
-        ...config,
-        project: shadowProject(config.project, trial),
-        broker: { ...config.broker, cash: Number(trial.cash) },
-      }),
+      config: inShadow({ ...config, broker: { ...config.broker, cash: Number(trial.cash) } }, trial),
     };
     const runId = trialRunId(run.runId, role);
-    await createRun(ports, {
-      ...settings,
-      ...simulated,
-      runId,
-      trial: { role, id: trial.id },
-    });
+    await createRun(ports, { ...settings, ...simulated, runId, trial: { role, id: trial.id } });
     ids.push(runId);
   }
   return ids;
@@ -54,25 +49,20 @@ const MOST_ORDERS = 2000;
 
 const recordOf = ({ id }: Pick<Trial, 'id'>): string => `trial:${id}`;
 
+async function shadowAccountId(ports: Ports, { lastRunId }: Account, trial: Trial): Promise<string> {
+  const { run } = await loadRun(ports, lastRunId);
+  return accountIdOf(inShadow(run.config, trial));
+}
+
 /** The stable version and one on trial, side by side since the trial began. */
-export async function standingOf(
-  { store }: Ports,
-  account: Account,
-  role: TrialRole,
-  trial: Trial,
-): Promise<Comparison> {
-  const since = async (accountId: string): ReturnType<Ports['store']['ledger']['orders']> =>
+export async function standingOf(ports: Ports, account: Account, role: TrialRole, trial: Trial): Promise<Comparison> {
+  const { store } = ports;
+  const since = async (accountId: string): Promise<Order[]> =>
     (await store.ledger.orders({ accountId, limit: MOST_ORDERS })).filter(({ asOf }) => asOf >= trial.since);
   const own = await since(account.id);
-  const shadowId = [
-    shadowProject(account.project, trial),
-    account.market,
-    'paper',
-    ...(account.invented ? ['sample'] : []),
-  ].join('/');
-  const tried =
-    role === 'shadow' ? await since(shadowId) : own.filter(({ strategyVersion }) => strategyVersion === trial.version);
-  const stable = own.filter(({ strategyVersion }) => strategyVersion === account.release.stable);
+  const ownBy = (version: string | null): Order[] => own.filter(({ strategyVersion }) => strategyVersion === version);
+  const tried = role === 'shadow' ? await since(await shadowAccountId(ports, account, trial)) : ownBy(trial.version);
+  const stable = ownBy(account.release.stable);
   return compareTrial((await store.documents.get<TrialDays>(recordOf(trial))) ?? {}, { stable, trial: tried });
 }
 
@@ -101,14 +91,23 @@ export async function rollBack(
   await cancelEverywhere(ports, buys, { rule: 'rollback', message: 'its canary was rolled back' });
 }
 
+/** A canary has its budget and its own profit; the account's other version has the rest of each. */
 function markOf(context: NodeContext, account: Account): Mark {
   const { canary } = account.release;
   const base = dec(bookIn(context).base);
-  const [budget, canarys] = canary ? [base.times(canary.budget), profitBy(account, canary.version)] : [dec(0), dec(0)];
-  const [profit, capital] =
-    context.run.trial?.role === 'canary' ? [canarys, budget] : [profitOf(account).minus(canarys), base.minus(budget)];
+  const budget = base.times(canary?.budget ?? 0);
+  const canaryProfit = canary ? profitBy(account, canary.version) : ZERO;
+  const isCanary = context.run.trial?.role === 'canary';
+  const profit = isCanary ? canaryProfit : profitOf(account).minus(canaryProfit);
+  const capital = isCanary ? budget : base.minus(budget);
   const scores = Object.fromEntries(context.state.proposals.map(({ symbol, score }) => [symbol, score]));
   return { profit: profit.toString(), capital: capital.toString(), scores };
+}
+
+/** A stable run has a part in every trial, and a trial's run in its own, unless that canary has ended since. */
+function trialsOf({ trial }: RunRecord, { release }: Account): Pick<Trial, 'id'>[] {
+  if (!trial) return TRIAL_ROLES.flatMap((role) => release[role] ?? []);
+  return trial.role === 'canary' && release.canary?.id !== trial.id ? [] : [trial];
 }
 
 /** Adds the run's day to the record of each trial that it has a part in, and rolls back a canary that has failed. */
@@ -117,10 +116,9 @@ export async function reviewTrials(context: NodeContext): Promise<RunError[]> {
   if (run.kind !== 'run') return [];
   const { account } = await ports.store.ledger.read({ accountId: run.accountId });
   if (account?.asOf !== run.asOf) return [];
-  const { canary, shadow } = account.release;
+  const { canary } = account.release;
   const side: Side = run.trial ? 'trial' : 'stable';
-  const ended = run.trial?.role === 'canary' && canary?.id !== run.trial.id;
-  for (const trial of (run.trial ? [ended ? null : run.trial] : [canary, shadow]).filter((one) => one !== null)) {
+  for (const trial of trialsOf(run, account)) {
     await ports.store.documents.transact(async ({ get, set }) => {
       const days = (await get<TrialDays>(recordOf(trial))) ?? {};
       await set(recordOf(trial), { ...days, [run.asOf]: { ...days[run.asOf], [side]: markOf(context, account) } });
