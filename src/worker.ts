@@ -1,6 +1,5 @@
 import { fileURLToPath } from 'node:url';
 import { NativeConnection } from '@temporalio/worker';
-import { pino } from 'pino';
 import { createActivities } from './activities/index.js';
 import { watchSchedules } from './activities/schedules/watch.js';
 import { startWatchdog } from './activities/watchdog.js';
@@ -14,6 +13,7 @@ import type { Selection } from './desk/desk.js';
 import { messageOf } from './domain/errors.js';
 import type { Ports } from './ports/index.js';
 import type { Endpoints } from './ports/services.js';
+import { openLog } from './wiring/log.js';
 import { openNotifier } from './wiring/notifier.js';
 import { homeFolder, openPorts } from './wiring/ports.js';
 
@@ -27,7 +27,7 @@ export interface WorkerSetup extends Tuning {
 }
 
 export async function runWorker(setup: WorkerSetup): Promise<void> {
-  const log = pino({ base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
+  const log = openLog();
   installRuntime(log);
   await serve(await openPorts(homeFolder(), log), setup);
 }

@@ -1,14 +1,14 @@
 // The services' supervisor starts this file as a program, and hears "ready" over the IPC channel.
-import { pino } from 'pino';
 import { messageOf } from '../domain/errors.js';
 import type { Selection } from '../ports/index.js';
 import type { ServerLaunch } from '../ports/services.js';
 import { openDesk } from '../wiring/desk.js';
+import { openLog } from '../wiring/log.js';
 import { createApp } from './app.js';
 import { listen } from './listen.js';
 
 async function serve({ settings, temporalUi, options }: ServerLaunch): Promise<void> {
-  const log = pino({ base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
+  const log = openLog();
   // One request's stray failure must not take the kill switch from everyone.
   process.on('unhandledRejection', (error) => log.error({ err: error }, 'Unhandled rejection'));
   const endpoints = { temporal: process.env.TEMPORAL_ADDRESS ?? '', temporalUi, redis: process.env.REDIS_URL || null };
