@@ -2,7 +2,7 @@ import { signed } from '../domain/analysis/signal.js';
 import type { Backtest, Estimate, Excess, Metrics } from '../domain/backtest.js';
 import { formatMoney, formatPercent } from '../domain/money.js';
 import { plural } from '../domain/text.js';
-import { count } from './figures.js';
+import { cash, count } from './figures.js';
 
 // The words and tables of a backtest, shared by the terminal and the page.
 
@@ -80,25 +80,25 @@ export function verdicts({ excess, benchmarkSymbol }: Backtest): string[] {
   });
 }
 
-const price = (cost: string, isWhole: boolean): string =>
-  isWhole ? `cost ${formatMoney(cost, 4)}` : 'cost unknown, since a model has no price or gave no token count';
+const costing = (cost: string | null): string =>
+  cost === null ? 'cost unknown, since a model has no price or gave no token count' : `cost ${formatMoney(cost, 4)}`;
 
 export function estimateLine({ calls, inputTokens, outputTokens, cost, symbolDays, days }: Estimate): string {
   if (calls === 0) return 'No model would be called.';
   const tokens = `${count(inputTokens)} tokens in and ${count(outputTokens)} out`;
   const basis = `That is every role on ${count(symbolDays)} symbol-days in ${plural(days, 'day')}`;
-  return `Estimate: ${count(calls)} model calls, ${tokens}, ${price(cost ?? '0', cost !== null)}. ${basis}; cached answers are free.`;
+  return `Estimate: ${count(calls)} model calls, ${tokens}, ${costing(cost)}. ${basis}; cached answers are free.`;
 }
 
 export function activity({ strategy, currency, counts, answers, models, lookahead }: Backtest): string[] {
   const { trades, turnover, exposure, costs } = strategy;
-  const money = (amount: string): string => formatMoney(amount, currency === 'KRW' ? 0 : 2);
+  const money = (amount: string): string => cash(amount, currency);
   return [
     `${plural(trades, 'trade')}, turnover ${turnover.toFixed(1)} times a year, ${formatPercent(exposure)} invested on average.`,
     `Costs ${money(costs.total)} ${currency}: ${money(costs.fees)} in fees and tax, ${money(costs.slippage)} in slippage.`,
     `${plural(counts.approvalsAsked, 'approval')} asked (answer: ${answers.approvals}), ${plural(counts.halts, 'halt')} (answer: ${answers.halts}).`,
     models &&
-      `Models${models.masked ? ', masked' : ''}: ${plural(models.calls, 'call')} made (${models.failedCalls} failed), ${models.cached} cached, ${price(models.cost, models.unpricedCalls === 0)}.`,
+      `Models${models.masked ? ', masked' : ''}: ${plural(models.calls, 'call')} made (${models.failedCalls} failed), ${models.cached} cached, ${costing(models.unpricedCalls === 0 ? models.cost : null)}.`,
     lookahead &&
       `Look-ahead check: ${plural(lookahead.differences.length, 'difference')} on ${plural(lookahead.days.length, 'day')} rerun without later data.`,
   ].filter((line) => line !== null);

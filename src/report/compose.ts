@@ -2,7 +2,6 @@ import { signed } from '../domain/analysis/signal.js';
 import { type ModelCall, usageOf } from '../domain/models/call.js';
 import { ROLES, usesModels } from '../domain/models/config.js';
 import { prunedNote } from '../domain/retention.js';
-import type { Decision } from '../domain/risk/plan.js';
 import {
   type Block,
   type Cell,
@@ -14,7 +13,8 @@ import {
   tableOf,
 } from './document.js';
 import { errorLines } from './failures.js';
-import { cost, count, price } from './figures.js';
+import { bps, cost, count, price } from './figures.js';
+import { whyDecided } from './reasons.js';
 import { anchorOf, decisionTag, symbolSection, verdictTag } from './symbol.js';
 import { WORDS, type Words } from './words.js';
 
@@ -27,13 +27,6 @@ function symbolsOf({ view, state }: RunFacts): string[] {
   return [...new Set([...traded, ...view.decisions, ...state.scan].map(({ symbol }) => symbol))];
 }
 
-/** What a person is asked has a section of its own. */
-const why = ({ reasons }: Decision, { approval }: RunFacts['view']): string =>
-  reasons
-    .filter(({ message }) => !approval?.reasons.some((ask) => ask.message === message))
-    .map(({ rule, message }, index) => `${index === 0 ? '' : `${rule}: `}${message.replace(/\.$/, '')}.`)
-    .join(' ');
-
 function summary(facts: RunFacts, words: Words): Block[] {
   const { view, state } = facts;
   const rows = symbolsOf(facts).map((symbol): Cell[] => {
@@ -44,7 +37,7 @@ function summary(facts: RunFacts, words: Words): Block[] {
       decision ? decisionTag(decision, words) : '',
       proposal ? signed(proposal.score) : '',
       decision && decision.action !== 'hold' ? verdictTag(decision.verdict) : '',
-      decision ? why(decision, view) : '',
+      decision ? whyDecided(decision, view.approval) : '',
     ];
   });
   const columns: Column[] = [
@@ -82,7 +75,7 @@ function orders({ view }: RunFacts, words: Words): Block[] {
     price(order.limitPrice),
     price(order.averagePrice),
     price(order.fees),
-    order.shortfallBps === null ? '' : `${order.shortfallBps.toFixed(1)} bps`,
+    bps(order.shortfallBps),
   ]);
   const columns = [
     ...[words.order, words.day, words.status].map((name) => ({ name })),

@@ -1,10 +1,18 @@
 import type { Usage } from '../domain/models/call.js';
-import { dec, formatMoney } from '../domain/money.js';
+import { dec, formatMoney, type Money } from '../domain/money.js';
 import type { Words } from './words.js';
 
-/** A price with two decimals, or none when it is a whole number of won. */
-export const price = (value: string | number | null): string =>
-  value === null ? '' : formatMoney(value, Number(value) >= 1000 && Number.isInteger(Number(value)) ? 0 : 2);
+/** Two decimals; none for a whole number of won; four under a dollar, where a tick is a hundredth of a cent. */
+export function price(value: string | number | null): string {
+  if (value === null) return '';
+  const amount = dec(value);
+  if (amount.gte(1000) && amount.eq(amount.round())) return formatMoney(amount, 0);
+  return formatMoney(amount, amount.lt(1) && !amount.eq(amount.round(2)) ? 4 : 2);
+}
+
+export const cash = (amount: Money, currency: string): string => formatMoney(amount, currency === 'KRW' ? 0 : 2);
+
+export const bps = (value: number | null): string => (value === null ? '' : `${value.toFixed(1)} bps`);
 
 export const count = (value: number): string => formatMoney(value, 0);
 

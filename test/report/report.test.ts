@@ -9,6 +9,7 @@ import { dec } from '../../src/domain/money.js';
 import { priceChart, sparkline } from '../../src/report/chart.js';
 import { composeReport } from '../../src/report/compose.js';
 import type { Block, RunFacts } from '../../src/report/document.js';
+import { price } from '../../src/report/figures.js';
 import { toHtml } from '../../src/report/html.js';
 import { toMarkdown } from '../../src/report/markdown.js';
 import { WORDS } from '../../src/report/words.js';
@@ -164,4 +165,8 @@ test('a chart of one bar with no volume has finite coordinates, and room for a f
   expect(svg + sparkline(chart)).not.toMatch(/NaN|Infinity|undefined/);
   expect(svg).toMatch(/class="limit buy" x2="100%" y1="\d/);
   expect(svg).not.toContain('average');
+});
+
+test('a limit under a dollar is shown to its tick', () => {
+  expect(['0.1234', '0.35', '41.086', '57000'].map(price)).toEqual(['0.1234', '0.35', '41.09', '57,000']);
 });

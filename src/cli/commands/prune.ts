@@ -1,17 +1,16 @@
 import type { Command } from 'commander';
 import { type PruneRequest, type PruneResult, prune } from '../../desk/prune.js';
 import { plural } from '../../domain/text.js';
+import { count } from '../../report/figures.js';
 import { type Call, EXIT, wholeNumber, withDesk } from '../context.js';
 import { table } from '../table.js';
 import { type Pen, paragraphs, print, prose } from '../terminal.js';
 
-const figure = (value: number): string => value.toLocaleString('en-US');
-
 function render(pen: Pen, { dryRun, policy, runs, removed, bytes, heldBy }: PruneResult): string {
   const rows = Object.entries(removed)
-    .filter(([, { count }]) => count > 0)
-    .map(([part, gone]) => [part, figure(gone.count), figure(gone.bytes)]);
-  const done = `${dryRun ? 'Would prune' : 'Pruned'} ${plural(runs, 'run')} and ${figure(bytes)} bytes.`;
+    .filter(([, gone]) => gone.count > 0)
+    .map(([part, gone]) => [part, count(gone.count), count(gone.bytes)]);
+  const done = `${dryRun ? 'Would prune' : 'Pruned'} ${plural(runs, 'run')} and ${count(bytes)} bytes.`;
   return paragraphs(
     prose(pen, [runs + bytes > 0 ? done : 'There is nothing to prune.']),
     rows.length > 0 && table(pen, ['What', 'Count>', 'Bytes>'], rows),
@@ -20,9 +19,7 @@ function render(pen: Pen, { dryRun, policy, runs, removed, bytes, heldBy }: Prun
       pen,
       [
         `Days kept: checkpoints ${policy.checkpointDays}, snapshots ${policy.snapshotDays}, transcripts ${policy.transcriptDays}.`,
-        policy.tradedDays > 0
-          ? `A run that sent an order is kept whole for ${plural(policy.tradedDays, 'day')}.`
-          : null,
+        policy.tradedDays > 0 && `A run that sent an order is kept whole for ${plural(policy.tradedDays, 'day')}.`,
       ],
       'dim',
     ),

@@ -1,6 +1,6 @@
 import { isOut } from '../../domain/orders/states.js';
 import type { OrderView } from '../../domain/run/view.js';
-import { price } from '../../report/figures.js';
+import { bps, price } from '../../report/figures.js';
 import { WORDS } from '../../report/words.js';
 import { type Cell, table } from '../table.js';
 import type { Pen, Tone } from '../terminal.js';
@@ -18,6 +18,7 @@ const TONES: Partial<Record<OrderView['status'], Tone>> = {
 function remark({ key, status, session, reasons, note, brokerId }: OrderView): string {
   const said = [...reasons.map(({ message }) => message), ...(note === null ? [] : [note])].join('; ');
   if (!isOut(status)) return said;
+  // Only the paper broker takes the key for its own id.
   if (brokerId === key) return said || `rests until a later run has the bar for ${session}`;
   // "resolve" takes the key, and Alpaca shows it as the client order id.
   return said.includes(key) ? said : [said, `key ${key}`].filter(Boolean).join('; ');
@@ -34,7 +35,7 @@ export function ordersTable(pen: Pen, orders: OrderView[]): string {
     [order.status, TONES[order.status]],
     price(order.limitPrice),
     price(order.averagePrice),
-    order.shortfallBps === null ? '' : `${order.shortfallBps.toFixed(1)} bps`,
+    bps(order.shortfallBps),
     remark(order),
   ]);
   return table(pen, ['Day', 'Order', 'Filled>', 'Status', 'Limit>', 'Price>', 'Shortfall>', ''], rows);

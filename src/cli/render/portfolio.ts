@@ -1,12 +1,12 @@
 import type { Portfolio } from '../../desk/account.js';
-import { dec, formatMoney, formatPercent } from '../../domain/money.js';
-import { price } from '../../report/figures.js';
+import { dec, formatPercent } from '../../domain/money.js';
+import { cash, price } from '../../report/figures.js';
 import { type Cell, table } from '../table.js';
 import { type Pen, paragraphs, prose } from '../terminal.js';
 import { INVENTED, ordersTable } from './orders.js';
 
 export function renderPortfolio(pen: Pen, view: Portfolio): string {
-  const money = (amount: string): string => formatMoney(amount, view.currency === 'KRW' ? 0 : 2);
+  const money = (amount: string): string => cash(amount, view.currency);
   const rows = view.positions.map((position): Cell[] => [
     [position.symbol, 'bold'],
     String(position.quantity),

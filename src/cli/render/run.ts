@@ -9,6 +9,7 @@ import type { RunView } from '../../domain/run/view.js';
 import { plural } from '../../domain/text.js';
 import { errorLines, modelCauses } from '../../report/failures.js';
 import { price } from '../../report/figures.js';
+import { whyDecided } from '../../report/reasons.js';
 import { type Cell, table } from '../table.js';
 import { type Pen, paragraphs, prose, type Tone } from '../terminal.js';
 import { usageLine } from './models.js';
@@ -57,30 +58,25 @@ function withoutCauses(text: string, { errors }: RunView): string {
 const signalCell = (signal: Signal | undefined): Cell =>
   signal?.abstained ? ['abst.', 'yellow'] : signal ? signed(signal.signal) : '';
 
-function why({ reasons }: Decision, asks: RunView['approval']): string {
-  // What a person is asked is listed once, below the table.
-  const own = reasons.filter(({ message }) => !asks?.reasons.some((ask) => ask.message === message));
-  return own
-    .map(({ rule, message }) =>
-      rule === 'vote' || rule === 'manual' ? message : `${rule}: ${message.replace(/\.$/, '')}.`,
-    )
-    .join(' ');
+/** A hold, or what is ordered: with nothing allowed, what was proposed. */
+export function actionText({ action, quantity, proposed, limitPrice }: Decision): string {
+  if (action === 'hold') return action;
+  return `${action} ${quantity === 0 ? proposed : `${quantity} at ${price(limitPrice)}`}`;
 }
 
 function decisionsTable(pen: Pen, view: RunView): string {
   const { decisions, signals, approval } = view;
   const agents = [...new Set(signals.map(({ agent }) => agent))];
   const rows = decisions.map((decision): Cell[] => {
-    const { symbol, action, quantity, proposed, verdict, limitPrice } = decision;
-    const size = quantity === 0 ? proposed : `${quantity} at ${price(limitPrice)}`;
+    const { symbol, action, verdict } = decision;
     return [
       [symbol, 'bold'],
       ...agents.map((agent) =>
         signalCell(signals.find((signal) => signal.agent === agent && signal.symbol === symbol)),
       ),
-      action === 'hold' ? ['hold', 'dim'] : `${action} ${size}`,
+      [actionText(decision), action === 'hold' ? 'dim' : undefined],
       action === 'hold' ? '' : [verdict, VERDICT_TONES[verdict]],
-      withoutCauses(why(decision, approval), view),
+      withoutCauses(whyDecided(decision, approval), view),
     ];
   });
   return table(pen, ['Symbol', ...agents.map((agent) => `${agentName(agent, view)}>`), 'Action', 'Risk', 'Why'], rows);

@@ -1,6 +1,7 @@
 import type { Strategies } from '../../desk/strategy.js';
 import { formatMoney, formatPercent } from '../../domain/money.js';
 import { plural } from '../../domain/text.js';
+import { bps } from '../../report/figures.js';
 import { type Cell, table } from '../table.js';
 import { type Pen, paragraphs, prose } from '../terminal.js';
 
@@ -15,7 +16,7 @@ function renderTrial(
     name,
     formatPercent(side.return),
     formatPercent(side.drawdown),
-    side.slippageBps === null ? '' : `${side.slippageBps.toFixed(1)} bps`,
+    bps(side.slippageBps),
     String(side.fills),
   ]);
   return [

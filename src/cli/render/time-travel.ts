@@ -6,13 +6,12 @@ import type { Proposal, Signal } from '../../domain/analysis/types.js';
 import type { Decision } from '../../domain/risk/plan.js';
 import { plural, shorten } from '../../domain/text.js';
 import { errorLines } from '../../report/failures.js';
-import { price } from '../../report/figures.js';
 import { type Cell, table } from '../table.js';
 import { type Pen, paragraphs, prose } from '../terminal.js';
 import { renderChanges } from './history.js';
 import { usageLine } from './models.js';
 import { INVENTED } from './orders.js';
-import { agentName } from './run.js';
+import { actionText, agentName } from './run.js';
 
 interface Row {
   symbol: string;
@@ -46,10 +45,8 @@ const viewText = ({ abstained, signal, confidence }: Signal): string =>
 const voteText = ({ score, action, quantity }: Proposal): string =>
   `${signed(score)} ${action} ${quantity || ''}`.trim();
 
-function decisionText({ action, quantity, proposed, limitPrice, verdict }: Decision): string {
-  if (action === 'hold') return action;
-  return `${action} ${quantity === 0 ? proposed : `${quantity} at ${price(limitPrice)}`} ${verdict}`;
-}
+const decisionText = (decision: Decision): string =>
+  decision.action === 'hold' ? 'hold' : `${actionText(decision)} ${decision.verdict}`;
 
 const lastReason = ({ reasons }: Decision): string => reasons.at(-1)?.message ?? '';
 
