@@ -1,6 +1,5 @@
 import { relative } from 'node:path';
-import type { Config } from '../domain/config.js';
-import { isLiveData, openingCash } from '../domain/config.js';
+import { type Config, isLiveData, openingCash } from '../domain/config.js';
 
 function dataSection(config: Config, folder: string): string {
   const { source, path } = config.data;

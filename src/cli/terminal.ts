@@ -57,12 +57,15 @@ export function printJson(value: unknown, indent = 2): void {
   process.stdout.write(`${JSON.stringify(value, null, indent).replace(UNESCAPED_CONTROLS, escaped)}\n`);
 }
 
-export function printText(render: (pen: Pen) => string): void {
-  process.stdout.write(`${render(penFor(process.stdout))}\n`);
+/** Gives a text, or its lines. */
+type Render = (pen: Pen) => string | string[];
+
+export function printText(render: Render): void {
+  process.stdout.write(`${paragraphs(render(penFor(process.stdout)))}\n`);
 }
 
 /** A command's result: JSON and nothing else with `--json`, or else text for a person. */
-export function print(json: boolean | undefined, value: unknown, render: (pen: Pen) => string): void {
+export function print(json: boolean | undefined, value: unknown, render: Render): void {
   if (json) printJson(value);
   else printText(render);
 }

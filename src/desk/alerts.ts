@@ -9,6 +9,7 @@ import type { Notifier } from '../ports/notifier.js';
 import { pollButtons } from './alert-buttons.js';
 import type { Answerer } from './answer.js';
 import type { Desk } from './desk.js';
+import type { Finding } from './doctor.js';
 
 const ROUND_MS = 1000;
 const HEARTBEAT_MS = 60_000;
@@ -109,14 +110,8 @@ export async function flushAlerts(desk: Desk, notifier: Notifier, fromSeq: numbe
   await briefly(flush().catch(() => undefined));
 }
 
-export interface AlertCheck {
-  name: string;
-  ok: boolean;
-  detail: string;
-}
-
 /** Sends one message to each channel, and pings the heartbeat. */
-export async function testAlerts(desk: Desk, notifier: Notifier): Promise<AlertCheck[]> {
+export async function testAlerts(desk: Desk, notifier: Notifier): Promise<Finding[]> {
   const { config, path } = desk.settings();
   const { channels, heartbeatEnv, consoleUrl } = config.alerts;
   if (channels.length === 0 && heartbeatEnv === null) {
@@ -134,7 +129,7 @@ export async function testAlerts(desk: Desk, notifier: Notifier): Promise<AlertC
     runId: null,
     link: consoleUrl,
   };
-  const check = async (name: string, sent: ReturnType<Notifier['send']>): Promise<AlertCheck> => {
+  const check = async (name: string, sent: ReturnType<Notifier['send']>): Promise<Finding> => {
     const refusal = await sent;
     return { name, ok: refusal === null, detail: refusal?.why ?? 'delivered' };
   };

@@ -17,7 +17,6 @@ import { streamRoutes } from './streams.js';
 
 /** Every route of the server. The guards and the OpenAPI document are made from this list. */
 export const routesFor = (desk: Desk): Route[] => [
-  // One line for each file of routes.
   ...homeRoutes,
   ...runRoutes,
   ...evidenceRoutes,

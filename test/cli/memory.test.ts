@@ -27,7 +27,7 @@ test.each([
   ['--known-at is "2025-02-30"', ['add', 'x', '--known-at', '2025-02-30']],
   ['AAPL is not in the invented sample', ['add', 'x', '--symbol', 'AAPL']],
   ['no memory "nope"', ['forget', 'nope']],
-  ['not a memory command', ['lst']],
+  ['not a command of memory', ['lst']],
 ])('bad input is refused in one line and leaves no home: %s', async (cause, args) => {
   const { run, home } = workspace();
   const { status, stderr } = await run('memory', ...args);

@@ -1,17 +1,12 @@
 import type { Command } from 'commander';
 import { testAlerts } from '../../desk/alerts.js';
 import { openNotifier } from '../../wiring/notifier.js';
-import { type Call, EXIT, withDesk } from '../context.js';
+import { printChecks } from '../checks.js';
+import { type Call, withDesk } from '../context.js';
 import { needsSubcommand } from '../subcommands.js';
-import { type Cell, table } from '../table.js';
-import { print } from '../terminal.js';
 
 async function test({ desk, options }: Call): Promise<number> {
-  const checks = await testAlerts(desk, openNotifier());
-  const ok = checks.every((check) => check.ok);
-  const rows = checks.map((check): Cell[] => [check.ok ? ['✓', 'green'] : ['✗', 'red'], check.name, check.detail]);
-  print(options.json, { ok, checks }, (pen) => table(pen, ['', '', ''], rows));
-  return ok ? EXIT.done : EXIT.failed;
+  return printChecks(options.json, await testAlerts(desk, openNotifier()));
 }
 
 export function addAlertCommands(program: Command): void {

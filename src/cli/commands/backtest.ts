@@ -48,7 +48,7 @@ async function estimate({ desk, options }: BacktestCall): Promise<number> {
     throw new InputError('--estimate gives no result, so it cannot go with --out or --check-lookahead. Drop one.');
   }
   const found = await estimateBacktest(desk, options, { onDay }).finally(clearBar);
-  print(options.json, found, (pen) => prose(pen, [estimateLine(found)]).join('\n'));
+  print(options.json, found, (pen) => prose(pen, [estimateLine(found)]));
   return EXIT.done;
 }
 
@@ -61,7 +61,9 @@ async function backtest(call: BacktestCall): Promise<number> {
   print(options.json, result, (pen) => renderBacktest(pen, result));
   if (options.json) for (const fault of faults(result)) note(fault, 'red');
   for (const write of writers) note(`Wrote ${await write(result)}`);
-  return result.lookahead?.differences.length || result.models?.failedDays === result.days ? EXIT.failed : EXIT.done;
+  const lookedAhead = Boolean(result.lookahead?.differences.length);
+  const neverAnswered = result.models?.failedDays === result.days;
+  return lookedAhead || neverAnswered ? EXIT.failed : EXIT.done;
 }
 
 export function addBacktestCommand(program: Command): void {

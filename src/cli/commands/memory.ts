@@ -1,11 +1,10 @@
 import type { Command } from 'commander';
 import { addNote, draftNote, forgetMemory, listMemories, type NoteRequest } from '../../desk/memory.js';
-import { InputError } from '../../domain/errors.js';
 import { whatWasDecided } from '../../domain/memory/episodes.js';
 import { episodeIn, type Memory, type Realm, realmOf } from '../../domain/memory/memory.js';
 import { usesModels } from '../../domain/models/config.js';
-import { quoted } from '../../domain/text.js';
 import { type Call, EXIT, loginName, withDesk } from '../context.js';
+import { needsSubcommand } from '../subcommands.js';
 import { table } from '../table.js';
 import { paragraphs, print, prose } from '../terminal.js';
 
@@ -46,7 +45,7 @@ async function add(call: NoteCall): Promise<number> {
       options.knownAt === undefined && 'To use it in those, add it with --known-at DATE.',
       !usesModels(config) && 'Only a run with a model reads memory.',
       !config.memory.enabled && 'No run reads it while memory.enabled is false.',
-    ]).join('\n'),
+    ]),
   );
   return EXIT.done;
 }
@@ -78,11 +77,5 @@ export function addMemoryCommands(program: Command): void {
     .action(withDesk(add, { makesHome: (call) => draftNote(call.desk, requestIn(call)) }));
 
   memory.command('forget <id>').description('never recall a memory again').action(withDesk(forget));
-
-  // After the subcommands, which would inherit it and accept stray words.
-  memory.allowExcessArguments().action(() => {
-    const [word] = memory.args;
-    const cause = word === undefined ? 'memory needs a command' : `${quoted(word)} is not a memory command`;
-    throw new InputError(`${cause}. Write list, add TEXT or forget ID.`);
-  });
+  needsSubcommand(memory, 'list, add TEXT or forget ID');
 }

@@ -31,7 +31,7 @@ function render(
 }
 
 function show({ options }: Call, view: ScheduleView): number {
-  print(options.json, view, (pen) => paragraphs(render(pen, view)));
+  print(options.json, view, (pen) => render(pen, view));
   return EXIT.done;
 }
 

@@ -5,9 +5,10 @@ import { diagnose } from '../../desk/doctor.js';
 import { signIn } from '../../desk/tokens.js';
 import { InputError, messageOf } from '../../domain/errors.js';
 import type { Endpoints } from '../../ports/services.js';
+import { printChecks } from '../checks.js';
 import { type Call, checkSettings, EXIT, interrupted, loginName, withDesk } from '../context.js';
 import { starterConfig } from '../starter-config.js';
-import { type Cell, table } from '../table.js';
+import { table } from '../table.js';
 import { note, print, prose } from '../terminal.js';
 import { addTokenCommands } from './token.js';
 import { addWorkerCommand } from './worker.js';
@@ -25,17 +26,13 @@ async function init({ desk, options }: Call): Promise<number> {
     throw new InputError(`${path} ${cause}. Edit it, or name another file with --config.`);
   }
   print(options.json, { path }, (pen) =>
-    prose(pen, [`Wrote ${path}.`, 'Check it with "bullpen doctor", then "bullpen run".']).join('\n'),
+    prose(pen, [`Wrote ${path}.`, 'Check it with "bullpen doctor", then "bullpen run".']),
   );
   return EXIT.done;
 }
 
 async function doctor({ desk, options }: Call): Promise<number> {
-  const checks = await diagnose(desk);
-  const ok = checks.every((check) => check.ok);
-  const rows = checks.map((check): Cell[] => [check.ok ? ['✓', 'green'] : ['✗', 'red'], check.name, check.detail]);
-  print(options.json, { ok, checks }, (pen) => table(pen, ['', '', ''], rows));
-  return ok ? EXIT.done : EXIT.failed;
+  return printChecks(options.json, await diagnose(desk));
 }
 
 const withoutPassword = ({ redis, ...rest }: Endpoints): Endpoints => ({

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { addToken, checkCaller, listTokens, revokeToken } from '../../desk/tokens.js';
 import { ROLES } from '../../domain/access.js';
 import { type Call, EXIT, withDesk } from '../context.js';
+import { needsSubcommand } from '../subcommands.js';
 import { table } from '../table.js';
 import { note, print } from '../terminal.js';
 
@@ -32,7 +33,10 @@ async function revoke({ desk, args: [name = ''], options }: Call): Promise<numbe
 }
 
 export function addTokenCommands(program: Command): void {
-  const token = program.command('token').description('add, list and revoke tokens for the console and the API');
+  const token = program
+    .command('token')
+    .usage('<command>')
+    .description('add, list and revoke tokens for the console and the API');
   const makesHome = async ({ args: [name = ''], options }: AddCall): Promise<unknown> =>
     checkCaller(name, options.role);
   token
@@ -45,4 +49,5 @@ export function addTokenCommands(program: Command): void {
     .command('revoke <name>')
     .description('end a token at once')
     .action(withDesk(revoke, { anySettings: true }));
+  needsSubcommand(token, 'add NAME, list or revoke NAME');
 }
