@@ -4,7 +4,6 @@ import { happenings, messageOf, refresh, send } from './api.js';
 export interface Resource<T> {
   data?: T;
   error?: string;
-  reload(): void;
 }
 
 /** The pause between two reads of one path, which keeps a busy run well inside the rate limit. */
@@ -41,7 +40,7 @@ export function useResource<T>(path: string): Resource<T> {
       happenings.removeEventListener('stale', read);
     };
   }, [path]);
-  return { ...(state.path === path && state), reload: refresh };
+  return state.path === path ? state : {};
 }
 
 /** An event is only a cue to read again, so none needs parsing, and a read after a reconnect misses nothing. */

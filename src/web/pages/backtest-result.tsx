@@ -22,14 +22,15 @@ function curvesOf({ curve, benchmarkSymbol }: Backtest): Curve[] {
   return curves.filter(({ values }) => values.some(Number.isFinite));
 }
 
-function Comparison({ strategy, benchmark, benchmarkSymbol, baselines, excess }: Backtest): VNode {
+function Comparison({ strategy, benchmark, benchmarkSymbol, baselines, excess, models }: Backtest): VNode {
   const lines: [string, Metrics | null][] = [
     ['Strategy', strategy],
+    ['After the cutoff', models?.contaminatedDays ? models.afterCutoff : null],
     ['Without models', baselines.withoutModels],
     [benchmarkSymbol ?? '', benchmark],
-    ['Equal weight', baselines.equalWeight],
-    ['MACD', baselines.macd],
-    ['Moving average', baselines.movingAverage],
+    ['Hold every stock', baselines.equalWeight],
+    ['MACD rule', baselines.macd],
+    ['20/50-day rule', baselines.movingAverage],
   ];
   return (
     <Panel title="Against the alternatives">

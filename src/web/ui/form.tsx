@@ -63,7 +63,7 @@ interface FieldProps {
   name: string;
   hint?: string;
   /** A text area, unlike a line, does not submit its form on Enter. */
-  type?: 'text' | 'date' | 'password' | 'number' | 'area';
+  type?: 'text' | 'date' | 'password' | 'area';
   /** Each value and its label. */
   options?: [string, string][];
   initial?: string;

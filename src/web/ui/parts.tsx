@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { Tone as ReportTone } from '../../report/document.js';
+import { refresh } from '../api.js';
 import type { Resource } from '../resource.js';
 
 export type Tone = ReportTone | 'live';
@@ -86,7 +87,7 @@ export const List = ({ items }: { items: ComponentChildren[] }): VNode | null =>
 
 /** What was read last stays on show when a later read fails, under a notice that says so. */
 export function Loaded<T>({ from, children }: { from: Resource<T>; children: (data: T) => ComponentChildren }): VNode {
-  const { data, error, reload } = from;
+  const { data, error } = from;
   return (
     <>
       {error !== undefined && (
@@ -95,7 +96,7 @@ export function Loaded<T>({ from, children }: { from: Resource<T>; children: (da
             <span>
               {error} {data !== undefined && 'What follows may be out of date.'}
             </span>
-            <button type="button" onClick={reload}>
+            <button type="button" onClick={refresh}>
               Try again
             </button>
           </div>
