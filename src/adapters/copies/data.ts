@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import pLimit from 'p-limit';
@@ -7,6 +7,7 @@ import type { MarketSource } from '../../ports/data.js';
 import type { Documents } from '../../ports/store.js';
 import { fileCache, orRefusal, readBytes } from '../data/file-cache.js';
 import { scanFolder } from '../data/folder.js';
+import { writeWhole } from '../write-whole.js';
 
 /** Each file's hash, by its path from the folder that holds the data. */
 type Listing = Record<string, string>;
@@ -44,10 +45,8 @@ async function fetchChanges(documents: Documents, path: string, mirror: string, 
       rmSync(file, { force: true });
       continue;
     }
-    const draft = join(dirname(file), `.${process.pid}.draft`);
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(draft, gunzipSync(Buffer.from(gzip, 'base64')));
-    renameSync(draft, file);
+    writeWhole(file, gunzipSync(Buffer.from(gzip, 'base64')));
   }
 }
 

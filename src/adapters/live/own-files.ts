@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { sha256 } from '../../domain/digest.js';
 import { InputError, messageOf } from '../../domain/errors.js';
 import type { MarketId } from '../../domain/market/types.js';
+import { writeWhole } from '../write-whole.js';
 
 const RECORD = '.bullpen-fetch.json';
 const recordSchema = z.object({ market: z.string(), files: z.record(z.string(), z.array(z.string())) });
@@ -15,13 +16,6 @@ function readRecord(file: string, market: MarketId): z.infer<typeof recordSchema
   } catch {
     throw new InputError(`${file} cannot be read, so nothing says which files may be replaced. Pass another --out.`);
   }
-}
-
-function writeWhole(file: string, text: string): void {
-  const draft = join(dirname(file), `.${basename(file)}.${process.pid}.draft`);
-  mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(draft, text);
-  renameSync(draft, file);
 }
 
 /** Gives a file's new text from its old. False, with nothing written, if the file is someone else's work. */
@@ -42,6 +36,7 @@ export function ownFiles(folder: string, market: MarketId): Rewrite {
       if (text === (old ?? '')) return true;
       // Both hashes, and first, so that the file is still ours wherever this is broken off.
       record.files[name] = [sha256(old ?? text), sha256(text)];
+      mkdirSync(dirname(file), { recursive: true });
       writeWhole(join(folder, RECORD), JSON.stringify(record));
       writeWhole(file, text);
       return true;

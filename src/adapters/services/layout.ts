@@ -1,6 +1,7 @@
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, sep } from 'node:path';
+import { writeWhole } from '../write-whole.js';
 
 export type ProcessName = 'supervisor' | 'temporal' | 'redis' | 'worker' | 'server';
 
@@ -33,7 +34,5 @@ export function readRecord(home: string): SupervisorRecord | null {
 }
 
 export function writeRecord(home: string, record: SupervisorRecord): void {
-  const draft = `${recordFile(home)}.new`;
-  writeFileSync(draft, JSON.stringify(record), { mode: 0o600 });
-  renameSync(draft, recordFile(home));
+  writeWhole(recordFile(home), JSON.stringify(record), 0o600);
 }
