@@ -2,7 +2,9 @@ import type { z } from 'zod';
 import { MINUTE_MS } from '../../domain/dates.js';
 import { BullpenError, InputError, messageOf, UnavailableError } from '../../domain/errors.js';
 import { plainLine, shorten } from '../../domain/text.js';
-import { awaitTurn, type HttpReply, type HttpRequest, jsonIn, type Wire } from '../http/wire.js';
+import { retryAfterMs } from '../http/reply.js';
+import { awaitTurn, type HttpReply, type HttpRequest, type Wire } from '../http/wire.js';
+import { jsonIn } from '../json.js';
 import { type Access, accessTo, KEY_NAMES, type Place } from './access.js';
 
 const PUBLISHED_LIMIT = 200;
@@ -86,7 +88,7 @@ function answerOf({ status, headers, text }: HttpReply, path: string, { keyId, s
 
 /** What a 429 asks for. More than a window can only be a difference between clocks. */
 function askedWaitMs({ status, headers }: Answer, alpacaNowMs: number): number {
-  const waitMs = Number(headers['retry-after']) * 1000 || Number(headers['x-ratelimit-reset']) * 1000 - alpacaNowMs;
+  const waitMs = retryAfterMs(headers, alpacaNowMs) || Number(headers['x-ratelimit-reset']) * 1000 - alpacaNowMs;
   return status === 429 && waitMs <= MINUTE_MS + 1000 ? waitMs : 0;
 }
 

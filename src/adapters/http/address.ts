@@ -1,9 +1,15 @@
 import { InputError } from '../../domain/errors.js';
 
-export const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** A final dot spells the same host. */
 export const hostnameOf = (address: string): string => new URL(address).hostname.replace(/\.$/, '');
+
+/** Whether a secret sent there is encrypted or stays on this machine. */
+export function keepsSecrets(address: string): boolean {
+  const { protocol } = new URL(address);
+  return protocol === 'https:' || (protocol === 'http:' && LOOPBACK.test(hostnameOf(address)));
+}
 
 /** An address that a broker's keys may go to, without its final slash. `liveHost` is a whole address too. */
 export function checkedAddress(baseUrl: string, { liveHost, live }: { liveHost: string; live: boolean }): string {
@@ -13,7 +19,7 @@ export function checkedAddress(baseUrl: string, { liveHost, live }: { liveHost: 
       `baseUrl names ${hostname}, which trades real money. Remove baseUrl, or set broker.live to true if you mean it.`,
     );
   }
-  if (new URL(baseUrl).protocol !== 'https:' && !LOOPBACK.test(hostname)) {
+  if (!keepsSecrets(baseUrl)) {
     throw new InputError(`baseUrl would send your keys to ${hostname} unencrypted. Use an https address.`);
   }
   return baseUrl.replace(/\/+$/, '');

@@ -1,4 +1,5 @@
 import { BullpenError } from '../../domain/errors.js';
+import { readCapped } from './reply.js';
 import type { HttpReply, HttpRequest } from './wire.js';
 
 const MAX_REPLY_MB = 64;
@@ -11,30 +12,19 @@ function causeOf(error: unknown, timeoutMs: number): string {
   return typeof cause?.code === 'string' ? cause.code : 'the request failed';
 }
 
-async function readBytes({ headers, body }: Response, maxMb: number): Promise<Buffer | null> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body ?? []) {
-    size += chunk.length;
-    if (Math.max(size, Number(headers.get('content-length'))) > maxMb * 2 ** 20) return null;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
-
 /** A redirect comes back as it is: following it would carry the keys to another host. */
 export async function sendHttp(request: HttpRequest): Promise<HttpReply> {
   const { method, url, headers, body, timeoutMs, maxMb = MAX_REPLY_MB } = request;
-  let [code, cause] = [OVERSIZED, `its reply is over ${maxMb} MB`];
+  const failure = (code: string, cause: string): Error => new BullpenError(code, `${new URL(url).host}: ${cause}`);
   try {
     const signal = AbortSignal.timeout(Math.ceil(timeoutMs));
     const reply = await fetch(url, { method, headers, body, signal, redirect: 'manual' });
-    const bytes = await readBytes(reply, maxMb);
+    const bytes = await readCapped(reply, maxMb * 2 ** 20);
     if (bytes !== null) {
       return { status: reply.status, headers: Object.fromEntries(reply.headers), text: bytes.toString(), bytes };
     }
   } catch (error) {
-    [code, cause] = ['no_reply', causeOf(error, timeoutMs)];
+    throw failure('no_reply', causeOf(error, timeoutMs));
   }
-  throw new BullpenError(code, `${new URL(url).host}: ${cause}`);
+  throw failure(OVERSIZED, `its reply is over ${maxMb} MB`);
 }

@@ -45,12 +45,3 @@ export async function awaitTurn(
     await sleep(waitMs);
   }
 }
-
-/** Undefined for a body that is not JSON. */
-export function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

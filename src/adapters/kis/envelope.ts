@@ -1,5 +1,6 @@
 import { plainLine, shorten } from '../../domain/text.js';
 import type { HttpReply } from '../http/wire.js';
+import { jsonIn } from '../json.js';
 
 export type Body = Record<string, unknown>;
 
@@ -24,19 +25,11 @@ const KINDS = new Map<string, Answer['kind']>([
   [NOT_ON_PAPER, 'refused'],
 ]);
 
-function parse(text: string): Body {
-  try {
-    return JSON.parse(text) ?? {};
-  } catch {
-    return {};
-  }
-}
-
 const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 
 /** The status alone says little: a refusal comes as HTTP 200 and a throttle as 500. */
 export function answerOf({ status, text }: HttpReply, secrets: string[]): Answer {
-  const body = parse(text);
+  const body = (jsonIn(text) ?? {}) as Body;
   const code = textOf(body.msg_cd ?? body.error_code);
   if (status === 200 && body.rt_cd === '0') return { kind: 'done', code, words: '', body };
 

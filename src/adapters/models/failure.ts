@@ -1,4 +1,6 @@
 import type { ModelFailure } from '../../domain/models/call.js';
+import { countIn, retryAfterMs, secondsAsMs } from '../http/reply.js';
+import { jsonIn } from '../json.js';
 
 /** A failure on its way out through the SDK. `said` is the server's own text: of any length, and it may hold the key. */
 export class CallError extends Error {
@@ -11,33 +13,20 @@ export class CallError extends Error {
   }
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Servers put their words in `error.message`, `error`, `message` or `detail`. A page of markup says nothing. */
 function wordsIn(body: string): string {
   if (body.trimStart().startsWith('<')) return '';
-  const json = (parseJson(body) ?? {}) as { error?: { message?: unknown }; message?: unknown; detail?: unknown };
+  const json = (jsonIn(body) ?? {}) as { error?: { message?: unknown }; message?: unknown; detail?: unknown };
   return [json.error?.message, json.error, json.message, json.detail].find((it) => typeof it === 'string') ?? body;
 }
 
-function retryAfterMs(headers: Headers, body: string): number | undefined {
-  const numberIn = (text?: string | null): number => (/^\d+(\.\d+)?$/.test(text ?? '') ? Number(text) : Number.NaN);
-  const after = headers.get('retry-after') ?? '';
-  const waitMs = [
-    numberIn(headers.get('retry-after-ms')),
-    numberIn(after) * 1000,
-    // Date.parse finds a date in almost anything, "-1" included.
-    /\d\d:\d\d:\d\d/.test(after) ? Date.parse(after) - Date.now() : Number.NaN,
+function askedWaitMs(headers: Headers, body: string): number | undefined {
+  const waitMs =
+    countIn(headers.get('retry-after-ms')) ??
+    retryAfterMs(Object.fromEntries(headers), Date.now()) ??
     // Google gives its wait in the body.
-    numberIn(body.match(/"retryDelay":\s*"([\d.]+)s"/)?.[1]) * 1000,
-  ].find(Number.isFinite);
-  return waitMs === undefined ? undefined : Math.max(0, Math.ceil(waitMs));
+    secondsAsMs(/"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]);
+  return waitMs === undefined ? undefined : Math.ceil(waitMs);
 }
 
 function diagnose(status: number, body: string, keyEnv: string): [ModelFailure['kind'], string] {
@@ -55,7 +44,7 @@ function diagnose(status: number, body: string, keyEnv: string): [ModelFailure['
 
 export function statusError(status: number, headers: Headers, body: string, keyEnv: string): CallError {
   const [kind, cause] = diagnose(status, body, keyEnv);
-  const detail = { status, body, said: wordsIn(body), retryAfterMs: retryAfterMs(headers, body) };
+  const detail = { status, body, said: wordsIn(body), retryAfterMs: askedWaitMs(headers, body) };
   return new CallError(kind, `HTTP ${status}, ${cause}`, detail);
 }
 

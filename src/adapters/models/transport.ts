@@ -1,4 +1,5 @@
 import { messageOf } from '../../domain/errors.js';
+import { readCapped } from '../http/reply.js';
 import type { Endpoint } from './endpoint.js';
 import { CallError, statusError } from './failure.js';
 
@@ -7,18 +8,6 @@ export const MOST_REPLY_BYTES = 1024 * 1024;
 const MOST_STREAM_BYTES = 64 * MOST_REPLY_BYTES;
 
 export const tooLarge = (): CallError => new CallError('too_large', 'the reply is larger than 1 MB');
-
-/** Counts the bytes as they arrive, after any decompression, and hangs up at the cap. */
-async function readCapped({ body }: Response): Promise<string | null> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of body ?? []) {
-    bytes += chunk.length;
-    if (bytes > MOST_REPLY_BYTES) return null;
-    chunks.push(chunk);
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks));
-}
 
 function networkError(error: unknown, baseUrl: string): CallError {
   const cause = (error instanceof Error && error.cause) || error;
@@ -56,9 +45,12 @@ const send = ({ baseUrl }: Endpoint, ...[url, init]: Parameters<typeof fetch>): 
   fetch(url, { ...init, redirect: 'manual' }).catch((error: unknown) => Promise.reject(networkError(error, baseUrl)));
 
 async function whole(response: Response, { baseUrl, keyEnv }: Endpoint): Promise<Response> {
-  const text = await readCapped(response).catch((error: unknown) => Promise.reject(networkError(error, baseUrl)));
-  if (!response.ok) throw statusError(response.status, response.headers, text ?? '', keyEnv);
-  if (text === null) throw tooLarge();
+  const bytes = await readCapped(response, MOST_REPLY_BYTES).catch((error: unknown) => {
+    throw networkError(error, baseUrl);
+  });
+  const text = new TextDecoder().decode(bytes ?? undefined);
+  if (!response.ok) throw statusError(response.status, response.headers, text, keyEnv);
+  if (bytes === null) throw tooLarge();
   return Response.json(checkedReply(text, response, keyEnv));
 }
 

@@ -1,7 +1,9 @@
 import { messageOf } from '../../domain/errors.js';
 import type { Refusal } from '../../ports/notifier.js';
-import { LOOPBACK } from '../http/address.js';
-import { type HttpReply, type HttpRequest, jsonIn, type Wire } from '../http/wire.js';
+import { keepsSecrets } from '../http/address.js';
+import { retryAfterMs, secondsAsMs } from '../http/reply.js';
+import type { HttpReply, HttpRequest, Wire } from '../http/wire.js';
+import { jsonIn } from '../json.js';
 
 export type Line = Pick<Wire, 'send' | 'env' | 'nowMs'>;
 
@@ -9,14 +11,14 @@ const TIMEOUT_MS = 10_000;
 
 export function isSafeAddress(address: string): boolean {
   if (!URL.canParse(address)) return false;
-  const { protocol, hostname, username, password } = new URL(address);
-  return username + password === '' && (protocol === 'https:' || (protocol === 'http:' && LOOPBACK.test(hostname)));
+  const { username, password } = new URL(address);
+  return username + password === '' && keepsSecrets(address);
 }
 
+/** Discord and Telegram give their wait in the body. */
 function askedWaitMs({ headers, text }: HttpReply, nowMs: number): number | undefined {
   const body = jsonIn(text) as { retry_after?: unknown; parameters?: { retry_after?: unknown } } | null | undefined;
-  const asked = body?.retry_after ?? body?.parameters?.retry_after ?? headers['retry-after'];
-  return [Number(asked) * 1000, Date.parse(String(asked)) - nowMs].find((ms) => ms >= 0);
+  return secondsAsMs(body?.retry_after ?? body?.parameters?.retry_after) ?? retryAfterMs(headers, nowMs);
 }
 
 /** The address is the secret, and a reply may quote it. So a refusal holds the status or the fault's code, no more. */

@@ -3,7 +3,7 @@ import type { TelegramChannel } from '../../domain/alerts/config.js';
 import type { Notice } from '../../domain/alerts/notice.js';
 import { shorten } from '../../domain/text.js';
 import type { Notifier, Press, Refusal } from '../../ports/notifier.js';
-import { jsonIn } from '../http/wire.js';
+import { jsonIn } from '../json.js';
 import { telegramText } from './format.js';
 import { type Line, refusalIn, request } from './request.js';
 

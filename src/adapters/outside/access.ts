@@ -1,5 +1,5 @@
 import { messageOf } from '../../domain/errors.js';
-import { hostnameOf, LOOPBACK } from '../http/address.js';
+import { keepsSecrets } from '../http/address.js';
 
 export const MOST_BYTES = 1_000_000;
 
@@ -40,15 +40,13 @@ function capped(): TransformStream<Uint8Array, Uint8Array> {
 
 /** A `fetch` that reaches only the origin of `url`, whatever a card or a redirect says, and adds the token. */
 export function fetchFrom(url: string, tokenEnv: string | null, outer?: AbortSignal): typeof fetch {
-  const { origin, protocol } = new URL(url);
+  const { origin } = new URL(url);
   return async (input, init) => {
     const target = new URL(input instanceof Request ? input.url : input);
     if (target.origin !== origin) throw new Error(`it points to ${target.origin}, and only ${origin} is configured`);
     const headers = new Headers(init?.headers);
     if (tokenEnv !== null) {
-      if (protocol !== 'https:' && !LOOPBACK.test(hostnameOf(url))) {
-        throw new Error('its url would send the token unencrypted; use an https address');
-      }
+      if (!keepsSecrets(url)) throw new Error('its url would send the token unencrypted; use an https address');
       headers.set('authorization', `Bearer ${secretIn(tokenEnv)}`);
     }
     const response = await fetch(target, { ...init, headers, redirect: 'error', signal: init?.signal ?? outer });

@@ -1,25 +1,17 @@
-import { InputError } from '../../domain/errors.js';
+import { z } from 'zod';
 import type { Beacon, Notice } from '../../ports/beacon.js';
+import { jsonIn } from '../json.js';
 import { redisCommons } from './commons.js';
 import { openLine } from './line.js';
 import { redisLive } from './live.js';
+import { checkRedisUrl } from './url.js';
 
 type Listener = (notice: Notice) => void;
 
-function parseNotice(text: string): Notice | null {
-  try {
-    const { kind, runId } = JSON.parse(text);
-    const valid = (kind === 'progress' || kind === 'stopped') && (runId === null || typeof runId === 'string');
-    return valid ? { kind, runId } : null;
-  } catch {
-    return null;
-  }
-}
+const noticeSchema = z.object({ kind: z.enum(['progress', 'stopped']), runId: z.string().nullable() });
 
 export function redisBeacon(url: string, storeId: string): Beacon {
-  if (!/^rediss?:\/\//.test(url) || !URL.canParse(url)) {
-    throw new InputError('REDIS_URL is not a Redis URL. Write it as redis://HOST:PORT, or unset it.');
-  }
+  checkRedisUrl(url);
   const killKey = `bullpen:${storeId}:killed`;
   const channel = `bullpen:${storeId}:notices`;
   const commands = openLine(url);
@@ -31,7 +23,7 @@ export function redisBeacon(url: string, storeId: string): Beacon {
   // If this fails, the connection has dropped again and the next 'ready' repeats it.
   notices.redis.on('ready', () => subscribe().catch(() => {}));
   notices.redis.on('message', (from: string, text: string) => {
-    const notice = from === channel && parseNotice(text);
+    const notice = from === channel && noticeSchema.safeParse(jsonIn(text)).data;
     if (notice) for (const listener of listeners) listener(notice);
   });
 

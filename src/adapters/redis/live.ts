@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { LiveItem, LiveMode } from '../../domain/run/stream.js';
 import type { Live } from '../../ports/beacon.js';
+import { jsonIn } from '../json.js';
 import type { Line } from './line.js';
 
 const text = z.string();
@@ -13,14 +14,6 @@ const itemSchema = z.union([
     data: z.object({ phase: z.literal('token'), ...speaker, text }),
   }),
 ]);
-
-function parseItem(json: string): LiveItem | undefined {
-  try {
-    return itemSchema.parse(JSON.parse(json));
-  } catch {
-    return undefined;
-  }
-}
 
 /** A channel for each mode, so that Redis itself knows whether anyone listens. `feed` is a subscribed connection. */
 export function redisLive(commands: Line, feed: Line, storeId: string): Live {
@@ -35,7 +28,7 @@ export function redisLive(commands: Line, feed: Line, storeId: string): Live {
     for (const { channel } of listeners) subscribe(channel).catch(() => {});
   });
   feed.redis.on('message', (channel: string, json: string) => {
-    const item = isHeard(channel) ? parseItem(json) : undefined;
+    const item = isHeard(channel) ? itemSchema.safeParse(jsonIn(json)).data : undefined;
     if (item) for (const entry of listeners) if (entry.channel === channel) entry.hear(item);
   });
 

@@ -1,5 +1,6 @@
 import { InputError } from '../../domain/errors.js';
 import { quoted } from '../../domain/text.js';
+import { checkRedisUrl } from '../redis/url.js';
 import { hostsWorker } from './protocol.js';
 
 type Env = NodeJS.ProcessEnv;
@@ -7,6 +8,7 @@ type Env = NodeJS.ProcessEnv;
 const SHARED = ['TEMPORAL_ADDRESS', 'DATABASE_URL', 'REDIS_URL'];
 
 async function withTemporalAddress(env: Env): Promise<Env> {
+  // Spares most commands the time that loading the SDK's reader takes.
   if (!Object.keys(env).some((name) => name.startsWith('TEMPORAL_'))) return env;
   const { address, tls } = (await import('../temporal/settings.js')).temporalSettings(env).connectionOptions;
   if (address) return { ...env, TEMPORAL_ADDRESS: address };
@@ -17,9 +19,7 @@ async function withTemporalAddress(env: Env): Promise<Env> {
 /** The environment in which the services run: checked, and with the address that a Temporal profile gives. */
 export async function checkedEnvironment(given: Env): Promise<Env> {
   const env = await withTemporalAddress(given);
-  if (env.REDIS_URL && !(/^rediss?:\/\//.test(env.REDIS_URL) && URL.canParse(env.REDIS_URL))) {
-    throw new InputError('REDIS_URL is not a Redis URL. Write it as redis://HOST:PORT, or unset it.');
-  }
+  if (env.REDIS_URL) checkRedisUrl(env.REDIS_URL);
   if (env.BULLPEN_WORKER && !['local', 'remote'].includes(env.BULLPEN_WORKER)) {
     throw new InputError(`BULLPEN_WORKER is ${quoted(env.BULLPEN_WORKER)}; expected local or remote.`);
   }

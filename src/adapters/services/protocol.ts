@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import type { LeaseRequest, ServiceStatus } from '../../ports/services.js';
+import { jsonIn } from '../json.js';
 
 /** Servers that the user runs. They travel by environment and socket, never by file: a URL may hold a password. */
 export interface Addresses {
@@ -42,16 +43,8 @@ export function receive<T extends object>(socket: Socket, handle: (message: T) =
   socket.on('error', () => {});
   const lines = createInterface({ input: socket }).on('error', () => {});
   lines.on('line', (line) => {
-    const message = parse(line);
+    const message = jsonIn(line);
     if (typeof message !== 'object' || message === null) socket.destroy();
     else if (!socket.destroyed) handle(message as T);
   });
-}
-
-function parse(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return null;
-  }
 }

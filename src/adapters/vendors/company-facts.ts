@@ -4,7 +4,7 @@ import { FIGURES, type Figure, type Filing } from '../../domain/data/filings.js'
 import { dateOf, dayOf, type IsoDate } from '../../domain/dates.js';
 import { InputError } from '../../domain/errors.js';
 import type { Calendar } from '../../domain/market/types.js';
-import { jsonIn } from '../http/wire.js';
+import { jsonIn } from '../json.js';
 
 /** Companies differ in their tags, so the first with a value counts. Contracts are only part of a bank's revenue. */
 const TAGS: Record<Figure, string[]> = {

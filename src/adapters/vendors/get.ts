@@ -3,8 +3,10 @@ import type { z } from 'zod';
 import { BullpenError, messageOf, UnavailableError } from '../../domain/errors.js';
 import { plainLine, shorten } from '../../domain/text.js';
 import { hostnameOf } from '../http/address.js';
+import { retryAfterMs } from '../http/reply.js';
 import { OVERSIZED } from '../http/send.js';
-import { awaitTurn, type HttpReply, jsonIn, type Wire } from '../http/wire.js';
+import { awaitTurn, type HttpReply, type Wire } from '../http/wire.js';
+import { jsonIn } from '../json.js';
 
 export const USER_AGENT = 'Mozilla/5.0 (compatible; bullpen)';
 export const TIMEOUT_MS = 20_000;
@@ -33,13 +35,6 @@ export function offline(label: string, error: unknown): UnavailableError | undef
   return new UnavailableError('offline', `${label} cannot be reached (${cause}). Check the network connection.`);
 }
 
-/** `Retry-After` holds seconds or a date, which is on the server's clock. */
-function askedWaitMs({ headers }: HttpReply, nowMs: number): number {
-  const asked = headers['retry-after'] ?? '';
-  if (/^[\d.]+$/.test(asked)) return Number(asked) * 1000 || 0;
-  return Date.parse(asked) - (Date.parse(headers.date ?? '') || nowMs) || 0;
-}
-
 async function sendOnce(wire: Wire, site: Site, url: string, byMs: number): Promise<HttpReply | string> {
   const { label, userAgent, maxMb, rate } = site;
   if (rate && !(await awaitTurn(wire, rate, byMs))) return 'its rate limit left no turn';
@@ -60,7 +55,7 @@ async function sendPatiently(wire: Wire, site: Site, url: string, byMs: number):
     const reply = await sendOnce(wire, site, url, byMs);
     const silent = typeof reply === 'string';
     if (!silent && reply.status !== 429 && reply.status < 500) return reply;
-    const askedMs = silent ? 0 : askedWaitMs(reply, wire.nowMs());
+    const askedMs = silent ? 0 : (retryAfterMs(reply.headers, wire.nowMs()) ?? 0);
     const waitMs = Math.max(askedMs, BACKOFF_MS[attempt] ?? Number.POSITIVE_INFINITY);
     if (wire.nowMs() + waitMs > byMs) {
       const when = askedMs > 0 ? `in ${Math.ceil(askedMs / 1000)} s` : 'later';

@@ -207,13 +207,12 @@ describe('a compatible server', () => {
   test.each<[Scripted, number | undefined]>([
     [{ headers: { 'retry-after': '2' } }, 2000],
     [{ headers: { 'retry-after': '2', 'retry-after-ms': '1500' } }, 1500],
-    [{ headers: { 'retry-after': 'Thu, 15 May 2025 12:00:30 GMT' } }, 30_000],
+    [{ headers: { 'retry-after': 'Thu, 15 May 2025 12:00:30 GMT', date: 'Thu, 15 May 2025 12:00:00 GMT' } }, 30_000],
     [{ headers: { 'retry-after': 'Thu, 15 May 2025 11:00:00 GMT' } }, 0],
     [{ body: { error: { details: [{ retryDelay: '34s' }] } } }, 34_000],
     [{ headers: { 'retry-after': '-1' } }, undefined],
     [{ headers: { 'retry-after': 'soon' } }, undefined],
   ])('that answers 429 with %j asks for a wait of %s ms', async (scripted, waitMs) => {
-    vi.spyOn(Date, 'now').mockReturnValue(Date.parse('2025-05-15T12:00:00Z'));
     const result = await (await serve('openai-compatible', { status: 429, ...scripted })).ask();
     expect('failure' in result && result.failure.retryAfterMs).toBe(waitMs);
   });
