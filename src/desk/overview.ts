@@ -9,7 +9,7 @@ import type { RunSummary } from '../domain/run/record.js';
 import { chooseAccount, portfolioOf, portfolioSchema } from './account.js';
 import type { Desk } from './desk.js';
 import { findRun } from './inspect.js';
-import { checkReadiness } from './metrics-readiness.js';
+import { checkReadiness } from './monitoring/readiness.js';
 
 export const overviewSchema = z.strictObject({
   portfolio: portfolioSchema,

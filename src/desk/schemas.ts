@@ -9,7 +9,7 @@ import { checkpointSchema } from '../domain/run/checkpoint.js';
 import { eventSchema } from '../domain/run/event.js';
 import { orderViewSchema, runViewSchema } from '../domain/run/view.js';
 import { portfolioSchema } from './account.js';
-import { dataCheckSchema } from './data-check.js';
+import { dataCheckSchema } from './data/check.js';
 import { forkSchema } from './fork.js';
 import { replaySchema } from './replay.js';
 

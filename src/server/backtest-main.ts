@@ -1,6 +1,6 @@
 import { constants, getPriority, setPriority } from 'node:os';
-import { runBacktest } from '../desk/backtest.js';
-import type { BacktestOrder } from '../desk/backtest-shelf.js';
+import { runBacktest } from '../desk/backtests/backtest.js';
+import type { BacktestOrder } from '../desk/backtests/shelf.js';
 import type { Selection } from '../desk/desk.js';
 import { messageOf } from '../domain/errors.js';
 import { openDesk } from '../wiring/desk.js';

@@ -1,6 +1,6 @@
 import { fork, type StdioOptions } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { BacktestShelf, type Launch } from '../desk/backtest-shelf.js';
+import { BacktestShelf, type Launch } from '../desk/backtests/shelf.js';
 import type { Desk } from '../desk/desk.js';
 import type { Backtest } from '../domain/backtest.js';
 

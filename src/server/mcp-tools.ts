@@ -3,7 +3,7 @@ import { McpServer, type ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { portfolio } from '../desk/account.js';
 import { startAnalysis } from '../desk/analysis.js';
-import { type BacktestOrder, backtestOrderSchema } from '../desk/backtest-shelf.js';
+import { type BacktestOrder, backtestOrderSchema } from '../desk/backtests/shelf.js';
 import type { Desk } from '../desk/desk.js';
 import { followRun } from '../desk/follow.js';
 import { listRuns, showRun } from '../desk/inspect.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Desk } from '../desk/desk.js';
-import { checkReadiness, type Readiness, readinessSchema } from '../desk/metrics-readiness.js';
+import { checkReadiness, type Readiness, readinessSchema } from '../desk/monitoring/readiness.js';
 import { type Route, route } from './route.js';
 
 /** Anyone may ask, so all who ask within this time share one round of checks. */

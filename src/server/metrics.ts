@@ -1,4 +1,4 @@
-import { type Metric, readMetrics } from '../desk/metrics.js';
+import { type Metric, readMetrics } from '../desk/monitoring/metrics.js';
 import { type Route, route } from './route.js';
 
 const escaped = (value: string): string => value.replace(/[\\"]/g, '\\$&').replaceAll('\n', '\\n');

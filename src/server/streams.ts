@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { openStream, type Stream } from '../desk/streams.js';
-import type { StreamItem } from '../desk/streams-items.js';
+import type { StreamItem } from '../desk/streams/items.js';
+import { openStream, type Stream } from '../desk/streams/stream.js';
 import { type Route, route } from './route.js';
 
 /** How often a stream shows that it is alive. The guard checks the token as that goes out. */

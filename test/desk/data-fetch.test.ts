@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { dataFolder } from '../../src/adapters/live/data-folder.js';
-import { type FetchRequest, fetchData, fetchTerms } from '../../src/desk/data-fetch.js';
+import { type FetchRequest, fetchData, fetchTerms } from '../../src/desk/data/fetch.js';
 import { configSchema } from '../../src/domain/config.js';
 import { FIGURES, type Filing } from '../../src/domain/data/filings.js';
 import { at, liveDesk, quietBars, yahooWith } from '../support/live.js';

@@ -12,7 +12,7 @@ import {
   rollback,
   startCanary,
   startShadow,
-} from '../../src/desk/strategy.js';
+} from '../../src/desk/strategies/release.js';
 import { profitOf } from '../../src/domain/account/account.js';
 import { dec, sum } from '../../src/domain/money.js';
 import { profitBy } from '../../src/domain/release/attribution.js';

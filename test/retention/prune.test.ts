@@ -10,7 +10,7 @@ import type { Desk } from '../../src/desk/desk.js';
 import { checkpointAt, eventsOf, showRun } from '../../src/desk/inspect.js';
 import { type PruneRequest, prune } from '../../src/desk/prune.js';
 import { runExchanges, runFacts } from '../../src/desk/report.js';
-import { batchesAfter } from '../../src/desk/streams-items.js';
+import { batchesAfter } from '../../src/desk/streams/items.js';
 import { configSchema } from '../../src/domain/config.js';
 import { DAY_MS } from '../../src/domain/dates.js';
 import type { Ports } from '../../src/ports/index.js';

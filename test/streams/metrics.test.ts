@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { redisBeacon } from '../../src/adapters/redis/beacon.js';
 import { tripKillSwitch } from '../../src/desk/kill.js';
-import { readMetrics } from '../../src/desk/metrics.js';
-import { checkReadiness } from '../../src/desk/metrics-readiness.js';
+import { readMetrics } from '../../src/desk/monitoring/metrics.js';
+import { checkReadiness } from '../../src/desk/monitoring/readiness.js';
 import { configSchema } from '../../src/domain/config.js';
 import { testApi } from '../support/api.js';
 import { startModelServer } from '../support/model-server.js';

@@ -7,7 +7,7 @@ import {
   estimateBacktest,
   runBacktest,
   settingsFor,
-} from '../../desk/backtest.js';
+} from '../../desk/backtests/backtest.js';
 import { APPROVAL_ANSWERS, type Estimate, HALT_ANSWERS } from '../../domain/backtest.js';
 import { BullpenError, InputError } from '../../domain/errors.js';
 import { usesModels } from '../../domain/models/config.js';

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { checkData, type FileCheck, type FolderEntry } from '../../desk/data-check.js';
+import { checkData, type FileCheck, type FolderEntry } from '../../desk/data/check.js';
 import { plural } from '../../domain/text.js';
 import type { ReadSettings } from '../../ports/files.js';
 import { type CommonOptions, EXIT } from '../context.js';

@@ -1,6 +1,6 @@
 import { relative, resolve } from 'node:path';
 import type { Command } from 'commander';
-import { type Fetched, fetchData, fetchTerms } from '../../desk/data-fetch.js';
+import { type Fetched, fetchData, fetchTerms } from '../../desk/data/fetch.js';
 import { InputError } from '../../domain/errors.js';
 import { plural } from '../../domain/text.js';
 import { type Call, commaList, EXIT, withDesk } from '../context.js';

@@ -8,7 +8,7 @@ import {
   type Strategies,
   startCanary,
   startShadow,
-} from '../../desk/strategy.js';
+} from '../../desk/strategies/release.js';
 import { InputError } from '../../domain/errors.js';
 import { quoted } from '../../domain/text.js';
 import { type Call, commaList, EXIT, loginName, withDesk } from '../context.js';

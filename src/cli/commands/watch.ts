@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { isInventedRun } from '../../desk/inspect.js';
-import { streamRun } from '../../desk/streams.js';
+import { streamRun } from '../../desk/streams/stream.js';
 import { parseModes } from '../../domain/run/stream.js';
 import { type Call, commaList, withDesk } from '../context.js';
 import { INVENTED } from '../render/orders.js';

@@ -1,4 +1,4 @@
-import type { StreamItem } from '../../desk/streams-items.js';
+import type { StreamItem } from '../../desk/streams/items.js';
 import type { Speaker, StreamMode } from '../../domain/run/stream.js';
 import { plainText } from '../../domain/text.js';
 import type { Pen } from '../terminal.js';

@@ -1,4 +1,4 @@
-import { backtestOrderSchema, jobSchema } from '../../desk/backtest-shelf.js';
+import { backtestOrderSchema, jobSchema } from '../../desk/backtests/shelf.js';
 import { pageOf } from '../../desk/page.js';
 import { backtestSchema } from '../../domain/backtest.js';
 import { backtestPage } from '../../report/backtest-page.js';

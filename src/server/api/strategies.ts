@@ -7,7 +7,7 @@ import {
   startCanary,
   startShadow,
   strategiesSchema,
-} from '../../desk/strategy.js';
+} from '../../desk/strategies/release.js';
 import { KEPT_VERSION } from '../../domain/release/release.js';
 import { type Route, route } from '../route.js';
 import { changesSchema, reason, symbol } from './shapes.js';

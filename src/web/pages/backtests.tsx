@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { Job } from '../../desk/backtest-shelf.js';
+import type { Job } from '../../desk/backtests/shelf.js';
 import type { Page as Paged } from '../../desk/page.js';
 import type { Backtest } from '../../domain/backtest.js';
 import { change, refresh } from '../api.js';

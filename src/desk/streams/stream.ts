@@ -1,12 +1,20 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { InputError } from '../domain/errors.js';
-import { isFinal } from '../domain/run/checkpoint.js';
-import { endOf, idOf, isAfter, type Position, parseModes, positionOf, type StreamMode } from '../domain/run/stream.js';
-import type { RunView } from '../domain/run/view.js';
-import type { Desk } from './desk.js';
-import { findRun, showRun } from './inspect.js';
-import { type Hub, hubOf, type Member } from './streams-hub.js';
-import { type Batch, batchesAfter, PAGE, type StreamItem } from './streams-items.js';
+import { InputError } from '../../domain/errors.js';
+import { isFinal } from '../../domain/run/checkpoint.js';
+import {
+  endOf,
+  idOf,
+  isAfter,
+  type Position,
+  parseModes,
+  positionOf,
+  type StreamMode,
+} from '../../domain/run/stream.js';
+import type { RunView } from '../../domain/run/view.js';
+import type { Desk } from '../desk.js';
+import { findRun, showRun } from '../inspect.js';
+import { type Hub, hubOf, type Member } from './hub.js';
+import { type Batch, batchesAfter, PAGE, type StreamItem } from './items.js';
 
 export interface StreamRequest {
   modes: string[];

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { barAt } from '../domain/data/series.js';
-import { dayOf } from '../domain/dates.js';
-import { InputError } from '../domain/errors.js';
-import { plural } from '../domain/text.js';
-import type { DataFiles, FileBars, FileContent } from '../ports/files.js';
+import { barAt } from '../../domain/data/series.js';
+import { dayOf } from '../../domain/dates.js';
+import { InputError } from '../../domain/errors.js';
+import { plural } from '../../domain/text.js';
+import type { DataFiles, FileBars, FileContent } from '../../ports/files.js';
 
 const figures = {
   symbol: z.string().nullable(),

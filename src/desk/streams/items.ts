@@ -1,13 +1,13 @@
-import { isNodeEvent } from '../activities/node-events.js';
-import type { ModelFailure, ModelReply } from '../domain/models/call.js';
-import type { Checkpoint, RunStatus } from '../domain/run/checkpoint.js';
-import type { EventEnvelope } from '../domain/run/event.js';
-import { STAGE_NAMES } from '../domain/run/nodes.js';
-import { isPruned } from '../domain/run/pruning.js';
-import type { PipelineState, RunError, Update } from '../domain/run/state.js';
-import { checkpointOf, type Step } from '../domain/run/steps.js';
-import { idOf, type LiveItem, type Speaker } from '../domain/run/stream.js';
-import type { Store, StoredRun } from '../ports/store.js';
+import { isNodeEvent } from '../../activities/node-events.js';
+import type { ModelFailure, ModelReply } from '../../domain/models/call.js';
+import type { Checkpoint, RunStatus } from '../../domain/run/checkpoint.js';
+import type { EventEnvelope } from '../../domain/run/event.js';
+import { STAGE_NAMES } from '../../domain/run/nodes.js';
+import { isPruned } from '../../domain/run/pruning.js';
+import type { PipelineState, RunError, Update } from '../../domain/run/state.js';
+import { checkpointOf, type Step } from '../../domain/run/steps.js';
+import { idOf, type LiveItem, type Speaker } from '../../domain/run/stream.js';
+import type { Store, StoredRun } from '../../ports/store.js';
 
 interface StepName {
   step: number;

@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { APPROVAL_ANSWERS, type Backtest, backtestSchema, HALT_ANSWERS } from '../domain/backtest.js';
-import { isoDateSchema } from '../domain/config.js';
-import { ConflictError, InputError, messageOf, NotFoundError } from '../domain/errors.js';
-import { usesModels } from '../domain/models/config.js';
-import { quoted } from '../domain/text.js';
+import { APPROVAL_ANSWERS, type Backtest, backtestSchema, HALT_ANSWERS } from '../../domain/backtest.js';
+import { isoDateSchema } from '../../domain/config.js';
+import { ConflictError, InputError, messageOf, NotFoundError } from '../../domain/errors.js';
+import { usesModels } from '../../domain/models/config.js';
+import { quoted } from '../../domain/text.js';
+import type { Desk } from '../desk.js';
 import { backtestTerms } from './backtest.js';
-import type { Desk } from './desk.js';
 
 export const backtestOrderSchema = z.strictObject({
   from: isoDateSchema.optional(),

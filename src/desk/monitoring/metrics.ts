@@ -1,9 +1,9 @@
-import { dec, sum } from '../domain/money.js';
-import { isFinal, statusSchema } from '../domain/run/checkpoint.js';
-import { NODE_TARGETS_MS } from '../domain/run/nodes.js';
-import type { Store } from '../ports/store.js';
-import type { Desk } from './desk.js';
-import { type Labels, type Tally, tallyOf } from './metrics-tally.js';
+import { dec, sum } from '../../domain/money.js';
+import { isFinal, statusSchema } from '../../domain/run/checkpoint.js';
+import { NODE_TARGETS_MS } from '../../domain/run/nodes.js';
+import type { Store } from '../../ports/store.js';
+import type { Desk } from '../desk.js';
+import { type Labels, type Tally, tallyOf } from './tally.js';
 
 interface Sample {
   name: string;

@@ -1,19 +1,19 @@
-import { answerCache } from '../backtest/answer-cache.js';
-import { contaminationOf, contaminationWarnings } from '../backtest/contamination.js';
-import { estimateOf } from '../backtest/estimate.js';
-import { type HistoryHooks, type HistoryPlan, runHistory } from '../backtest/host.js';
-import { checkLookahead, describeLeak } from '../backtest/lookahead.js';
-import { masked } from '../backtest/mask.js';
-import { summarise } from '../backtest/summary.js';
-import { type Request, type Terms, termsOf } from '../backtest/terms.js';
-import type { Trace } from '../backtest/trace.js';
-import type { Backtest, Estimate, ModelUse } from '../domain/backtest.js';
-import type { Instrument } from '../domain/data/types.js';
-import { InputError } from '../domain/errors.js';
-import { modelsSchema, usesModels } from '../domain/models/config.js';
-import { outsideNames, withoutOutside } from '../domain/outside/config.js';
-import type { Ports, Settings } from '../ports/index.js';
-import type { Desk } from './desk.js';
+import { answerCache } from '../../backtest/answer-cache.js';
+import { contaminationOf, contaminationWarnings } from '../../backtest/contamination.js';
+import { estimateOf } from '../../backtest/estimate.js';
+import { type HistoryHooks, type HistoryPlan, runHistory } from '../../backtest/host.js';
+import { checkLookahead, describeLeak } from '../../backtest/lookahead.js';
+import { masked } from '../../backtest/mask.js';
+import { summarise } from '../../backtest/summary.js';
+import { type Request, type Terms, termsOf } from '../../backtest/terms.js';
+import type { Trace } from '../../backtest/trace.js';
+import type { Backtest, Estimate, ModelUse } from '../../domain/backtest.js';
+import type { Instrument } from '../../domain/data/types.js';
+import { InputError } from '../../domain/errors.js';
+import { modelsSchema, usesModels } from '../../domain/models/config.js';
+import { outsideNames, withoutOutside } from '../../domain/outside/config.js';
+import type { Ports, Settings } from '../../ports/index.js';
+import type { Desk } from '../desk.js';
 
 export interface BacktestRequest extends Request {
   mask?: boolean;

@@ -1,17 +1,17 @@
-import { resolveAsOf } from '../activities/opening.js';
-import type { Config } from '../domain/config.js';
-import type { Filing } from '../domain/data/filings.js';
-import { isCutShort, outagesIn } from '../domain/data/outage.js';
-import { barAt } from '../domain/data/series.js';
-import { rescaled } from '../domain/data/splits.js';
-import type { History, Instrument } from '../domain/data/types.js';
-import { DAY_MS, dateOf, dayOf, type IsoDate, isIsoDate } from '../domain/dates.js';
-import { BullpenError, InputError, messageOf } from '../domain/errors.js';
-import { marketOf } from '../domain/market/index.js';
-import { isIndex, parseSymbol } from '../domain/symbol.js';
-import { quoted } from '../domain/text.js';
-import type { DataFolder, DayRange, Download, MarketSource } from '../ports/data.js';
-import type { Desk } from './desk.js';
+import { resolveAsOf } from '../../activities/opening.js';
+import type { Config } from '../../domain/config.js';
+import type { Filing } from '../../domain/data/filings.js';
+import { isCutShort, outagesIn } from '../../domain/data/outage.js';
+import { barAt } from '../../domain/data/series.js';
+import { rescaled } from '../../domain/data/splits.js';
+import type { History, Instrument } from '../../domain/data/types.js';
+import { DAY_MS, dateOf, dayOf, type IsoDate, isIsoDate } from '../../domain/dates.js';
+import { BullpenError, InputError, messageOf } from '../../domain/errors.js';
+import { marketOf } from '../../domain/market/index.js';
+import { isIndex, parseSymbol } from '../../domain/symbol.js';
+import { quoted } from '../../domain/text.js';
+import type { DataFolder, DayRange, Download, MarketSource } from '../../ports/data.js';
+import type { Desk } from '../desk.js';
 
 const DEFAULT_DAYS = 730;
 /** Years of headlines for a whole universe are thousands of requests, so they are fetched only when `from` asks. */

@@ -1,10 +1,10 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { messageOf } from '../domain/errors.js';
-import type { LiveItem, LiveMode, StreamMode } from '../domain/run/stream.js';
-import type { Beacon } from '../ports/beacon.js';
-import type { Ports } from '../ports/index.js';
-import { doorbell } from './follow.js';
-import { type Batch, batchesAfter, PAGE } from './streams-items.js';
+import { messageOf } from '../../domain/errors.js';
+import type { LiveItem, LiveMode, StreamMode } from '../../domain/run/stream.js';
+import type { Beacon } from '../../ports/beacon.js';
+import type { Ports } from '../../ports/index.js';
+import { doorbell } from '../follow.js';
+import { type Batch, batchesAfter, PAGE } from './items.js';
 
 export interface Member {
   modes: ReadonlySet<StreamMode>;

@@ -1,10 +1,10 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { usesModels } from '../domain/models/config.js';
-import { dec, type Money } from '../domain/money.js';
-import { isEnded, ORDER_STATUSES } from '../domain/orders/states.js';
-import type { EventEnvelope } from '../domain/run/event.js';
-import { isNodeName } from '../domain/run/nodes.js';
-import type { Store, StoredRun } from '../ports/store.js';
+import { usesModels } from '../../domain/models/config.js';
+import { dec, type Money } from '../../domain/money.js';
+import { isEnded, ORDER_STATUSES } from '../../domain/orders/states.js';
+import type { EventEnvelope } from '../../domain/run/event.js';
+import { isNodeName } from '../../domain/run/nodes.js';
+import type { Store, StoredRun } from '../../ports/store.js';
 
 export type Labels = Record<string, string>;
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import type { Desk } from './desk.js';
-import { hasWorker } from './workers.js';
+import type { Desk } from '../desk.js';
+import { hasWorker } from '../workers.js';
 
 const partSchema = z.enum(['up', 'down', 'absent']);
 type Part = z.infer<typeof partSchema>;

@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { loadRun } from '../activities/journal.js';
-import { rollBack, standingOf } from '../activities/release/trials.js';
-import { keepStrategy, loadStrategy, strategyVersion, versionsOf } from '../activities/release/versions.js';
-import { type Account, equityOf } from '../domain/account/account.js';
-import { InputError } from '../domain/errors.js';
-import { moneySchema } from '../domain/money.js';
-import { handOver, profitBy } from '../domain/release/attribution.js';
-import { comparisonSchema } from '../domain/release/comparison.js';
+import { loadRun } from '../../activities/journal.js';
+import { rollBack, standingOf } from '../../activities/release/trials.js';
+import { keepStrategy, loadStrategy, strategyVersion, versionsOf } from '../../activities/release/versions.js';
+import { type Account, equityOf } from '../../domain/account/account.js';
+import { InputError } from '../../domain/errors.js';
+import { moneySchema } from '../../domain/money.js';
+import { handOver, profitBy } from '../../domain/release/attribution.js';
+import { comparisonSchema } from '../../domain/release/comparison.js';
 import {
   canaryScopeSchema,
   drawSymbols,
@@ -15,15 +15,15 @@ import {
   type Release,
   TRIAL_ROLES,
   type Trial,
-} from '../domain/release/release.js';
-import { draftEvent, type EventScope } from '../domain/run/event.js';
-import type { RunRecord } from '../domain/run/record.js';
-import { parseSymbol } from '../domain/symbol.js';
-import { quoted } from '../domain/text.js';
-import { chooseAccount } from './account.js';
-import { signed } from './answer.js';
-import type { Desk } from './desk.js';
-import { type Change, changesBetween } from './inspect.js';
+} from '../../domain/release/release.js';
+import { draftEvent, type EventScope } from '../../domain/run/event.js';
+import type { RunRecord } from '../../domain/run/record.js';
+import { parseSymbol } from '../../domain/symbol.js';
+import { quoted } from '../../domain/text.js';
+import { chooseAccount } from '../account.js';
+import { signed } from '../answer.js';
+import type { Desk } from '../desk.js';
+import { type Change, changesBetween } from '../inspect.js';
 
 export const strategiesSchema = z.strictObject({
   account: z.string().nullable(),
