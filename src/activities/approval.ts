@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { MINUTE_MS } from '../domain/dates.js';
 import { digestOf } from '../domain/digest.js';
-import { failInvariant } from '../domain/errors.js';
+import { failBehind, failInvariant } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
 import { draftEvent } from '../domain/run/event.js';
 import type { RunRecord } from '../domain/run/record.js';
@@ -32,7 +32,7 @@ function weigh(signal: unknown, digest: string): Answer | string {
 
 function ask(ports: Ports, stored: StoredRun): Promise<Step> {
   const { run } = stored;
-  const plan = latest(stored).working.decision ?? failInvariant('there is no plan to approve');
+  const plan = latest(stored).working.decision ?? failBehind(`the plan of run ${run.runId}`);
   const timeoutMs = ports.nowMs() + run.config.approval.timeoutMinutes * MINUTE_MS;
   const expiresMs = Math.min(timeoutMs, run.session?.endMs ?? timeoutMs);
   const expiresAt = marketOf(run.config).calendar.timestamp(Math.round(expiresMs));

@@ -1,6 +1,6 @@
 import { accountIdOf } from '../domain/account/account.js';
 import { digestOf } from '../domain/digest.js';
-import { BullpenError, failInvariant } from '../domain/errors.js';
+import { BullpenError, failBehind, failInvariant } from '../domain/errors.js';
 import { type Checkpoint, isFinal, type RunStatus, validateCheckpoint } from '../domain/run/checkpoint.js';
 import { draftEvent, type EventDraft } from '../domain/run/event.js';
 import { nodesOf } from '../domain/run/nodes.js';
@@ -34,7 +34,7 @@ export const runEnded = (runId: string): BullpenError => new BullpenError(RUN_EN
 export const isRunEnded = (error: unknown): boolean => error instanceof BullpenError && error.code === RUN_ENDED;
 
 export async function loadRun({ store }: Ports, runId: string): Promise<StoredRun> {
-  return (await store.runs.load(runId)) ?? failInvariant(`run ${runId} is not in the store`);
+  return (await store.runs.load(runId)) ?? failBehind(`run ${runId}`);
 }
 
 const refsIn = ({ recalled = [] }: Update): string[] => recalled.flatMap(({ ids }) => ids);

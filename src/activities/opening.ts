@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { accountFor } from '../domain/account/account.js';
 import { type Config, isInvented, isLiveData, isSimulated, placeOfData } from '../domain/config.js';
 import { type IsoDate, isIsoDate } from '../domain/dates.js';
-import { InputError, UnavailableError } from '../domain/errors.js';
+import { failBehind, InputError, UnavailableError } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
 import type { RunKind } from '../domain/run/nodes.js';
 import { checkRunId, type RunRecord, refuseFork } from '../domain/run/record.js';
@@ -128,10 +128,13 @@ export async function openRun(ports: Ports, defaults: () => Settings, runId: str
   }
   refuseForeign(ports, input.storeId);
   if ((await ports.store.runs.load(checkRunId(runId))) === null) {
+    // Our commands enter a run first. Made anew, a lost manual order would become a whole day's run.
+    if (input.storeId !== undefined) failBehind(`run ${runId}`);
     const settings = defaults();
     const asOf = await resolveAsOf(ports, settings.config, input.asOf);
     const symbols = await resolveSymbols(ports, { kind: 'run', config: settings.config, asOf }, input.symbols ?? []);
     const pinned = await pinAccount(ports, 'run', settings.config, asOf);
+    await ports.copies?.refresh(settings.path, settings.config.data.path);
     await createRun(ports, {
       ...(await underStable(ports, { ...settings, ...pinned })),
       runId,

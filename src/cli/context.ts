@@ -31,6 +31,8 @@ interface Needs<Options> {
   makesHome?: boolean | ((call: Call<Options>) => Promise<unknown>);
   /** It runs whatever the settings are: it stops something, or looks at them itself. */
   anySettings?: boolean;
+  /** It runs also when the store cannot be opened. */
+  anyStore?: boolean;
   /** It runs until Ctrl-C, which is then no interruption. */
   lasting?: boolean;
 }
@@ -52,12 +54,15 @@ async function checkFlags(call: Call): Promise<void> {
   else if ((config ?? source ?? market ?? model) !== undefined) call.desk.settings();
 }
 
-async function open<Options>(input: Omit<Call<Options>, 'desk'>, { makesHome }: Needs<Options>): Promise<OpenDesk> {
+async function open<Options>(
+  input: Omit<Call<Options>, 'desk'>,
+  { makesHome, anyStore }: Needs<Options>,
+): Promise<OpenDesk> {
   const { openDesk } = await import('../wiring/desk.js');
   const { config: file, data, source, market, model } = input.options;
   const selection = { cwd: process.cwd(), file, data, source, market, model };
   const onProgress = (message: string): void => note(message, 'dim');
-  const desk = await openDesk(selection, onProgress, { makeHome: makesHome === true });
+  const desk = await openDesk(selection, onProgress, { makeHome: makesHome === true, anyStore });
   if (desk.hasHome || typeof makesHome !== 'function') return desk;
   const wanted = await makesHome({ ...input, desk }).catch(async (error) => {
     await desk.close();
@@ -73,6 +78,7 @@ async function leave(desk: OpenDesk): Promise<void> {
   const unfinished = (await runs.list({ limit: 3, unfinished: true }).catch(() => [])).map(({ run }) => run.runId);
   const orders = (await ledger.orders({ unended: true }).catch(() => [])).filter(({ watched }) => watched);
   const { stopped } = await desk.close();
+  if (!desk.services.hostsWorker) return;
   const unwatched = orders.length > 0 && !(await desk.services.status())?.serving;
   if (!unwatched && !(stopped && unfinished.length > 0)) return;
   note(

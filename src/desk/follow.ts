@@ -92,6 +92,8 @@ export async function followRun(desk: Desk, runId: string, follower: Follower): 
       }
       if (Date.now() - checkedMs > LIVENESS_MS) {
         await endIfOrphaned(desk, engine, stored);
+        // After a restore the workflow may be waiting at a step that the store has never reached. Woken, it finds out.
+        if (seen === 1 || stored.steps.at(-1)?.key === 'approval') await engine.wake(runId).catch(() => undefined);
         checkedMs = Date.now();
       }
     }

@@ -3,7 +3,7 @@ import { cancelEverywhere, enforceKill } from '../activities/ending.js';
 import type { Sweep } from '../activities/orders/cancel.js';
 import { type Account, profitOf } from '../domain/account/account.js';
 import { settle } from '../domain/account/bookkeeping.js';
-import { messageOf } from '../domain/errors.js';
+import { isStoreFault, messageOf } from '../domain/errors.js';
 import { KILLED } from '../domain/orders/claim.js';
 import { isEnded } from '../domain/orders/states.js';
 import type { Reason } from '../domain/risk/verdict.js';
@@ -16,6 +16,7 @@ import { chooseAccount } from './account.js';
 import { signed } from './answer.js';
 import type { Desk } from './desk.js';
 import { flattenAccount } from './flatten.js';
+import { cancelUnrecorded, killWithoutStore, RETRY_MS } from './kill-unbooked.js';
 
 /** The switch covers the whole home. The config only labels the event, so a broken one must not stand in the way. */
 function scopeFor(desk: Desk, action: string): EventScope {
@@ -38,9 +39,6 @@ export interface KillResult extends Kill {
   flattened: { orders: OrderView[]; stillHeld: { account: string; symbol: string; quantity: number }[] } | null;
   errors: RunError[];
 }
-
-/** The pauses between one attempt to cancel and the next. A worker goes on after the last. */
-const RETRY_MS = [100, 200, 400, 800, 1600, 3200];
 
 async function cancelUntilEnded(ports: Ports, first: Sweep): Promise<Sweep> {
   let { orders, errors } = first;
@@ -79,16 +77,23 @@ export async function tripKillSwitch(desk: Desk, by: string, reason?: string, fl
   const { ports } = desk;
   const scope = scopeFor(desk, 'kill');
   const kill = { id: scope.runId, ...signed(by, reason?.slice(0, 1000)), atMs: ports.nowMs() };
-  const before = await ports.store.kill.set(kill, draftEvent(scope, 'kill_switch', 'KILL_TRIPPED', kill));
+  const doWhatIsLeft =
+    (stored: boolean) =>
+    (error: unknown): Promise<never> =>
+      isStoreFault(error) ? killWithoutStore(desk, kill.id, error, stored) : Promise.reject(error);
+  const before = await ports.store.kill
+    .set(kill, draftEvent(scope, 'kill_switch', 'KILL_TRIPPED', kill))
+    .catch(doWhatIsLeft(false));
 
   const errors: RunError[] = [];
   const bestEffort = (work: Promise<unknown> | undefined): Promise<unknown> | undefined =>
     work?.catch((error: unknown) => errors.push({ code: 'redis_unavailable', message: messageOf(error) }));
   const flagged = bestEffort(desk.joinRedis().then(() => ports.beacon?.setKilled(true)));
-  const first = await enforceKill(ports);
+  const first = await enforceKill(ports).catch(doWhatIsLeft(true));
   await flagged;
   if (errors.length === 0) await bestEffort(ports.beacon?.announce({ kind: 'stopped', runId: null }));
-  const sweep = await cancelUntilEnded(ports, first);
+  const [sweep, lacked] = await Promise.all([cancelUntilEnded(ports, first), cancelUnrecorded(desk, kill.id)]);
+  const orders = [...sweep.orders, ...lacked.orders];
   const flattened = flatten ? await flattenAll(ports, (before ?? kill).id, errors) : null;
 
   return {
@@ -96,10 +101,10 @@ export async function tripKillSwitch(desk: Desk, by: string, reason?: string, fl
     killed: true,
     alreadyOn: before !== null,
     haltedRuns: first.runs,
-    ended: sweep.orders.filter(({ status }) => isEnded(status)).map(orderView),
-    stillOpen: sweep.orders.filter(({ status }) => !isEnded(status)).map(orderView),
+    ended: orders.filter(({ status }) => isEnded(status)).map(orderView),
+    stillOpen: orders.filter(({ status }) => !isEnded(status)).map(orderView),
     flattened,
-    errors: [...sweep.errors, ...errors],
+    errors: [...sweep.errors, ...lacked.errors, ...errors],
   };
 }
 

@@ -10,6 +10,7 @@ import { isSimulated } from '../domain/config.js';
 import { InputError } from '../domain/errors.js';
 import { dec } from '../domain/money.js';
 import { isOut } from '../domain/orders/states.js';
+import type { Unrecorded } from '../domain/orders/unrecorded.js';
 import { draftEvent } from '../domain/run/event.js';
 import { parseSymbol } from '../domain/symbol.js';
 import type { LedgerState } from '../ports/store.js';
@@ -21,9 +22,11 @@ import { openErrand } from './errand.js';
 export interface Reconciled extends Portfolio {
   /** The run that holds the record, or null for a paper account that has not traded. */
   runId: string | null;
-  /** No symbol is blocked. */
+  /** No symbol is blocked, and no order with a key of Bullpen's waits to be accepted. */
   ok: boolean;
   adopted: string[];
+  /** The broker's orders that the ledger lacks, and that nobody has accepted. */
+  unrecorded: Unrecorded[];
 }
 
 /** Makes the broker's whole shares of a symbol Bullpen's, whether they are more or fewer than the ledger has. */
@@ -80,6 +83,13 @@ function adopt(
   return trader.broker.simulated ? cleared : repriced(cleared, statement, symbol, today);
 }
 
+function accept(account: Account, symbol: string): Account {
+  const known = account.unrecorded ?? [];
+  if (!known.some((one) => one.symbol === symbol))
+    throw new InputError(`The ledger lacks no order for ${symbol}. "bullpen reconcile" lists those that it does.`);
+  return { ...account, unrecorded: known.map((one) => (one.symbol === symbol ? { ...one, accepted: true } : one)) };
+}
+
 /** The settings that reach the chosen account: the config's for a real broker, else those of its last run. */
 async function reach(desk: Desk, runId: string): Promise<Trader | null> {
   const { ports } = desk;
@@ -94,22 +104,33 @@ async function reach(desk: Desk, runId: string): Promise<Trader | null> {
   return openErrand(ports, { ...run, ...errand, path: run.configPath, asOf: account.asOf });
 }
 
-/** Compares the account with its broker now, and hands over the symbols in `adopting`, in a person's name. */
-export async function reconcileNow(desk: Desk, name: string, adopting: string[]): Promise<Reconciled> {
+/** Compares the account with its broker now, and adopts and accepts the given symbols in a person's name. */
+export async function reconcileNow(
+  desk: Desk,
+  name: string,
+  adopting: string[],
+  accepting: string[] = [],
+): Promise<Reconciled> {
   const { by } = signed(name, undefined);
   const trader = await reach(desk, `reconcile-${randomBytes(4).toString('hex')}`);
   if (trader === null) {
-    if (adopting.length > 0)
-      throw new InputError('No account is open, so there is nothing to adopt. Set broker.kind first.');
-    return { ...(await portfolioOf(desk, null)), runId: null, ok: true, adopted: [] };
+    if (adopting.length + accepting.length > 0)
+      throw new InputError('No account is open, so there is nothing to adopt or accept. Set broker.kind first.');
+    return { ...(await portfolioOf(desk, null)), runId: null, ok: true, adopted: [], unrecorded: [] };
   }
   const { run } = trader;
-  const adopted = [...new Set(adopting.map((text) => parseSymbol(text, run.market)))];
+  const symbolsIn = (texts: string[]): string[] => [...new Set(texts.map((text) => parseSymbol(text, run.market)))];
+  const [adopted, accepted] = [symbolsIn(adopting), symbolsIn(accepting)];
   const account = await reconcileAccount(trader, (compared, ...found) =>
-    adopted.reduce((sofar, symbol) => adopt(trader, sofar, symbol, ...found), { ...compared, lastRunId: run.runId }),
+    adopted.reduce((sofar, symbol) => adopt(trader, sofar, symbol, ...found), {
+      ...accepted.reduce(accept, compared),
+      lastRunId: run.runId,
+    }),
   );
   const view = await portfolioOf(desk, account);
-  const payload = { by, account: account.id, adopted, blocked: view.blocked };
+  const payload = { by, account: account.id, adopted, accepted, blocked: view.blocked };
   await desk.ports.store.events.append([draftEvent(run, 'desk', 'RECONCILED', payload)]);
-  return { ...view, runId: run.runId, ok: Object.keys(view.blocked).length === 0, adopted };
+  const unrecorded = (account.unrecorded ?? []).filter((one) => !one.accepted);
+  const ok = Object.keys(view.blocked).length === 0 && unrecorded.every(({ key }) => key === null);
+  return { ...view, runId: run.runId, ok, adopted, unrecorded };
 }

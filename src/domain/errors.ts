@@ -24,6 +24,16 @@ export class ConflictError extends InputError {}
 /** Something outside is down or busy, and the same call may work later. Every other `BullpenError` is final. */
 export class UnavailableError extends BullpenError {}
 
+/** For what a workflow knows of and the store does not. It is final, so the workflow ends. */
+export function failBehind(missing: string): never {
+  const cure = 'Run "bullpen reconcile" before ordering again.';
+  throw new BullpenError('store_behind', `The store lacks ${missing}, as after an older backup is restored. ${cure}`);
+}
+
+/** The store is down, full, locked or damaged. */
+export const isStoreFault = (error: unknown): error is BullpenError =>
+  error instanceof BullpenError && /^store_(unavailable|damaged|refused)$/.test(error.code);
+
 export function failInvariant(message: string): never {
   throw new BullpenError('invariant', `Internal error: ${message}. Please report this with the run id.`);
 }

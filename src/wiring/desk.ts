@@ -6,9 +6,9 @@ import { redisBeacon } from '../adapters/redis/beacon.js';
 import { localServices } from '../adapters/services/index.js';
 import type { Desk, Selection, Session } from '../desk/desk.js';
 import type { ServerSettings } from '../domain/access.js';
-import { InputError } from '../domain/errors.js';
+import { isStoreFault } from '../domain/errors.js';
 import type { Endpoints, Lease } from '../ports/services.js';
-import { emptyPorts, hasStore, homeFolder, moveStore, openPorts } from './ports.js';
+import { emptyPorts, faultyPorts, hasStore, homeFolder, openPorts } from './ports.js';
 import { sandboxOf } from './sandbox.js';
 
 export { dataFolder } from '../adapters/live/data-folder.js';
@@ -23,8 +23,12 @@ export interface OpenDesk extends Desk {
 /** A command's record is the event log; only workers keep a log file. */
 const SILENT = { info: (): void => undefined, warn: (): void => undefined };
 
+const NO_WORKER = 'BULLPEN_WORKER is "remote" and no worker is serving, so nothing moves until "bullpen worker" runs.';
+
 interface Opening {
   makeHome: boolean;
+  /** For a command that stops something, which a store that cannot be opened must not prevent. */
+  anyStore?: boolean;
   /** For a process that is one of the services, and so must neither start them nor hold them. */
   endpoints?: Endpoints;
 }
@@ -35,24 +39,18 @@ const noHold = async (endpoints: Endpoints): Promise<Lease> => ({
   release: async () => ({ stopped: false }),
 });
 
-/** Works on the store's file, so it cannot go through a desk, which has a store open. */
-export async function moveHomeStore(cwd: string): ReturnType<typeof moveStore> {
-  loadDotEnv(cwd);
-  const home = homeFolder();
-  if ((await localServices(home).status()) === null) return moveStore(home);
-  throw new InputError('The services are running and could write to the store. Run "bullpen down" first.');
-}
-
 /** Opens the home for a front end. No service starts until a use case asks for a session. */
 export async function openDesk(
   selection: Selection,
   onProgress: (message: string) => void,
-  { makeHome, endpoints: given }: Opening = { makeHome: true },
+  { makeHome, anyStore, endpoints: given }: Opening = { makeHome: true },
 ): Promise<OpenDesk> {
   loadDotEnv(selection.cwd);
   const home = homeFolder();
   const hasHome = makeHome || hasStore(home);
-  const ports = await (hasHome ? openPorts(home, SILENT) : emptyPorts(SILENT));
+  const ports = await (hasHome ? openPorts(home, SILENT) : emptyPorts(SILENT)).catch((error: unknown) =>
+    anyStore && isStoreFault(error) ? faultyPorts(home, error, SILENT) : Promise.reject(error),
+  );
   const services = localServices(home);
   let lease: Promise<Lease> | undefined;
   let session: Promise<Session> | undefined;
@@ -79,6 +77,7 @@ export async function openDesk(
     if (endpoints.redis === null) onProgress('No Redis was found, so the kill switch rests on its SQL copy alone.');
     await useRedis(endpoints.redis);
     opened = { endpoints, lost, engine: await temporalEngine(endpoints.temporal, ports.store.id) };
+    if (!services.hostsWorker && !(await opened.engine.isPolled())) onProgress(NO_WORKER);
     return opened;
   };
 
@@ -89,7 +88,7 @@ export async function openDesk(
     services,
     selection,
     settings: (interest, file = selection.file) => loadConfig({ ...selection, file }, interest),
-    settingsOf: loadConfig,
+    settingsOf: ports.copies?.settingsOf ?? loadConfig,
     amend: (settings, changes) => amendSettings(settings, changes, selection.cwd),
     hasConfigFile: () => existsSync(loadConfig(selection).path),
     session(keep = false, server): Promise<Session> {

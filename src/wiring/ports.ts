@@ -2,6 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readLimits } from '../adapters/config/load.js';
+import { storedCopies } from '../adapters/copies/index.js';
 import { filesSource } from '../adapters/data/files.js';
 import { sampleSource } from '../adapters/data/sample.js';
 import { commonsOrLocal } from '../adapters/http/commons.js';
@@ -14,10 +15,12 @@ import { pluginLoader } from '../adapters/plugins/loader.js';
 import { nudging } from '../adapters/redis/nudging.js';
 import { buildName } from '../adapters/services/build.js';
 import { hasMoved, openStore } from '../adapters/store/index.js';
+import { marking, readMark } from '../adapters/store/mark.js';
 import { vendorFor } from '../adapters/vendors/index.js';
 import type { Config } from '../domain/config.js';
 import { InputError, messageOf } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
+import type { Copies } from '../ports/copies.js';
 import type { MarketSource } from '../ports/data.js';
 import type { Log, Ports } from '../ports/index.js';
 import type { Store } from '../ports/store.js';
@@ -25,10 +28,11 @@ import { brokers } from './brokers.js';
 
 export const homeFolder = (): string => resolve(process.env.BULLPEN_HOME || '.bullpen');
 
-function openSource(config: Config, wire: Wire): MarketSource {
+function openSource(config: Config, wire: Wire, copies: Copies | undefined): MarketSource {
   const { source, path, seed, baseUrl, also } = config.data;
   const market = marketOf(config);
-  if (source === 'files' && path !== null) return filesSource(path, market, config.data);
+  const files = (place: string): MarketSource => filesSource(place, market, config.data);
+  if (source === 'files' && path !== null) return copies?.sourceAt(path, files) ?? files(path);
   if (source === 'files' || source === 'sample') return sampleSource(seed, market);
   const feeds = [{ source, baseUrl }, ...also].map((spec) =>
     feedOf(vendorFor(spec, market, wire, config.broker), spec, market, wire),
@@ -39,11 +43,11 @@ function openSource(config: Config, wire: Wire): MarketSource {
 /** A source keeps what it has parsed, so a worker holds on to the few that it used last. */
 const SOURCES_KEPT = 4;
 
-function sources(wire: Wire): Ports['sourceFor'] {
+function sources(wire: Wire, copies: Copies | undefined): Ports['sourceFor'] {
   const kept = new Map<string, MarketSource>();
   return (config) => {
     const key = JSON.stringify([config.market, config.closures, config.data, config.broker.live]);
-    const source = kept.get(key) ?? openSource(config, wire);
+    const source = kept.get(key) ?? openSource(config, wire, copies);
     kept.delete(key);
     kept.set(key, source);
     for (const old of [...kept.keys()].slice(0, -SOURCES_KEPT)) kept.delete(old);
@@ -51,7 +55,7 @@ function sources(wire: Wire): Ports['sourceFor'] {
   };
 }
 
-const storeFile = (home: string): string => join(home, 'bullpen.db');
+export const storeFile = (home: string): string => join(home, 'bullpen.db');
 
 export const hasStore = (home: string): boolean => Boolean(process.env.DATABASE_URL) || existsSync(storeFile(home));
 
@@ -65,14 +69,6 @@ async function storeOf(home: string): Promise<Store> {
   );
 }
 
-/** Moves the home's SQLite store to the database at DATABASE_URL. */
-export async function moveStore(home: string): Promise<{ events: number; head: string }> {
-  const url = process.env.DATABASE_URL;
-  if (!url) throw new InputError('DATABASE_URL is not set. Set it to the empty PostgreSQL database to copy to.');
-  if (!existsSync(storeFile(home))) throw new InputError(`${home} has no SQLite store to copy. Check BULLPEN_HOME.`);
-  return (await import('../adapters/store/copy.js')).copyStore(storeFile(home), url);
-}
-
 export async function openPorts(home: string, log: Log): Promise<Ports> {
   try {
     mkdirSync(home, { recursive: true, mode: 0o700 });
@@ -81,16 +77,31 @@ export async function openPorts(home: string, log: Log): Promise<Ports> {
       `The home ${home} cannot be made (${messageOf(error)}). Set BULLPEN_HOME to a writable folder.`,
     );
   }
-  return portsOn(await storeOf(home), log);
+  const store = marking(await storeOf(home), home);
+  const copies = process.env.DATABASE_URL ? storedCopies(store.documents, join(home, 'copies')) : undefined;
+  return portsOn(store, log, REAL_CLOCK, copies);
 }
 
 /** Stands in for a home that does not exist, so that looking at it does not make it. */
 export const emptyPorts = async (log: Log): Promise<Ports> => portsOn(await openStore(':memory:'), log);
 
+/** Stands in for a store that cannot be opened, so that things can still be stopped. Its id leads to the Redis flag. */
+export async function faultyPorts(home: string, fault: Error, log: Log): Promise<Ports> {
+  const empty = await openStore(':memory:');
+  const fail = (): Promise<never> => Promise.reject(fault);
+  const id = readMark(home)?.storeId ?? '';
+  return portsOn({ ...empty, id, kill: { get: fail, set: fail }, ledger: { ...empty.ledger, orders: fail } }, log);
+}
+
 const REAL_CLOCK = { nowMs: Date.now, sleep: (ms: number): Promise<void> => sleep(ms) };
 
 /** The one place where adapters are chosen. The beacon and the engine are set by whoever learns where they are. */
-export function portsOn(store: Store, log: Log, clock: Pick<Wire, 'nowMs' | 'sleep'> = REAL_CLOCK): Ports {
+export function portsOn(
+  store: Store,
+  log: Log,
+  clock: Pick<Wire, 'nowMs' | 'sleep'> = REAL_CLOCK,
+  copies?: Copies,
+): Ports {
   const wire: Wire = {
     send: sendHttp,
     ...clock,
@@ -98,12 +109,13 @@ export function portsOn(store: Store, log: Log, clock: Pick<Wire, 'nowMs' | 'sle
     documents: store.documents,
     env: process.env,
   };
-  const sourceFor = sources(wire);
+  const sourceFor = sources(wire, copies);
   const ports: Ports = {
     build: buildName(),
     store: nudging(store, () => ports.beacon),
     beacon: null,
     engine: null,
+    copies,
     log,
     // Loaded on first use: the SDK is large, and most commands call no model.
     models: { complete: async (...call) => (await import('../adapters/models/index.js')).complete(...call) },

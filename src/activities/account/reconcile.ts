@@ -11,15 +11,18 @@ import {
 import type { IsoDate } from '../../domain/dates.js';
 import { digestOf } from '../../domain/digest.js';
 import { isOut } from '../../domain/orders/states.js';
+import { type Unrecorded, withFound } from '../../domain/orders/unrecorded.js';
 import { draftEvent, type EventDraft } from '../../domain/run/event.js';
 import type { LedgerState } from '../../ports/store.js';
 import { followOrders } from '../orders/follow.js';
 import type { Trader } from '../trader.js';
+import { findUnrecorded, lookbackFrom } from './unrecorded.js';
 
 /** The broker's books, and the ledger as it stood just before they were read. */
 export interface Readings {
   before: LedgerState;
   statement: Statement;
+  unrecorded: Unrecorded[];
   today: IsoDate;
 }
 
@@ -29,12 +32,14 @@ export async function catchUp(trader: Trader, { orders }: LedgerState): Promise<
   await followOrders(trader, [...cutShort, ...orders.filter(({ status }) => isOut(status))]);
 }
 
-export async function readBroker({ broker, market }: Trader, before: LedgerState): Promise<Readings> {
+export async function readBroker(trader: Trader, before: LedgerState): Promise<Readings> {
+  const { broker, market } = trader;
   const statement = await broker.statement();
   // An owner's order at the market has no price, and must still count toward the limits.
   for (const order of statement.orders)
     order.limitPrice ??= (await broker.quote(order.symbol).catch(() => null))?.price ?? null;
-  return { before, statement, today: market.calendar.dateAt((await broker.clock()).nowMs) };
+  const today = market.calendar.dateAt((await broker.clock()).nowMs);
+  return { before, statement, today, unrecorded: await findUnrecorded(trader, before, today) };
 }
 
 export type Enter = <Type extends keyof Entries>(type: Type, payload: Entries[Type]) => void;
@@ -51,7 +56,7 @@ const AS_IT_IS: Between = { value: (account) => account, sectorOf: () => null };
 export function compare(
   trader: Trader,
   after: LedgerState,
-  { before, statement, today }: Readings,
+  { before, statement, today, unrecorded: found }: Readings,
   { value, sectorOf } = AS_IT_IS,
 ): { account: Account; events: EventDraft[]; enter: Enter } {
   const { run, broker } = trader;
@@ -74,8 +79,12 @@ export function compare(
   for (const [symbol, { message }] of Object.entries(account.differences)) {
     if (opened.differences[symbol]?.message !== message) record('DIFFERENCE_FOUND', { symbol, message });
   }
+  const known = account.unrecorded ?? [];
+  for (const one of found)
+    if (!known.some(({ brokerId }) => brokerId === one.brokerId)) record('UNRECORDED_FOUND', one);
+  const lacked = known.length + found.length > 0 && { unrecorded: withFound(known, found, lookbackFrom(today)) };
   return {
-    account: { ...account, comparedAtMs: trader.nowMs(), lastRunId: account.lastRunId || run.runId },
+    account: { ...account, ...lacked, comparedAtMs: trader.nowMs(), lastRunId: account.lastRunId || run.runId },
     events,
     enter: record,
   };

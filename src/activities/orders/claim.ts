@@ -2,11 +2,12 @@ import type { Account } from '../../domain/account/account.js';
 import { commissionBps, type Limits } from '../../domain/config.js';
 import { MINUTE_MS } from '../../domain/dates.js';
 import { BullpenError } from '../../domain/errors.js';
-import { claimOrder, inTheWay } from '../../domain/orders/claim.js';
+import { claimOrder, denied, inTheWay } from '../../domain/orders/claim.js';
 import { hasTermsOf, withSend } from '../../domain/orders/delivery.js';
 import { isProtective, type Order } from '../../domain/orders/order.js';
 import type { Quote } from '../../domain/orders/pricing.js';
 import type { MarketClock } from '../../domain/orders/timing.js';
+import { lackedBy, repeats, unrecordedOf, withFound } from '../../domain/orders/unrecorded.js';
 import { tighterLimits } from '../../domain/risk/review.js';
 import { refuseFork } from '../../domain/run/record.js';
 import { isKilled, NO_REDIS } from '../kill-flag.js';
@@ -14,9 +15,10 @@ import { pluginRules } from '../plugins.js';
 import type { Trader } from '../trader.js';
 import { type Changed, changeOrder } from './records.js';
 
-function limitsNow({ ports, run }: Trader, order: Order): Limits {
+async function limitsNow({ ports, run }: Trader, order: Order): Promise<Limits> {
   try {
-    return tighterLimits(run.config.risk, ports.currentLimits(run));
+    const limits = tighterLimits(run.config.risk, ports.currentLimits(run));
+    return ports.copies ? tighterLimits(limits, await ports.copies.limitsOf(run)) : limits;
   } catch (error) {
     // A broken config file may hide a tighter limit, so it stops new orders. It must not stop an exit.
     if (isProtective(order)) return run.config.risk;
@@ -58,8 +60,8 @@ export async function claim(
   refuseFork(run);
   const listed = broker.dedupes ? [] : await broker.list(planned.session);
   const rules = isProtective(planned) ? [] : await pluginRules(trader);
+  const limits = await limitsNow(trader, planned);
   const flagged = await killFlagFor(trader, planned);
-  const limits = limitsNow(trader, planned);
   const terms = {
     market,
     role: run.trial?.role,
@@ -75,6 +77,9 @@ export async function claim(
     if (current.status !== 'planned' || (current.watched && inTheWay(current, state.orders, nowMs))) return null;
     const order = claimOrder(current, { ...state, killed: state.killed || flagged }, { ...terms, nowMs });
     if (order.status !== 'sent') return { order };
+    const lacked = lackedBy(state.orders, listed, false).map((one) => unrecordedOf(one, order.session));
+    const repeat = repeats(order, withFound(state.account.unrecorded ?? [], lacked, ''));
+    if (repeat !== undefined) return { order: denied(current, repeat) };
     const lookAlikes = listed.filter((one) => hasTermsOf(order, one)).map(({ report }) => report.brokerId);
     const unsent = { sends: 0, turnedAway: 0, brokerMs: clock?.nowMs ?? nowMs, lookAlikes };
     const approvedLive = broker.live && order.needsApproval !== null;

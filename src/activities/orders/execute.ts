@@ -1,4 +1,4 @@
-import { failInvariant } from '../../domain/errors.js';
+import { failBehind } from '../../domain/errors.js';
 import { type Intent, type Order, plannedOrder } from '../../domain/orders/order.js';
 import { outcomeOf } from '../../domain/orders/outcome.js';
 import { isEnded } from '../../domain/orders/states.js';
@@ -34,7 +34,7 @@ const isSettled = ({ status, needsPerson }: Order): boolean => isEnded(status) |
 
 /** One step in an order's life. Gives the time until the next, or null once it has ended. */
 export async function stepOrder(ports: Ports, key: string): Promise<number | null> {
-  const [known = failInvariant(`${key} is not in the ledger`)] = await ports.store.ledger.orders({ key });
+  const [known = failBehind(`order ${key}`)] = await ports.store.ledger.orders({ key });
   const { run } = await loadRun(ports, known.runId);
   const { order, waitMs } = await advanceOrder(traderFor(ports, run), known);
   if (isSettled(order)) await ports.engine?.wake(run.runId);
@@ -52,6 +52,7 @@ export async function awaitOrders(
   const stored = await loadRun(ports, runId);
   await stopIfOver(ports, stored);
   const orders = await ports.store.ledger.orders({ runId });
+  if (planned === 'executed' && orders.length === 0) failBehind(`the orders of run ${runId}`);
   if (!orders.every(isSettled)) {
     const events = [draftEvent(stored.run, 'trade_executor', 'ORDERS_AWAITED', { keys: orders.map(({ key }) => key) })];
     return { steps: [await commit(ports, runId, MARKET_STEP, { update: {}, events })], ending: null };

@@ -21,7 +21,7 @@ const BEGIN = {
   postgres: { read: 'begin isolation level repeatable read', write: 'begin isolation level read committed' },
 };
 
-export function databaseOn(db: Sql, dialect: Dialect, explain = (error: unknown): unknown => error): Database {
+export function databaseOn(db: Sql, dialect: Dialect): Database {
   const transact = <T>(begin: string, work: (tx: Sql) => Promise<T>): Promise<T> =>
     db.connection().execute(async (tx) => {
       await sql.raw(begin).execute(tx);
@@ -32,7 +32,7 @@ export function databaseOn(db: Sql, dialect: Dialect, explain = (error: unknown)
       } catch (error) {
         // A full disk or a lost connection has rolled back already; the complaint about that would hide the cause.
         await sql`rollback`.execute(tx).catch(() => undefined);
-        throw explain(error);
+        throw error;
       }
     });
   const write = <T>(work: (tx: Sql, seq: number) => Promise<T>): Promise<T> =>

@@ -3,25 +3,36 @@ import { reconcileNow } from '../../desk/reconcile.js';
 import { type Finding, resolveOrder } from '../../desk/resolve.js';
 import { InputError } from '../../domain/errors.js';
 import { isOut } from '../../domain/orders/states.js';
+import { describeUnrecorded } from '../../domain/orders/unrecorded.js';
 import { quoted } from '../../domain/text.js';
 import { type Call, commaList, EXIT, loginName, wholeNumber, withDesk } from '../context.js';
 import { ordersTable } from '../render/orders.js';
 import { renderPortfolio } from '../render/portfolio.js';
 import { paragraphs, print, prose } from '../terminal.js';
 
-async function reconcile({ desk, options }: Call<{ adopt?: string[]; by?: string }>): Promise<number> {
-  const result = await reconcileNow(desk, options.by ?? loginName(), options.adopt ?? []);
+const UNRECORDED =
+  'Each was placed by hand, or lost when a backup was restored. No order of its day, symbol and side is sent ' +
+  'until "bullpen reconcile --accept SYMBOL".';
+
+async function reconcile({
+  desk,
+  options,
+}: Call<{ adopt?: string[]; accept?: string[]; by?: string }>): Promise<number> {
+  const result = await reconcileNow(desk, options.by ?? loginName(), options.adopt ?? [], options.accept);
   const waiting = result.openOrders.some(({ status }) => isOut(status));
   const agreed = waiting
     ? 'No difference was found. The cash, and each symbol with an open order, are compared once the orders end.'
     : 'The ledger and the broker agree.';
-  const verdict = result.ok ? agreed : 'The blocked symbols above need a person.';
+  const lacked = result.unrecorded.map((one) => `The ledger lacks ${describeUnrecorded(one)}.`);
+  const blocked = Object.keys(result.blocked).length > 0;
+  const verdict = blocked ? 'The blocked symbols above need a person.' : lacked.length === 0 && agreed;
   print(options.json, result, (pen) =>
     paragraphs(
       renderPortfolio(pen, result),
       result.adopted.length > 0 &&
         prose(pen, [`Bullpen now manages, and may sell, whatever the broker holds of ${result.adopted.join(', ')}.`]),
-      result.runId !== null && prose(pen, [verdict], 'bold'),
+      lacked.length > 0 && prose(pen, [...lacked, UNRECORDED], 'yellow'),
+      result.runId !== null && verdict !== false && prose(pen, [verdict], 'bold'),
     ),
   );
   return result.ok ? EXIT.done : EXIT.failed;
@@ -63,7 +74,12 @@ export function addBrokerCommands(program: Command): void {
     .command('reconcile')
     .description('compare the account with its broker, and book what was missed')
     .option('--adopt <symbols>', "hand the broker's shares of these to Bullpen, and clear their blocks", commaList)
-    .option('--by <name>', 'who adopts (default: your login name)')
+    .option(
+      '--accept <symbols>',
+      'let orders for these go, although the broker has some that the ledger lacks',
+      commaList,
+    )
+    .option('--by <name>', 'who adopts or accepts (default: your login name)')
     .action(withDesk(reconcile, { makesHome: true }));
 
   program

@@ -52,7 +52,7 @@ function renderResume(pen: Pen, { by, killCleared, account, haltCleared, rebased
 }
 
 async function kill({ desk, options }: Call<{ by?: string; reason?: string; flatten?: boolean }>): Promise<number> {
-  const seq = await desk.ports.store.events.lastSeq();
+  const seq = await desk.ports.store.events.lastSeq().catch(() => 0);
   const result = await tripKillSwitch(desk, options.by || loginName(), options.reason, options.flatten);
   print(options.json, result, (pen) => renderKill(pen, result));
   await flushAlerts(desk, openNotifier(), seq); // No worker may be up to tell of it.
@@ -72,7 +72,7 @@ export function addSafetyCommands(program: Command): void {
     .option('--reason <text>', 'why, for the record')
     .option('--flatten', 'also sell all that Bullpen holds, in every account of this home')
     .option('--by <name>', 'who trips it (default: your login name)')
-    .action(withDesk(kill, { makesHome: true, anySettings: true }));
+    .action(withDesk(kill, { makesHome: true, anySettings: true, anyStore: true }));
 
   program
     .command('resume')

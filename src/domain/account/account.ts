@@ -2,6 +2,7 @@ import { type Config, isInvented, isSimulated } from '../config.js';
 import type { IsoDate } from '../dates.js';
 import type { MarketId, Side } from '../market/types.js';
 import { type Decimal, dec, type Money, sum } from '../money.js';
+import type { Unrecorded } from '../orders/unrecorded.js';
 import { NO_RELEASE, type Release } from '../release/release.js';
 import type { Reason } from '../risk/verdict.js';
 
@@ -64,6 +65,8 @@ export interface Account {
   blocked: Record<string, string>;
   /** Symbols on which the broker and the ledger differ. An exit can still go while the broker has our shares. */
   differences: Record<string, { message: string; canExit: boolean }>;
+  /** Recent orders at the broker that the ledger lacks, as after a backup was restored. */
+  unrecorded?: Unrecorded[];
   comparedAtMs: number;
   /** The run whose settings reach the broker when no run is under way. */
   lastRunId: string;

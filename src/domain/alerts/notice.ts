@@ -2,6 +2,7 @@ import type { Fill } from '../account/account.js';
 import type { Alert } from '../account/alerts.js';
 import { dec } from '../money.js';
 import type { Intent } from '../orders/order.js';
+import { describeUnrecorded, type Unrecorded } from '../orders/unrecorded.js';
 import type { Reason } from '../risk/verdict.js';
 import type { EventEnvelope } from '../run/event.js';
 import type { RunError } from '../run/state.js';
@@ -96,6 +97,11 @@ const WORDING: Record<string, (payload: never, runId: string) => Words | null> =
     words('halt', 'Account halted', [`${account}: ${message}`], 'Clear it with: bullpen resume'),
   DIFFERENCE_FOUND: ({ symbol, message }: Alert) =>
     words('blocked', 'Symbol blocked', [`${symbol}: ${message}`], CHECK_BROKER),
+  // One without a key is most often the owner's own.
+  UNRECORDED_FOUND: (one: Unrecorded) =>
+    one.key === null
+      ? null
+      : words('blocked', 'Order missing from the ledger', [describeUnrecorded(one)], CHECK_BROKER),
   POSITIONS_DONE: holdings,
   GUARD_DONE: holdings,
   CANARY_ROLLED_BACK: (act: Act & { version: string; account: string }) =>
