@@ -1,5 +1,6 @@
 import Big from 'big.js';
 import { z } from 'zod';
+import { remembered } from './remembered.js';
 
 /** Exact decimal arithmetic. A constructor of our own keeps its settings away from other users of big.js. */
 export const Decimal: Big.BigConstructor = Big();
@@ -19,16 +20,24 @@ export const least = (a: Decimal, b: Decimal): Decimal => (a.lt(b) ? a : b);
 export const greatest = (a: Decimal, b: Decimal): Decimal => (a.gt(b) ? a : b);
 
 /** A price from a bar, cut to the six decimals that any market needs, which drops a vendor's float noise. */
-export const priceOf = (value: number): Decimal => dec(value).round(6);
+export const priceOf = remembered((value: number): Decimal => dec(value + 0).round(6));
 
-/** Its divisions stop at the point, which spares them twenty digits. */
-const Whole = Big();
-Whole.DP = 0;
-Whole.RM = Big.roundDown;
+/** The size of `a / b` in units of its last decimal, cut off there. big.js divides by subtracting, digit by digit. */
+function unitsOfQuotient(a: Decimal, b: Decimal, decimals: number): bigint {
+  const shift = a.e - a.c.length - (b.e - b.c.length) + decimals;
+  const digits = ({ c }: Decimal, zeros: number): bigint => BigInt(c.join('') + '0'.repeat(Math.max(zeros, 0)));
+  return digits(a, shift) / digits(b, -shift);
+}
 
 /** The whole shares that `amount` buys at `price`; none for a negative amount. */
 export const sharesFor = (amount: Decimal, price: Decimal): number =>
-  amount.lte(0) ? 0 : new Whole(amount).div(price).toNumber();
+  amount.lte(ZERO) ? 0 : price.s * Number(unitsOfQuotient(amount, price, 0));
+
+/** `part.div(whole).toNumber()`, several times faster. */
+export function fractionOf(part: Decimal, whole: Decimal): number {
+  const roundedHalfUp = (unitsOfQuotient(part, whole, Decimal.DP + 1) + 5n) / 10n;
+  return part.s * whole.s * Number(`${roundedHalfUp}e-${Decimal.DP}`);
+}
 
 /** For people: `1234567.891` reads `1,234,567.89`. */
 export const formatMoney = (value: Big.BigSource, decimals = 2): string =>

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { dateOf, dayOf, isIsoDate } from '../../src/domain/dates.js';
-import { dec, formatMoney, moneySchema, priceOf, sharesFor } from '../../src/domain/money.js';
+import { dec, formatMoney, fractionOf, moneySchema, priceOf, sharesFor } from '../../src/domain/money.js';
 import { checkRunId } from '../../src/domain/run/record.js';
 import { parseSymbol, toSymbol } from '../../src/domain/symbol.js';
 import { plainLine, quoted, shorten } from '../../src/domain/text.js';
@@ -14,6 +14,18 @@ test('sharesFor is the most whole shares that an amount buys', () => {
     }),
   );
   expect([sharesFor(dec('0.3'), dec('0.1')), sharesFor(dec(-500), dec(1))]).toEqual([3, 0]);
+});
+
+test('fractionOf is the quotient that big.js gives', () => {
+  const decimal = (digits: fc.Arbitrary<bigint>) =>
+    fc.tuple(digits, fc.integer({ min: -25, max: 5 })).map(([whole, power]) => dec(`${whole}e${power}`));
+  const digits = fc.bigInt({ min: -(10n ** 15n), max: 10n ** 15n });
+  fc.assert(
+    fc.property(decimal(digits), decimal(digits.filter(Boolean)), (part, whole) => {
+      expect(fractionOf(part, whole)).toBe(part.div(whole).toNumber());
+    }),
+  );
+  expect([fractionOf(dec('5e-21'), dec(1)), fractionOf(dec('4.9e-21'), dec(1))]).toEqual([1e-20, 0]);
 });
 
 test('money has no exponent and no float noise', () => {

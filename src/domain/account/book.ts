@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Decimal, dec, least, type Money, moneySchema } from '../money.js';
+import { type Decimal, dec, fractionOf, least, type Money, moneySchema } from '../money.js';
 import { isProtective, type Order, sideSchema } from '../orders/order.js';
 import { isOut } from '../orders/states.js';
 import { canaryScopeSchema } from '../release/release.js';
@@ -47,7 +47,7 @@ function lossFraction(since: Money, profit: Decimal, equity: Decimal, capital: n
   const loss = dec(since).minus(profit);
   if (loss.lte(0)) return 0;
   const then = equity.plus(loss);
-  return then.lte(0) ? 1 : loss.div(capital === null ? then : least(then, dec(capital))).toNumber();
+  return then.lte(0) ? 1 : fractionOf(loss, capital === null ? then : least(then, dec(capital)));
 }
 
 function openOrders(account: Account, orders: Order[], nowMs: number): Book['open'] {
