@@ -4,7 +4,7 @@ import { settle } from '../../domain/account/bookkeeping.js';
 import { withOwnersSplit } from '../../domain/account/reconcile.js';
 import { type Prices, type Valuation, valueAccount } from '../../domain/account/valuation.js';
 import { usableListing } from '../../domain/analysis/listings.js';
-import { openingCash } from '../../domain/config.js';
+import { isLiveData, openingCash } from '../../domain/config.js';
 import type { Snapshot } from '../../domain/data/types.js';
 import { InputError } from '../../domain/errors.js';
 import { dec, type Money } from '../../domain/money.js';
@@ -28,7 +28,7 @@ export async function pricesFor(trader: Trader, account: Account | null, snapsho
     const quote = usableListing(snapshot, symbol) === undefined ? await trader.broker.quote(symbol) : null;
     if (quote !== null) quotes[symbol] = quote.price;
   }
-  return { snapshot, quotes, market: trader.market, nowMs };
+  return { snapshot, quotes, market: trader.market, isLive: isLiveData(trader.run.config), nowMs };
 }
 
 /** The account as it would stand on the run's date, written nowhere. One that is past that date knows too much. */

@@ -1,4 +1,5 @@
 import { barAt, countThrough } from '../data/series.js';
+import { LIVE_SPLIT_CURE } from '../data/splits.js';
 import type { Listing } from '../data/types.js';
 import { dec } from '../money.js';
 import type { Position } from './account.js';
@@ -11,14 +12,20 @@ export type Basis = { kind: 'same' } | { kind: 'split'; split: SplitEntry } | { 
 
 const CURE = 'if it split, add that to fundamentals/splits.csv; a 1-for-1 row says that the move is real';
 
+function cureFor(symbol: string, isLive: boolean): string {
+  if (!isLive) return CURE;
+  return `at a real broker, "bullpen reconcile --adopt ${symbol}" accepts the price; on paper, ${LIVE_SPLIT_CURE}`;
+}
+
 /**
  * Whether today's prices are on the basis that a holding was last valued on. A split shows the same way whether the
  * prices are raw or were downloaded again: the day of the last valuation no longer has the price that it had.
  */
-export function basisOf(position: Position, listing: Listing, cashDecimals: number): Basis {
+export function basisOf(position: Position, listing: Listing, cashDecimals: number, isLive: boolean): Basis {
   const { symbol, series, suspectSplit } = listing;
+  const cure = cureFor(symbol, isLive);
   if (suspectSplit !== null && suspectSplit > position.priceDate) {
-    return { kind: 'unexplained', reason: `its price jumped like a split on ${suspectSplit}; ${CURE}` };
+    return { kind: 'unexplained', reason: `its price jumped like a split on ${suspectSplit}; ${cure}` };
   }
   const count = countThrough(series, position.priceDate);
   const then = count === 0 ? undefined : barAt(series, count - 1);
@@ -38,5 +45,5 @@ export function basisOf(position: Position, listing: Listing, cashDecimals: numb
     return { kind: 'split', split: { symbol, date, from, to, cashInLieu } };
   }
   if (distance(price) <= RESTATEMENT) return { kind: 'same' };
-  return { kind: 'unexplained', reason: `its price for ${then.date} was ${price} and is now ${then.close}; ${CURE}` };
+  return { kind: 'unexplained', reason: `its price for ${then.date} was ${price} and is now ${then.close}; ${cure}` };
 }

@@ -14,6 +14,8 @@ export interface Prices {
   /** Fresh prices for the holdings whose bars cannot be used. */
   quotes: Record<string, Money>;
   market: Market;
+  /** The bars come from a vendor, not from files. */
+  isLive: boolean;
   nowMs: number;
 }
 
@@ -49,7 +51,7 @@ function profitAtPreviousClose(account: Account, { snapshot }: Prices): Money {
 
 /** Moves an account to the snapshot's day: books due fills and splits, and values each holding. Safe to repeat. */
 export function valueAccount(before: Account, prices: Prices): Valuation {
-  const { snapshot, quotes, market } = prices;
+  const { snapshot, quotes, market, isLive } = prices;
   const splits: SplitEntry[] = [];
   const unprotected: SymbolNote[] = [];
   const blocked: Account['blocked'] = {};
@@ -59,7 +61,7 @@ export function valueAccount(before: Account, prices: Prices): Valuation {
   for (const [symbol, held] of Object.entries(account.positions)) {
     if (held.priceDate > snapshot.asOf) continue; // A real broker's fill is newer than any bar.
     const listing = snapshot.listings.get(symbol);
-    const basis = listing === undefined ? undefined : basisOf(held, listing, market.cashDecimals);
+    const basis = listing === undefined ? undefined : basisOf(held, listing, market.cashDecimals, isLive);
     const usable = usableListing(snapshot, symbol);
     const price = usable === undefined ? quotes[symbol] : priceOf(cell(usable.series.close, -1)).toString();
     if (basis?.kind === 'unexplained' || price === undefined) {

@@ -78,7 +78,13 @@ export function freezeSnapshot(input: GateInput): GateResult {
   const { config, market, asOf, decisionMs, catalog, histories } = input;
   market.calendar.closeMs(asOf); // Refuses a date that is closed or not covered.
   const tradingDays = tradingDaysOf(market.calendar);
-  const standard = { asOf, asOfDay: dayOf(asOf), minBars: config.data.minBars, tradingDays };
+  const standard = {
+    asOf,
+    asOfDay: dayOf(asOf),
+    minBars: config.data.minBars,
+    isLive: isLiveData(config),
+    tradingDays,
+  };
   const listings = new Map<string, Listing>();
   const excluded: SymbolNote[] = [];
   const flags: SymbolNote[] = [];

@@ -3,7 +3,7 @@ import { plural } from '../text.js';
 import { type Defects, describeDefects, record } from './defects.js';
 import { type Row, usableRows, WINDOW_BARS } from './rows.js';
 import { buildSeries, COLUMNS, cell, countThrough, type Series } from './series.js';
-import { basisChanges } from './splits.js';
+import { basisChanges, LIVE_SPLIT_CURE } from './splits.js';
 import type { TradingDays } from './trading-days.js';
 import type { Listing, Split } from './types.js';
 
@@ -15,6 +15,7 @@ export interface Standard {
   asOf: IsoDate;
   asOfDay: number;
   minBars: number;
+  isLive: boolean;
   tradingDays: TradingDays;
 }
 
@@ -122,10 +123,10 @@ function whyExcluded(rows: Row[], defects: Defects, standard: Standard): string 
   if (last.halted) return `Trading is halted on ${asOf}.`;
   const suspect = defects.get('suspectSplit');
   if (suspect && rows.length < minBars) {
-    return (
-      `The price jump on ${dateOf(suspect.latestDay)} looks like a split. ` +
-      'Add a row for it to fundamentals/splits.csv, or a 1-for-1 row if the move is real.'
-    );
+    const cure = standard.isLive
+      ? `Wait until ${minBars} bars have followed it, or ${LIVE_SPLIT_CURE}.`
+      : 'Add a row for it to fundamentals/splits.csv, or a 1-for-1 row if the move is real.';
+    return `The price jump on ${dateOf(suspect.latestDay)} looks like a split. ${cure}`;
   }
   const missing = recentlyMissing(rows, standard);
   if (missing > RECENT_MISSING_MAX) {

@@ -8,6 +8,11 @@ const SUSPECT_FACTOR = 1.8;
 /** How far a jump may be from a declared ratio, as a factor, and still be that split. */
 const MATCH_FACTOR = 1.3;
 
+/** What to do about such a jump when the bars come from a vendor, which reads no splits.csv. */
+export const LIVE_SPLIT_CURE =
+  'download a folder with "bullpen data fetch", add a row to its fundamentals/splits.csv (1-for-1 if the move is ' +
+  'real), and run with --data';
+
 /** At `rows[index]` one old share becomes `ratio` new ones; null where no declared split explains the jump. */
 export interface BasisChange {
   index: number;
