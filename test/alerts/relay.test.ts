@@ -1,10 +1,13 @@
 import { expect, test } from 'vitest';
 import { openChannel, relay } from '../../src/activities/alerts/relay.js';
 import { startAlerts } from '../../src/desk/alerts.js';
+import { tripKillSwitch } from '../../src/desk/kill.js';
 import { alertsSchema } from '../../src/domain/alerts/config.js';
 import { shadowProject } from '../../src/domain/release/release.js';
 import { draftEvent } from '../../src/domain/run/event.js';
+import type { Ports } from '../../src/ports/index.js';
 import { openNotifier } from '../../src/wiring/notifier.js';
+import { MON, THU, trading, WED } from '../activities/fixtures.js';
 import { until } from '../support/cli.js';
 import { runPlainly, testPorts } from '../support/ports.js';
 import { fakeServices, SECRET } from './services.js';
@@ -12,8 +15,8 @@ import { fakeServices, SECRET } from './services.js';
 const AS_OF = '2025-06-27';
 const order = { side: 'buy', symbol: 'DEMO01', quantity: 10 } as const;
 
-async function alerting(channels: (object | 'telegram')[] = [{ kind: 'webhook' }], more = {}) {
-  const [ports, fake] = await Promise.all([testPorts(), fakeServices()]);
+async function alerting(channels: (object | 'telegram')[] = [{ kind: 'webhook' }], more = {}, given?: Ports) {
+  const [ports, fake] = await Promise.all([given ?? testPorts(), fakeServices()]);
   const logged: string[] = [];
   ports.log = { info() {}, warn: (_fields, message) => logged.push(message) };
   let nowMs = Date.now();
@@ -109,6 +112,36 @@ test('each kind of trouble is told, and fills that come together share a message
     ['missed', 'down'],
   ]);
   expect(fake.got('webhook')[0]).toMatchObject({ text: expect.stringContaining('Sold 10'), eventIds: { length: 2 } });
+});
+
+test('a halt and a block are each told once by the run that finds them, and again by the next', async () => {
+  const t = await trading({ ACME: { days: { [WED]: { close: 97 } } } }, { risk: { maxDrawdown: 0.001 } });
+  await t.buy(MON, 'ACME', 90);
+  const { fake, send } = await alerting([{ kind: 'webhook', only: ['halt', 'blocked'] }], {}, t.ports);
+  t.wrapBroker((real) => ({ statement: async () => ({ ...(await real.statement()), positions: [] }) }));
+  for (const day of [WED, THU]) await t.run(day);
+  await send();
+  expect(fake.got('webhook').map(({ runId, title }) => [runId, title])).toEqual([
+    [`run-${WED}`, 'Symbol blocked'],
+    [`run-${WED}`, 'Account halted'],
+    [`run-${THU}`, 'Symbol blocked or unprotected'],
+    [`run-${THU}`, 'Run halted'],
+  ]);
+});
+
+test('a kill is told once, and not again for a run that it ends', async () => {
+  const t = await trading({ ACME: {} }, { approval: { mode: 'always' } });
+  const { fake, send, events } = await alerting([{ kind: 'webhook', only: ['halt'] }], {}, t.ports);
+  const desk = {
+    ports: t.ports,
+    settings: () => ({ config: { project: 'demo', market: 'us' } }),
+    joinRedis: async () => {},
+  };
+  const person = () => tripKillSwitch(desk, 'ada').then(() => 'approve' as const);
+  await t.buy(MON, 'ACME', 1, { person }).catch(() => {}); // A plain host throws once its run has been ended.
+  await send();
+  expect((await events()).find(({ event_type }) => event_type === 'RUN_ENDED')?.payload.outcome).toBe('halted');
+  expect(fake.got('webhook').map(({ title }) => title)).toEqual(['Kill switch tripped']);
 });
 
 test('markup and mentions stay text in each service, and a long alert is cut between escapes', async () => {

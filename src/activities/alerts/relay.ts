@@ -6,6 +6,7 @@ import { draftEvent, type EventEnvelope } from '../../domain/run/event.js';
 import type { Ports } from '../../ports/index.js';
 import type { Notifier } from '../../ports/notifier.js';
 import { latest } from '../journal.js';
+import { untold } from './repeats.js';
 import { backOff, type Cursor, cursorAt, takeTurn } from './turns.js';
 
 const PAGE = 200;
@@ -38,12 +39,15 @@ async function noticeOf(
   { only }: Channel,
   consoleUrl: string | null,
 ): Promise<Notice | null> {
-  const words = wordsFor(event);
-  if (words === null || only?.includes(words.kind) === false) return null;
+  const kind = wordsFor(event)?.kind;
+  if (kind === undefined || only?.includes(kind) === false) return null;
   if (isShadowProject(event.project_id) || Date.parse(event.ts) < ports.nowMs() - OLDEST_MS) return null;
   const stored = await ports.store.runs.load(event.correlation_id);
   if (stored?.run.kind === 'fork' || stored?.run.kind === 'analyze') return null;
-  const asks = words.kind === 'approval';
+  const rest = stored === null ? event : await untold(ports, stored.run, event);
+  const words = rest && wordsFor(rest);
+  if (words === null) return null;
+  const asks = kind === 'approval';
   if (asks && (stored === null || latest(stored).status !== 'awaiting_human')) return null;
   const runId = stored?.run.runId ?? null;
   const link =
