@@ -1,5 +1,5 @@
-import { appendFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { appendFileSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/adapters/config/load.js';
 import { storedCopies } from '../../src/adapters/copies/index.js';
@@ -18,10 +18,20 @@ async function machines(files: Record<string, string>) {
   );
   const { documents } = (await testPorts()).store;
   const written: string[] = [];
+  const faults = { at: '' };
   const noting = {
     get: documents.get,
     transact: (work) =>
-      documents.transact(({ get, set }) => work({ get, set: (key, value) => written.push(key) && set(key, value) })),
+      documents.transact(({ get, set }) =>
+        work({
+          get,
+          set: (key, value) => {
+            if (basename(key) === faults.at) throw new Error('broken off');
+            written.push(key);
+            return set(key, value);
+          },
+        }),
+      ),
   };
   const copies = storedCopies(noting, scratch());
   /** Does the work as a machine would that lacks the folder. */
@@ -29,7 +39,7 @@ async function machines(files: Record<string, string>) {
     renameSync(cwd, `${cwd}.hidden`);
     return work().finally(() => renameSync(`${cwd}.hidden`, cwd));
   }
-  return { cwd, copies, written, elsewhere };
+  return { cwd, copies, written, faults, elsewhere };
 }
 
 test('the copy of a data folder follows changed and removed files, and takes nothing but data', async () => {
@@ -50,8 +60,39 @@ test('the copy of a data folder follows changed and removed files, and takes not
   await refresh();
   await refresh();
   await elsewhere(refresh);
-  expect(written.map((key) => key.split('/').at(-1))).toEqual(['BBB.csv', 'SPY.csv', 'market']);
+  expect(written.map((key) => basename(key))).toEqual(['market', 'BBB.csv', 'SPY.csv', 'market']);
   expect(await elsewhere(read)).toMatchObject([{ latest: '2025-07-01' }, expect.anything(), false]);
+});
+
+test('a file that is put back after a copy was broken off is copied again', async () => {
+  const { cwd, copies, faults, elsewhere } = await machines(marketFiles({ AAA: {} }));
+  const path = join(cwd, 'market');
+  const refresh = () => copies.refresh(join(cwd, 'bullpen.yml'), path);
+  const files = ['AAA', 'SPY'].map((symbol) => join(path, `bars/${symbol}.csv`));
+  const originals = files.map((file) => readFileSync(file));
+  await refresh();
+  for (const file of files) appendFileSync(file, '2025-07-01,2000,2001,1999,2000,1000\n');
+  faults.at = 'SPY.csv';
+  await expect(refresh()).rejects.toThrow('broken off');
+
+  faults.at = '';
+  for (const [index, file] of files.entries()) writeFileSync(file, originals[index]);
+  await refresh();
+  const expected = await open(path).histories(['AAA']);
+  expect(await elsewhere(() => copies.sourceAt(path, open).histories(['AAA']))).toEqual(expected);
+});
+
+test('a copy follows bar files that have moved out of their bars folder', async () => {
+  const { cwd, copies, elsewhere } = await machines(marketFiles({ AAA: {} }));
+  const path = join(cwd, 'market');
+  const hasStock = async () => {
+    await copies.refresh(join(cwd, 'bullpen.yml'), path);
+    return elsewhere(() => copies.sourceAt(path, open).has('AAA'));
+  };
+  expect(await hasStock()).toBe(true);
+  renameSync(join(path, 'bars/AAA.csv'), join(path, 'AAA.csv'));
+  rmSync(join(path, 'bars'), { recursive: true });
+  expect(await hasStock()).toBe(true);
 });
 
 test("a schedule's settings come from the copy, prompts included, only where the file is absent", async () => {

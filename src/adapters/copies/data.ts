@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmdirSync, rmSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import pLimit from 'p-limit';
-import { canonicalJson, sha256 } from '../../domain/digest.js';
+import { sha256 } from '../../domain/digest.js';
 import type { MarketSource } from '../../ports/data.js';
 import type { Documents } from '../../ports/store.js';
 import { fileCache, orRefusal, readBytes } from '../data/file-cache.js';
@@ -23,26 +23,48 @@ function listingOf(path: string, files: string[]): Listing {
   return Object.fromEntries(hashed.filter(([, hash]) => typeof hash === 'string'));
 }
 
+/** The names of the files that were added, changed or removed. */
+const changesBetween = (before: Listing, now: Listing): string[] =>
+  Object.keys({ ...before, ...now }).filter((name) => now[name] !== before[name]);
+
 /** Only what a run would read, and of that only what has changed. One file at a time, since a write holds the lock. */
 export async function copyData(documents: Documents, path: string): Promise<void> {
   if (!existsSync(path)) return;
-  const [now, before] = [listingOf(path, scanFolder(path).all), (await documents.get<Listing>(listingKey(path))) ?? {}];
-  if (canonicalJson(now) === canonicalJson(before)) return;
-  for (const name of Object.keys({ ...before, ...now }).filter((each) => now[each] !== before[each])) {
-    const gzip = name in now ? gzipSync(readBytes(join(dirname(path), name))).toString('base64') : undefined;
-    await documents.transact(({ set }) => set(fileKey(path, name), { gzip }));
+  const put = (key: string, value: object): Promise<void> => documents.transact(({ set }) => set(key, value));
+  const now = listingOf(path, scanFolder(path).all);
+  const before = await documents.get<Listing>(listingKey(path));
+  const changed = changesBetween(before ?? {}, now);
+  if (changed.length === 0) return;
+  if (before !== null) {
+    // If this is broken off and the user then puts the old files back, they must not pass for copied.
+    const doubted = changed.filter((name) => name in before).map((name) => [name, 'in doubt']);
+    await put(listingKey(path), { ...before, ...Object.fromEntries(doubted) });
   }
-  await documents.transact(({ set }) => set(listingKey(path), now));
+  for (const name of changed) {
+    const gzip = name in now ? gzipSync(readBytes(join(dirname(path), name))).toString('base64') : undefined;
+    await put(fileKey(path, name), { gzip });
+  }
+  await put(listingKey(path), now);
+}
+
+/** Its folder goes too once it is empty: an empty `bars` would hide the files beside it. */
+function remove(file: string): void {
+  rmSync(file, { force: true });
+  try {
+    rmdirSync(dirname(file));
+  } catch {
+    // It still holds files.
+  }
 }
 
 async function fetchChanges(documents: Documents, path: string, mirror: string, wanted: Listing): Promise<void> {
   const found = orRefusal(() => scanFolder(mirror).all);
   const had = listingOf(mirror, Array.isArray(found) ? found : []);
-  for (const name of Object.keys({ ...had, ...wanted }).filter((each) => wanted[each] !== had[each])) {
+  for (const name of changesBetween(had, wanted)) {
     const file = join(dirname(mirror), name);
     const gzip = name in wanted ? (await documents.get<{ gzip?: string }>(fileKey(path, name)))?.gzip : undefined;
     if (gzip === undefined) {
-      rmSync(file, { force: true });
+      remove(file);
       continue;
     }
     mkdirSync(dirname(file), { recursive: true });
