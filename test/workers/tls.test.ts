@@ -92,7 +92,9 @@ test('a default profile that nothing asks for, and an empty variable, are left a
 
 test.each([
   [{ TEMPORAL_API_KEY: KEY }, /no address\. Set TEMPORAL_ADDRESS/],
-  [{ TEMPORAL_PROFILE: 'absent', TEMPORAL_CONFIG_FILE: 'absent.toml' }, /'absent' not found.*Check TEMPORAL_PROFILE/],
+  [{ TEMPORAL_PROFILE: 'absent' }, /'absent' not found.*Check TEMPORAL_PROFILE/],
+  [{ TEMPORAL_CONFIG_FILE: 'absent.toml' }, /absent\.toml, which does not exist/],
+  [{ TEMPORAL_ADDRESS: '127.0.0.1:2', TEMPORAL_API_KEY: KEY, TEMPORAL_TLS: 'True' }, /expected true or false/],
   [{ TEMPORAL_TLS_CLIENT_CERT_PATH: 'absent.pem' }, /absent\.pem.*TEMPORAL_TLS_/],
   [{ BULLPEN_WORKER: 'none' }, /expected local or remote/],
   [{ BULLPEN_WORKER: 'remote', REDIS_URL: 'redis://127.0.0.1:2' }, /Set TEMPORAL_ADDRESS and DATABASE_URL/],
