@@ -8,6 +8,7 @@ import type { OrderView, RunView } from '../domain/run/view.js';
 import type { Engine } from '../ports/engine.js';
 import type { StoredRun } from '../ports/store.js';
 import type { Desk } from './desk.js';
+import { doorbell } from './doorbell.js';
 import { findRun, viewOf } from './inspect.js';
 
 export interface Follower {
@@ -37,25 +38,13 @@ async function letClose(engine: Engine, runId: string): Promise<void> {
   while (Date.now() < deadline && (await engine.closedAs(runId).catch(() => 'unknown')) === null) await sleep(10);
 }
 
-/** Wakes a loop early, and remembers a nudge that came while it was busy. */
-export function doorbell(pollMs = POLL_MS): { ring(): void; wait(): Promise<void> } {
-  let rung = new AbortController();
-  return {
-    ring: () => rung.abort(),
-    async wait(): Promise<void> {
-      await sleep(pollMs, undefined, { signal: rung.signal }).catch(() => undefined);
-      rung = new AbortController();
-    },
-  };
-}
-
 /** Has a worker take the run up, and follows it until it ends, pauses or is let go. A finished run needs no service. */
 export async function followRun(desk: Desk, runId: string, follower: Follower): Promise<RunView> {
   let stored = await findRun(desk, runId);
   if (isFinal(statusOf(stored))) return viewOf(desk, stored);
 
   const { engine, lost } = await desk.session();
-  const bell = doorbell();
+  const bell = doorbell(POLL_MS);
   const over = new AbortController();
   let leave: boolean | { error: unknown } = false;
   const leaveWith = (how: typeof leave): void => {
@@ -70,7 +59,7 @@ export async function followRun(desk: Desk, runId: string, follower: Follower): 
 
   try {
     await engine.start(stored.run);
-    for (let seen = 0, asked = false, checkedMs = Date.now(); ; await bell.wait()) {
+    for (let seen = 0, asked = false, woken = false, checkedMs = Date.now(); ; await bell.wait()) {
       stored = await findRun(desk, runId);
       if (asked && statusOf(stored) !== 'awaiting_human') over.abort();
       for (const step of stored.steps.slice(seen)) follower.onStep?.(step);
@@ -93,7 +82,7 @@ export async function followRun(desk: Desk, runId: string, follower: Follower): 
       if (Date.now() - checkedMs > LIVENESS_MS) {
         await endIfOrphaned(desk, engine, stored);
         // After a restore the workflow may be waiting at a step that the store has never reached. Woken, it finds out.
-        if (seen === 1 || stored.steps.at(-1)?.key === 'approval') await engine.wake(runId).catch(() => undefined);
+        if (!woken && (seen === 1 || asked)) woken = await engine.wake(runId).catch(() => false);
         checkedMs = Date.now();
       }
     }

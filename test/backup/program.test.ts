@@ -3,6 +3,7 @@ import { copyFileSync, existsSync, readFileSync, rmSync, statSync, writeFileSync
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { Client, Connection } from '@temporalio/client';
 import Libsql from 'libsql';
 import { expect, onTestFinished, test } from 'vitest';
 import { type Kind, THU, VENUES } from '../brokers/venues.js';
@@ -105,15 +106,21 @@ test('PostgreSQL: read-only and down, it fails closed and can be killed; pg_rest
   const url = await postgres.database();
   const { run, json, cwd, fake, states } = await trader('alpaca', { DATABASE_URL: url });
   const tool = (name: string, ...args: string[]) => exec(join(postgresPrograms(), name), args, { cwd });
-  await run('up', '--detach');
+  const up = await json('up', '--detach');
   await tool('pg_dump', '--format=custom', '--file=old.dump', url);
-  const { runId } = await json('order', 'buy', 'ACME', '10', '--no-wait');
+  const { runId, orders } = await json('order', 'buy', 'ACME', '10', '--no-wait');
 
   await tool('pg_restore', '--clean', '--if-exists', '--single-transaction', `--dbname=${url}`, 'old.dump');
   const { killed, unrecorded, exit } = await json('reconcile');
   expect([killed, exit, unrecorded]).toMatchObject([true, 1, [{ symbol: 'ACME', status: 'working' }]]);
+  const connection = await Connection.connect({ address: up.temporal ?? up.endpoints.temporal });
+  onTestFinished(() => connection.close());
+  for (const id of [orders[0].key, runId]) {
+    const ended = new Client({ connection }).workflow.getHandle(id).result();
+    await expect(ended).rejects.toMatchObject({ cause: { cause: { type: 'store_behind' } } });
+  }
   await run('resume');
-  expect(await json('order', 'buy', 'ACME', '10', '--no-wait')).toMatchObject({ runId, orders: [] });
+  expect(await json('order', 'buy', 'ACME', '10', '--no-wait')).toMatchObject({ runId, outcome: 'rejected' });
   expect(states()).toEqual(['open']);
 
   await postgres.query(url, 'alter system set default_transaction_read_only = on');

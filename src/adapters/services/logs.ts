@@ -1,4 +1,4 @@
-import { closeSync, mkdirSync, openSync, readFileSync, renameSync, statSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, statfsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 
 const LOG_BYTES_MAX = 5_000_000;
@@ -24,6 +24,8 @@ export const lastLine = (text: string): string | undefined =>
 
 /** The end of an error message. */
 export function pointToLog(file: string): string {
+  // A full disk is the likely cause, and has kept it out of the log.
+  if (existsSync(file) && statfsSync(file).bavail === 0) return `The disk of ${file} is full. Free some space.`;
   const line = statSync(file, { throwIfNoEntry: false }) && lastLine(readFileSync(file, 'utf8'));
   return line ? `See ${file}, which ends: ${line}` : `Its log, ${file}, is empty.`;
 }

@@ -37,6 +37,7 @@ export class Supervisor {
   private workerArgument: string | undefined;
   private kept = false;
   private closing = false;
+  private recorded = false;
 
   constructor(
     private readonly launch: Launch,
@@ -211,6 +212,12 @@ export class Supervisor {
   }
 
   private record(): void {
-    writeRecord(this.launch.home, { port: this.ports.supervisor, token: this.token, pids: this.status().pids });
+    try {
+      writeRecord(this.launch.home, { port: this.ports.supervisor, token: this.token, pids: this.status().pids });
+      this.recorded = true;
+    } catch (error) {
+      // The record before still leads here, and a full disk must not end the Redis that a kill would need.
+      if (!this.recorded) throw error;
+    }
   }
 }

@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { draftEvent } from '../../domain/run/event.js';
 import type { LedgerChange, LedgerScope, LedgerState, Store } from '../../ports/store.js';
+import { writeWhole } from '../write-whole.js';
 
 /** An event that the store once held, kept outside it. `seq` is 0 until something has happened that must not be lost. */
 const markSchema = z.object({ storeId: z.string(), seq: z.int().min(0), eventId: z.string().optional() });
@@ -21,12 +22,10 @@ export function readMark(home: string): Mark | null {
 
 /** Never fails: the mark is a second guard, and must not undo a claim or a kill that has been stored. */
 function writeMark(home: string, mark: Mark): void {
-  const draft = `${markFile(home)}.${process.pid}`;
   try {
-    writeFileSync(draft, JSON.stringify(mark), { mode: 0o600 });
-    renameSync(draft, markFile(home));
+    writeWhole(markFile(home), JSON.stringify(mark), 0o600);
   } catch {
-    rmSync(draft, { force: true });
+    // The mark before it stands.
   }
 }
 
