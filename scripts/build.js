@@ -3,7 +3,7 @@
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -61,13 +61,22 @@ function compile() {
   return status === 0;
 }
 
+/** The bundler names each module by its whole path, in the code and in the source map at its end. */
+function withRelativePaths(code) {
+  const relative = (text) => text.replaceAll(process.cwd() + sep, '');
+  const at = code.lastIndexOf('base64,') + 'base64,'.length;
+  const map = relative(Buffer.from(code.slice(at), 'base64').toString());
+  return relative(code.slice(0, at)) + Buffer.from(map).toString('base64');
+}
+
 async function bundle() {
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   // The bundler reports its progress and its errors alike, so its output is shown only when it fails.
   const lines = [];
   const logger = new DefaultLogger('INFO', ({ message }) => lines.push(message));
   try {
-    replaceFile(BUNDLE, (await bundleWorkflowCode({ workflowsPath: resolve(WORKFLOWS), logger })).code);
+    const { code } = await bundleWorkflowCode({ workflowsPath: resolve(WORKFLOWS), logger });
+    replaceFile(BUNDLE, withRelativePaths(code));
   } catch (error) {
     console.error([...lines, error.message].join('\n'));
     process.exit(1);

@@ -4,20 +4,8 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
-const INLINED = [
-  'cli-table3',
-  'commander',
-  'csv-parse',
-  'iconv-lite',
-  'ioredis',
-  'kysely',
-  'luxon',
-  'string-width',
-  'uuid',
-  'wrap-ansi',
-  'yaml',
-  'zod',
-];
+// The worker and the server load these too. What only the command line uses is a devDependency, and so is inlined.
+const INLINED = ['csv-parse', 'iconv-lite', 'ioredis', 'kysely', 'luxon', 'uuid', 'yaml', 'zod'];
 // The CommonJS ones among them ask for Node's own modules with it.
 const REQUIRE = "import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);";
 

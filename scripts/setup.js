@@ -34,7 +34,8 @@ function needsInstall() {
 checkNode();
 if (needsInstall()) {
   console.error('Installing dependencies.');
-  const { status } = spawnSync('npm ci --include=dev --no-audit --no-fund --loglevel=error', {
+  // Under `npm pack --dry-run` or `npm install --global`, this npm would inherit those flags.
+  const { status } = spawnSync('npm ci --include=dev --no-dry-run --no-global --no-audit --no-fund --loglevel=error', {
     shell: true,
     stdio: ['ignore', 2, 2],
   });
