@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { accountFamilyOf, accountIdOf, tooEarly } from '../domain/account/account.js';
 import { type Config, isInvented, isSimulated } from '../domain/config.js';
 import { BullpenError, InputError } from '../domain/errors.js';
@@ -12,6 +11,7 @@ import type { StoredRun } from '../ports/store.js';
 import { createRun } from './journal.js';
 import { NO_REDIS } from './kill-flag.js';
 import { pinAccount, refuseSampleAtBroker, resolveAsOf, resolveSymbols } from './opening.js';
+import { randomId } from './random-id.js';
 import { underStable } from './release/versions.js';
 
 /** What it takes to start a run, in a command or in a worker. */
@@ -46,7 +46,7 @@ type Terms = RunRequest & { asOf: string; config: Config };
 export function defaultId({ kind, order, config, asOf }: Omit<Terms, 'symbols'>): string {
   const day = [config.project, config.market, ...(isInvented(config) ? ['sample'] : []), asOf];
   if (order !== null) return [...day, order.side, order.symbol, order.quantity].join('-');
-  return [...day, ...(kind === 'analyze' ? ['analysis', randomBytes(4).toString('hex')] : [])].join('-');
+  return [...day, ...(kind === 'analyze' ? ['analysis', randomId()] : [])].join('-');
 }
 
 /** Other settings may differ: a run keeps the config that it began with. */

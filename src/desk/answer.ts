@@ -4,9 +4,9 @@ import { ConflictError, InputError } from '../domain/errors.js';
 import { isFinal } from '../domain/run/checkpoint.js';
 import type { Answer } from '../domain/run/state.js';
 import type { RunView } from '../domain/run/view.js';
-import { plainLine } from '../domain/text.js';
 import type { Desk, Session } from './desk.js';
 import { findRun, showRun } from './inspect.js';
+import { signatureOf } from './signature.js';
 
 export interface Reply {
   decision: 'approve' | 'reject';
@@ -14,15 +14,6 @@ export interface Reply {
   reason?: string;
   /** The plan that the person saw. By default, the one that waits. */
   digest?: string;
-}
-
-/** A person's name and words, as they go on the record. */
-export function signed(by: string, reason: string | undefined): { by: string; reason: string | null } {
-  const name = plainLine(by);
-  if (name === '' || name.length > 100)
-    throw new InputError('A name of 1 to 100 characters is needed. Pass it with --by.');
-  if ((reason?.length ?? 0) > 1000) throw new InputError('The reason is over 1,000 characters long. Shorten it.');
-  return { by: name, reason: plainLine(reason ?? '') || null };
 }
 
 /** Giving the answer that stands is harmless. Giving another one changes nothing, and must not look as if it did. */
@@ -43,7 +34,7 @@ export type Answerer = Pick<Desk, 'ports'> & { session(): Promise<Pick<Session, 
 
 /** Signals a waiting run. Resolves to false if the same answer had been given already. */
 export async function answerRun(desk: Answerer, runId: string, reply: Reply): Promise<boolean> {
-  const { by, reason } = signed(reply.by, reply.reason);
+  const { by, reason } = signatureOf(reply.by, reply.reason);
   const stored = await findRun(desk, runId);
   const { status, working } = latest(stored);
   refuseIfOverruled(runId, working.answer, reply.decision);
@@ -76,7 +67,7 @@ export async function answerRun(desk: Answerer, runId: string, reply: Reply): Pr
 export async function cancelRun(desk: Desk, runId: string, by: string): Promise<{ view: RunView; changed: boolean }> {
   const { ports } = desk;
   const stored = await findRun(desk, runId);
-  const why = `cancelled by ${signed(by, undefined).by}`;
+  const why = `cancelled by ${signatureOf(by).by}`;
   await endRun(ports, stored.run, {
     outcome: null,
     cancelled: true,

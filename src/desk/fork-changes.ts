@@ -10,7 +10,7 @@ import { quoted } from '../domain/text.js';
 import type { Settings } from '../ports/index.js';
 import type { StoredRun } from '../ports/store.js';
 import type { Desk } from './desk.js';
-import { changesBetween } from './inspect.js';
+import { changesBetween } from './diff.js';
 
 type Readers = [NodeName, ...NodeName[]];
 
@@ -87,6 +87,7 @@ function setSignal(
     throw new InputError(`Run ${past.run.runId} has no signal ${quoted(key)}. ${hint}`);
   }
   const [field, least] = ofConfidence ? (['confidence', 0] as const) : (['signal', -1] as const);
+  // Adding zero turns -0, which JSON would not keep, into 0.
   const value = /^[-+]?\d*\.?\d+$/.test(text) ? Number(text) + 0 : Number.NaN;
   if (!(value >= least && value <= 1)) {
     throw new InputError(`${key} is ${quoted(text)}; expected a number from ${least} to 1.`);

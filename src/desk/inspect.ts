@@ -1,5 +1,4 @@
 import { closest, distance } from 'fastest-levenshtein';
-import diff from 'microdiff';
 import { z } from 'zod';
 import { latest } from '../activities/journal.js';
 import { isInvented } from '../domain/config.js';
@@ -13,6 +12,7 @@ import { checkpointOf } from '../domain/run/steps.js';
 import { type RunView, runView, runViewSchema } from '../domain/run/view.js';
 import type { StoredRun } from '../ports/store.js';
 import type { Desk } from './desk.js';
+import { type Change, changesBetween } from './diff.js';
 
 export async function findRun({ ports }: Pick<Desk, 'ports'>, runId: string): Promise<StoredRun> {
   const stored = await ports.store.runs.load(checkRunId(runId));
@@ -76,13 +76,6 @@ export async function checkpointAt(desk: Desk, runId: string, step: number): Pro
   throw new NotFoundError(`Run ${runId} has no step ${step}. Choose one from 0 to ${steps.length - 1}.`);
 }
 
-export interface Change {
-  path: string;
-  change: 'added' | 'removed' | 'changed';
-  before?: unknown;
-  after?: unknown;
-}
-
 export async function diffSteps(desk: Desk, runId: string, from: number, to: number): Promise<Change[]> {
   const [before, after] = [await checkpointAt(desk, runId, from), await checkpointAt(desk, runId, to)];
   // `plan` only loses its head at each step, which compared by position would read as a change to every entry.
@@ -91,15 +84,6 @@ export async function diffSteps(desk: Desk, runId: string, from: number, to: num
     plan: checkpoint.plan.join(' '),
   });
   return changesBetween(comparable(before), comparable(after));
-}
-
-export function changesBetween(before: Record<string, unknown>, after: Record<string, unknown>): Change[] {
-  return diff(before, after, { cyclesFix: false }).map((found): Change => {
-    const path = found.path.join('.');
-    if (found.type === 'CREATE') return { path, change: 'added', after: found.value };
-    if (found.type === 'REMOVE') return { path, change: 'removed', before: found.oldValue };
-    return { path, change: 'changed', before: found.oldValue, after: found.value };
-  });
 }
 
 /** A run's events, or those of a kill or a resume under its id. */

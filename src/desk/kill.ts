@@ -1,6 +1,6 @@
-import { randomBytes } from 'node:crypto';
 import { cancelEverywhere, enforceKill } from '../activities/ending.js';
 import type { Sweep } from '../activities/orders/cancel.js';
+import { randomId } from '../activities/random-id.js';
 import { type Account, profitOf } from '../domain/account/account.js';
 import { settle } from '../domain/account/bookkeeping.js';
 import { isStoreFault, messageOf } from '../domain/errors.js';
@@ -13,14 +13,14 @@ import { type OrderView, orderView } from '../domain/run/view.js';
 import type { Ports } from '../ports/index.js';
 import type { Kill } from '../ports/store.js';
 import { chooseAccount } from './account.js';
-import { signed } from './answer.js';
 import type { Desk } from './desk.js';
 import { flattenAccount } from './flatten.js';
 import { cancelUnrecorded, killWithoutStore, RETRY_MS } from './kill-unbooked.js';
+import { signatureOf } from './signature.js';
 
 /** The switch covers the whole home. The config only labels the event, so a broken one must not stand in the way. */
 function scopeFor(desk: Desk, action: string): EventScope {
-  const runId = `${action}-${randomBytes(4).toString('hex')}`;
+  const runId = `${action}-${randomId()}`;
   try {
     const { project, market } = desk.settings().config;
     return { runId, projectId: project, market };
@@ -76,7 +76,7 @@ async function flattenAll(ports: Ports, killId: string, errors: RunError[]): Pro
 export async function tripKillSwitch(desk: Desk, by: string, reason?: string, flatten = false): Promise<KillResult> {
   const { ports } = desk;
   const scope = scopeFor(desk, 'kill');
-  const kill = { id: scope.runId, ...signed(by, reason?.slice(0, 1000)), atMs: ports.nowMs() };
+  const kill = { id: scope.runId, ...signatureOf(by, reason?.slice(0, 1000)), atMs: ports.nowMs() };
   const doWhatIsLeft =
     (stored: boolean) =>
     (error: unknown): Promise<never> =>
@@ -143,7 +143,7 @@ function clearHalt(
 /** Clears the switch and the chosen account's halt, in a person's name. */
 export async function resumeTrading(desk: Desk, name: string, rebase: boolean): Promise<ResumeResult> {
   const { ports } = desk;
-  const { by } = signed(name, undefined);
+  const { by } = signatureOf(name);
   const scope = scopeFor(desk, 'resume');
   const account = await chooseAccount(desk);
   await desk.joinRedis();

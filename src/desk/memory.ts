@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomId } from '../activities/random-id.js';
 import { placeOfData } from '../domain/config.js';
 import { dateOf, dayOf, isIsoDate } from '../domain/dates.js';
 import { InputError, NotFoundError } from '../domain/errors.js';
@@ -61,7 +61,7 @@ export async function draftNote(desk: Desk, request: NoteRequest): Promise<Memor
     throw new InputError(`--kind is ${quoted(request.kind ?? '')}. Write one of ${MEMORY_KINDS.join(', ')}.`);
   const nowMs = desk.ports.nowMs();
   return {
-    id: `note-${randomBytes(6).toString('hex')}`,
+    id: `note-${randomId(6)}`,
     kind,
     scope: { ...realmOf(config), ...(await subjectOf(desk, request.symbol)) },
     text,

@@ -2,13 +2,13 @@ import { latest } from '../activities/journal.js';
 import { CONTINUE_STEP, liftPause } from '../activities/pause.js';
 import { InputError } from '../domain/errors.js';
 import { isFinal } from '../domain/run/checkpoint.js';
-import { signed } from './answer.js';
 import type { Desk } from './desk.js';
 import { findRun } from './inspect.js';
+import { signatureOf } from './signature.js';
 
 /** Lets a run go on from its breakpoint. Resolves to false if that had been done already. */
 export async function continueRun(desk: Desk, runId: string, by: string): Promise<boolean> {
-  const name = signed(by, undefined).by;
+  const name = signatureOf(by).by;
   const stored = await findRun(desk, runId);
   const { status, working } = latest(stored);
   const fresh = !stored.steps.some(({ key }) => key === CONTINUE_STEP);

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomId } from '../activities/random-id.js';
 import { ConflictError, failInvariant } from '../domain/errors.js';
 import { type Retention, retentionSchema } from '../domain/retention.js';
 import { draftEvent } from '../domain/run/event.js';
@@ -48,7 +48,7 @@ export async function prune(desk: Desk, request: PruneRequest): Promise<PruneRes
   const pruned = await pruner.prune({ policy, nowMs: nowMs(), caches: request.caches ? CACHES : [], dryRun });
   const bytes = Object.values(pruned.removed).reduce((all, part) => all + part.bytes, 0);
   if (!dryRun && pruned.runs + bytes > 0) {
-    const scope = { runId: `prune-${randomBytes(4).toString('hex')}`, projectId: project, market };
+    const scope = { runId: `prune-${randomId()}`, projectId: project, market };
     await store.events.append([draftEvent(scope, 'desk', 'PRUNED', { policy, ...pruned, bytes })]);
   }
   if (compacts) await pruner.compact();

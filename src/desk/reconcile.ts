@@ -1,7 +1,7 @@
-import { randomBytes } from 'node:crypto';
 import { type Enter, type Readings, reconcileAccount } from '../activities/account/reconcile.js';
 import { loadRun } from '../activities/journal.js';
 import { meetBroker } from '../activities/opening.js';
+import { randomId } from '../activities/random-id.js';
 import type { Trader } from '../activities/trader.js';
 import { type Account, keepingClose } from '../domain/account/account.js';
 import { bookAdoption } from '../domain/account/bookkeeping.js';
@@ -15,9 +15,9 @@ import { draftEvent } from '../domain/run/event.js';
 import { parseSymbol } from '../domain/symbol.js';
 import type { LedgerState } from '../ports/store.js';
 import { chooseAccount, type Portfolio, portfolioOf } from './account.js';
-import { signed } from './answer.js';
 import type { Desk } from './desk.js';
 import { openErrand } from './errand.js';
+import { signatureOf } from './signature.js';
 
 export interface Reconciled extends Portfolio {
   /** The run that holds the record, or null for a paper account that has not traded. */
@@ -111,8 +111,8 @@ export async function reconcileNow(
   adopting: string[],
   accepting: string[] = [],
 ): Promise<Reconciled> {
-  const { by } = signed(name, undefined);
-  const trader = await reach(desk, `reconcile-${randomBytes(4).toString('hex')}`);
+  const { by } = signatureOf(name);
+  const trader = await reach(desk, `reconcile-${randomId()}`);
   if (trader === null) {
     if (adopting.length + accepting.length > 0)
       throw new InputError('No account is open, so there is nothing to adopt or accept. Set broker.kind first.');

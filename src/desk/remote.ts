@@ -1,4 +1,3 @@
-import { latest } from '../activities/journal.js';
 import { digestOf, sha256 } from '../domain/digest.js';
 import { ConflictError, InputError, UnavailableError } from '../domain/errors.js';
 import { isFinal } from '../domain/run/checkpoint.js';
@@ -9,7 +8,7 @@ import { answerRun, type Reply, refuseIfOverruled } from './answer.js';
 import type { Desk } from './desk.js';
 import { type Fork, type ForkRequest, forkRun } from './fork.js';
 import { findRun, showRun } from './inspect.js';
-import { type StartRequest, startRun, termsOf } from './start.js';
+import { dispatchRun, type StartRequest, startRun, termsOf } from './start.js';
 
 // Use cases as a caller needs them who is not at this machine: it may repeat itself, and may not name a file.
 
@@ -51,9 +50,9 @@ export async function startOnce(
   by: string,
 ): Promise<{ runId: string; known: boolean }> {
   const started = await runFor(desk, key, request);
-  const stored = await findRun(desk, started.runId);
-  if (!started.known) await desk.ports.store.events.append([draftEvent(stored.run, 'desk', 'RUN_REQUESTED', { by })]);
-  if (!isFinal(latest(stored).status)) await (await desk.session()).engine.start(stored.run);
+  const { run } = await findRun(desk, started.runId);
+  if (!started.known) await desk.ports.store.events.append([draftEvent(run, 'desk', 'RUN_REQUESTED', { by })]);
+  await dispatchRun(desk, run.runId);
   return started;
 }
 

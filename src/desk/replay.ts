@@ -8,7 +8,8 @@ import type { Update } from '../domain/run/state.js';
 import { checkpointOf } from '../domain/run/steps.js';
 import type { StoredRun } from '../ports/store.js';
 import type { Desk } from './desk.js';
-import { changesBetween, findRun } from './inspect.js';
+import { changeSchema, changesBetween } from './diff.js';
+import { findRun } from './inspect.js';
 
 const nodeSchema = z.enum(NODE_NAMES);
 
@@ -22,15 +23,7 @@ export const replaySchema = z.strictObject({
   fault: z.string().nullable(),
   recomputed: z.array(nodeSchema),
   /** `before` is what was stored, and `after` what comes out now. */
-  differences: z.array(
-    z.strictObject({
-      node: nodeSchema,
-      path: z.string(),
-      change: z.enum(['added', 'removed', 'changed']),
-      before: z.unknown().optional(),
-      after: z.unknown().optional(),
-    }),
-  ),
+  differences: z.array(z.strictObject({ node: nodeSchema, ...changeSchema.shape })),
 });
 export type Replay = z.infer<typeof replaySchema>;
 

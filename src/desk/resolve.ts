@@ -11,8 +11,8 @@ import { type OrderReport, unfilled } from '../domain/orders/report.js';
 import { isUnheard } from '../domain/orders/states.js';
 import { type OrderView, orderView } from '../domain/run/view.js';
 import { quoted } from '../domain/text.js';
-import { signed } from './answer.js';
 import type { Desk } from './desk.js';
+import { signatureOf } from './signature.js';
 
 /** What a person has found at the broker: no such order, this one, or one that ended with so many shares filled. */
 export type Finding = { notSent: true } | { brokerId: string } | { filled: number; price: Money };
@@ -76,7 +76,7 @@ export async function resolveOrder(
   signature: { by: string; reason?: string },
 ): Promise<{ order: OrderView; settledBy: string | null }> {
   const { ports } = desk;
-  const { by, reason } = signed(signature.by, signature.reason);
+  const { by, reason } = signatureOf(signature.by, signature.reason);
   const [stored] = await ports.store.ledger.orders({ key });
   if (stored === undefined)
     throw new InputError(`There is no order ${quoted(key)}. "bullpen orders --open" gives the keys.`);

@@ -17,8 +17,8 @@ import { ConflictError, InputError, NotFoundError } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
 import { checkScheduleName, DEFAULT_MOMENT, firingsBetween, parseMoment, spellMoment } from '../domain/schedule.js';
 import { quoted } from '../domain/text.js';
-import { signed } from './answer.js';
 import type { Desk } from './desk.js';
+import { signatureOf } from './signature.js';
 import { hasWorker, refreshCopies } from './workers.js';
 
 export const scheduleRequestSchema = z.strictObject({ name: z.string().optional(), at: z.string().optional() });
@@ -123,7 +123,7 @@ const record = ({ ports }: Desk, schedule: Schedule, type: string, by: string): 
 
 /** Repeating a request is harmless. */
 export async function addSchedule(desk: Desk, request: ScheduleRequest, name: string): Promise<ScheduleView> {
-  const { by } = signed(name, undefined);
+  const { by } = signatureOf(name);
   const draft = await draftSchedule(desk, request);
   const { engine } = await desk.session();
   await refreshCopies(desk);
@@ -159,7 +159,7 @@ export async function pauseSchedule(
   paused: boolean,
   who: string,
 ): Promise<ScheduleView> {
-  const { by } = signed(who, undefined);
+  const { by } = signatureOf(who);
   const found = await findSchedule(desk, name);
   if (found.paused !== paused) {
     const change = { paused, throughMs: Math.max(found.throughMs, desk.ports.nowMs()) };
@@ -174,7 +174,7 @@ export async function pauseSchedule(
 }
 
 export async function removeSchedule(desk: Desk, name: string | undefined, who: string): Promise<{ removed: string }> {
-  const { by } = signed(who, undefined);
+  const { by } = signatureOf(who);
   const found = await findSchedule(desk, name);
   await changeSchedules(desk.ports, (all) => all.filter((one) => one.name !== found.name));
   await record(desk, found, 'SCHEDULE_REMOVED', by);

@@ -1,6 +1,9 @@
+import { latest } from '../activities/journal.js';
 import * as start from '../activities/start.js';
 import type { Config } from '../domain/config.js';
+import { isFinal } from '../domain/run/checkpoint.js';
 import type { Desk } from './desk.js';
+import { findRun } from './inspect.js';
 
 export type { Started, StartRequest } from '../activities/start.js';
 
@@ -20,3 +23,9 @@ export const termsOf = (desk: Desk, request: start.StartRequest): ReturnType<typ
 /** Checks a request and enters its run in the store. `followRun` then has a worker take it up. */
 export const startRun = (desk: Desk, request: start.StartRequest): Promise<start.Started> =>
   start.startRun(starterOf(desk), request);
+
+/** Has a worker take a run up, and returns at once. A finished run needs no service. */
+export async function dispatchRun(desk: Desk, runId: string): Promise<void> {
+  const stored = await findRun(desk, runId);
+  if (!isFinal(latest(stored).status)) await (await desk.session()).engine.start(stored.run);
+}

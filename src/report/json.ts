@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { barAt, type Series } from '../domain/data/series.js';
+import { barsOf } from '../domain/data/series.js';
 import { evidenceSchema, opinionSchema } from '../domain/models/opinion.js';
 import { decisionSchema } from '../domain/risk/plan.js';
 import type { Block, ReportDocument } from './document.js';
@@ -51,9 +51,6 @@ export const reportJsonSchema = z.strictObject({
   footer: text,
 });
 export type ReportJson = z.infer<typeof reportJsonSchema>;
-
-export const barsOf = (series: Series): z.infer<typeof pricesSchema>['bars'] =>
-  Array.from(series.day, (_day, index) => barAt(series, index) ?? []).flat();
 
 function plain(part: Block): z.infer<typeof block> {
   if (part.kind !== 'chart') return part;

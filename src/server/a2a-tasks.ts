@@ -11,13 +11,13 @@ import { type Analysis, analysisOf, startAnalysis } from '../desk/analysis.js';
 import { cancelRun } from '../desk/answer.js';
 import type { Desk } from '../desk/desk.js';
 import { followRun } from '../desk/follow.js';
+import { dispatchRun } from '../desk/start.js';
 import type { Caller } from '../domain/access.js';
 import { signed } from '../domain/analysis/signal.js';
 import { digestOf } from '../domain/digest.js';
 import { InputError } from '../domain/errors.js';
 import { type Question, questionSchema } from '../domain/outside/task.js';
 import { isFinal } from '../domain/run/checkpoint.js';
-import type { RunRecord } from '../domain/run/record.js';
 
 const HOW =
   'Send a data part such as {"symbols": ["AAPL"], "asOf": "2025-05-15"}, or text with the symbols in capitals.';
@@ -71,9 +71,9 @@ async function taskOf(desk: Desk, id: string): Promise<Task> {
 /** A task's id begins with this, so that a caller can reach no run but those that it asked for. */
 const prefixOf = ({ name }: Caller): string => `a2a-${digestOf(name, 8)}-`;
 
-async function ownRun(desk: Desk, caller: Caller, id: string): Promise<RunRecord> {
+async function ownRunId(desk: Desk, caller: Caller, id: string): Promise<string> {
   const stored = id.startsWith(prefixOf(caller)) ? await desk.ports.store.runs.load(id) : null;
-  if (stored?.run.kind === 'analyze') return stored.run;
+  if (stored?.run.kind === 'analyze') return id;
   throw new TaskNotFoundError('This token has no task of that id.');
 }
 
@@ -86,9 +86,7 @@ async function send(desk: Desk, caller: Caller, { message, configuration }: Send
   } catch (error) {
     throw error instanceof InputError ? new RequestMalformedError(error.message) : error;
   }
-  if (!configuration?.returnImmediately) await followRun(desk, id, {});
-  else if (!isFinal((await analysisOf(desk, id)).status))
-    await (await desk.session()).engine.start(await ownRun(desk, caller, id));
+  await (configuration?.returnImmediately ? dispatchRun(desk, id) : followRun(desk, id, {}));
   return taskOf(desk, id);
 }
 
@@ -103,9 +101,9 @@ function noPush(): never {
 /** The store of runs is the store of tasks, so a task outlives the server. */
 const handlerFor = (desk: Desk, caller: Caller): A2ARequestHandler => ({
   sendMessage: (request) => send(desk, caller, request),
-  getTask: async ({ id }) => taskOf(desk, (await ownRun(desk, caller, id)).runId),
+  getTask: async ({ id }) => taskOf(desk, await ownRunId(desk, caller, id)),
   async cancelTask({ id }): Promise<Task> {
-    const { view } = await cancelRun(desk, (await ownRun(desk, caller, id)).runId, caller.name);
+    const { view } = await cancelRun(desk, await ownRunId(desk, caller, id), caller.name);
     if (view.status !== 'cancelled') throw new TaskNotCancelableError('The task has ended already.');
     return taskOf(desk, id);
   },

@@ -5,14 +5,9 @@ import { loadConfig } from '../../src/adapters/config/load.js';
 import { portfolio } from '../../src/desk/account.js';
 import type { Desk } from '../../src/desk/desk.js';
 import { startRun } from '../../src/desk/start.js';
-import {
-  diffStrategies,
-  listStrategies,
-  promote,
-  rollback,
-  startCanary,
-  startShadow,
-} from '../../src/desk/strategies/release.js';
+import { listStrategies } from '../../src/desk/strategies/list.js';
+import { promote, rollback, startCanary, startShadow } from '../../src/desk/strategies/release.js';
+import { diffStrategies } from '../../src/desk/strategies/versions.js';
 import { profitOf } from '../../src/domain/account/account.js';
 import { dec, sum } from '../../src/domain/money.js';
 import { profitBy } from '../../src/domain/release/attribution.js';
@@ -136,7 +131,10 @@ test('a pinned version ignores edits of the file until they are promoted, and a 
   await promote(t.desk, undefined, 'Ann');
   expect(await versionsOn(WED)).toEqual([to]);
   expect((await t.roles()).stable.positions).toContain('OLD');
-  await rollback(t.desk, 'Ann');
+  await rollback(t.desk, 'Ann', 'too few picks');
+  const { events } = t.ports.store;
+  const [{ event }] = await events.after((await events.lastSeq()) - 1, { limit: 1 });
+  expect(event).toMatchObject({ event_type: 'STRATEGY_ROLLED_BACK', payload: { by: 'Ann', reason: 'too few picks' } });
   expect(await versionsOn(THU)).toEqual([from]);
   await expect(rollback(t.desk, 'Ann')).rejects.toThrow('no canary, shadow or earlier version');
 });

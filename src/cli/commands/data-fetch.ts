@@ -1,20 +1,20 @@
 import { relative, resolve } from 'node:path';
 import type { Command } from 'commander';
-import { type Fetched, fetchData, fetchTerms } from '../../desk/data/fetch.js';
+import { type Fetched, type FetchTerms, fetchData, fetchTerms } from '../../desk/data/fetch.js';
 import { InputError } from '../../domain/errors.js';
 import { plural } from '../../domain/text.js';
+import type { DataFolder } from '../../ports/data.js';
 import { type Call, commaList, EXIT, withDesk } from '../context.js';
 import { shellWord } from '../invocation.js';
 import { clearBar, drawBar } from '../render/bar.js';
 import { type Pen, paragraphs, print, prose } from '../terminal.js';
 
 type FetchCall = Call<{ out?: string; from?: string; to?: string }>;
-type Job = [Parameters<typeof fetchData>[1], Parameters<typeof fetchData>[2]];
 
 const showProgress = (done: number, total: number): void =>
   drawBar(done, total, done < total - 1 ? `bars ${done}/${total - 1}` : 'headlines and reports');
 
-async function jobOf({ desk, args, options }: FetchCall): Promise<Job> {
+async function jobOf({ desk, args, options }: FetchCall): Promise<[FetchTerms, DataFolder]> {
   const { out = options.data ?? 'market', from, to } = options;
   if (out === '') throw new InputError('--out is empty; expected a folder to write to.');
   const terms = await fetchTerms(desk, { symbols: commaList(args.join(',')), from, to });

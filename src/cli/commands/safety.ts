@@ -39,7 +39,10 @@ function renderKill(pen: Pen, result: KillResult): string {
   );
 }
 
-function renderResume(pen: Pen, { by, killCleared, account, haltCleared, rebased, stillHalted }: ResumeResult): string {
+function renderResume(
+  pen: Pen,
+  { by, killCleared, account, haltCleared, rebased, stillHalted }: ResumeResult,
+): string[] {
   const again = haltCleared?.rule === 'drawdown' && !rebased;
   return prose(pen, [
     killCleared ? `The kill switch was cleared by ${by}.` : 'The kill switch was not on.',
@@ -48,7 +51,7 @@ function renderResume(pen: Pen, { by, killCleared, account, haltCleared, rebased
     again && 'The next run halts again if the drawdown is still at its limit; --rebase resets its peak.',
     haltCleared?.rule === 'daily-loss' && 'The limit still holds for the day of the loss.',
     stillHalted.length > 0 && `Still halted: ${stillHalted.join(', ')}. Choose each with --config, --data or --market.`,
-  ]).join('\n');
+  ]);
 }
 
 async function kill({ desk, options }: Call<{ by?: string; reason?: string; flatten?: boolean }>): Promise<number> {

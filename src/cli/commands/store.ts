@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { plural } from '../../domain/text.js';
 import type { CommonOptions } from '../context.js';
+import { needsSubcommand } from '../subcommands.js';
 import { print, prose } from '../terminal.js';
 
 const storeFile = (): Promise<typeof import('../../wiring/store-file.js')> => import('../../wiring/store-file.js');
@@ -12,7 +13,7 @@ async function copy(this: Command): Promise<void> {
     `Head: ${copied.head}`,
     'From now on this home needs DATABASE_URL. Its SQLite file is kept, and no longer opened.',
   ];
-  print(this.optsWithGlobals<CommonOptions>().json, copied, (pen) => prose(pen, lines).join('\n'));
+  print(this.optsWithGlobals<CommonOptions>().json, copied, (pen) => prose(pen, lines));
 }
 
 async function backup(this: Command, file: string): Promise<void> {
@@ -21,7 +22,7 @@ async function backup(this: Command, file: string): Promise<void> {
     `Backed up to ${file}, with the chain of ${plural(saved.events, 'event')} intact.`,
     `Head: ${saved.head}`,
   ];
-  print(this.optsWithGlobals<CommonOptions>().json, saved, (pen) => prose(pen, lines).join('\n'));
+  print(this.optsWithGlobals<CommonOptions>().json, saved, (pen) => prose(pen, lines));
 }
 
 async function restore(this: Command, file: string): Promise<void> {
@@ -31,7 +32,7 @@ async function restore(this: Command, file: string): Promise<void> {
     restored.kept !== null && `The store that it replaced is kept as ${restored.kept}.`,
     'The kill switch is on. Run "bullpen reconcile" to find what the backup lacks, and then "bullpen resume".',
   ];
-  print(this.optsWithGlobals<CommonOptions>().json, restored, (pen) => prose(pen, lines).join('\n'));
+  print(this.optsWithGlobals<CommonOptions>().json, restored, (pen) => prose(pen, lines));
 }
 
 export function addStoreCommand(program: Command): void {
@@ -51,4 +52,5 @@ export function addStoreCommand(program: Command): void {
     .command('copy')
     .description("copy this home's SQLite store into the empty database at DATABASE_URL")
     .action(copy);
+  needsSubcommand(store, 'backup FILE, restore FILE or copy');
 }

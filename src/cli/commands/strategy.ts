@@ -1,14 +1,7 @@
 import type { Command } from 'commander';
-import {
-  type CanaryRequest,
-  diffStrategies,
-  listStrategies,
-  promote,
-  rollback,
-  type Strategies,
-  startCanary,
-  startShadow,
-} from '../../desk/strategies/release.js';
+import { listStrategies, type Strategies } from '../../desk/strategies/list.js';
+import { type CanaryRequest, promote, rollback, startCanary, startShadow } from '../../desk/strategies/release.js';
+import { diffStrategies } from '../../desk/strategies/versions.js';
 import { InputError } from '../../domain/errors.js';
 import { quoted } from '../../domain/text.js';
 import { type Call, commaList, EXIT, loginName, withDesk } from '../context.js';

@@ -1,4 +1,5 @@
-import type { Change, RunLine } from '../../desk/inspect.js';
+import type { Change } from '../../desk/diff.js';
+import type { RunLine } from '../../desk/inspect.js';
 import type { EventEnvelope } from '../../domain/run/event.js';
 import { isErrand } from '../../domain/run/nodes.js';
 import { shorten } from '../../domain/text.js';

@@ -1,4 +1,4 @@
-import type { Strategies } from '../../desk/strategies/release.js';
+import type { Strategies } from '../../desk/strategies/list.js';
 import { formatMoney, formatPercent } from '../../domain/money.js';
 import { plural } from '../../domain/text.js';
 import { bps } from '../../report/figures.js';

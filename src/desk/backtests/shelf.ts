@@ -1,5 +1,5 @@
-import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
+import { randomId } from '../../activities/random-id.js';
 import { APPROVAL_ANSWERS, type Backtest, backtestSchema, HALT_ANSWERS } from '../../domain/backtest.js';
 import { isoDateSchema } from '../../domain/config.js';
 import { ConflictError, InputError, messageOf, NotFoundError } from '../../domain/errors.js';
@@ -63,7 +63,7 @@ export class BacktestShelf {
     this.refuseIfBusy();
     await backtestTerms(this.desk, request);
     this.refuseIfBusy();
-    const [id, startedAt] = [randomBytes(6).toString('hex'), new Date(this.desk.ports.nowMs()).toISOString()];
+    const [id, startedAt] = [randomId(6), new Date(this.desk.ports.nowMs()).toISOString()];
     const job: Job = { id, by, startedAt, request, status: 'running', progress: null, error: null, summary: null };
     const stop = new AbortController();
     this.current = { job, stop };

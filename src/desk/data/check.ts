@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { barAt } from '../../domain/data/series.js';
+import { type Bar, barsOf } from '../../domain/data/series.js';
 import { dayOf } from '../../domain/dates.js';
 import { InputError } from '../../domain/errors.js';
 import { plural } from '../../domain/text.js';
@@ -37,13 +37,15 @@ export type FolderEntry = FileCheck | z.infer<typeof refusedSchema>;
 const NO_PRICES = { symbol: null, skippedRows: 0, firstDate: null, lastDate: null, lastClose: null, warnings: [] };
 const WEEK_DAYS = 7;
 
+const isPriced = ({ open, high, low, close }: Bar): boolean => Math.min(open, high, low, close) > 0;
+
 function figuresOf({ symbol, series, dropped }: FileBars): Figures {
-  const all = Array.from(series.day, (_, index) => barAt(series, index)).filter((bar) => bar !== undefined);
+  const all = barsOf(series);
   const bars = all.filter(({ close }) => !Number.isNaN(close));
-  const count = (found: typeof all, what: string): string[] =>
+  const count = (found: Bar[], what: string): string[] =>
     found.length === 0 ? [] : [`${plural(found.length, 'row')} ${what}, first on ${found[0]?.date}.`];
-  const priced = bars.filter(({ open, high, low, close }) => Math.min(open, high, low, close) > 0);
-  const unpriced = bars.filter(({ open, high, low, close }) => !(Math.min(open, high, low, close) > 0));
+  const priced = bars.filter(isPriced);
+  const unpriced = bars.filter((bar) => !isPriced(bar));
   const outside = priced.filter(
     (bar) => Math.max(bar.open, bar.close) > bar.high || Math.min(bar.open, bar.close) < bar.low,
   );

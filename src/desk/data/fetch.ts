@@ -2,7 +2,7 @@ import { resolveAsOf } from '../../activities/opening.js';
 import type { Config } from '../../domain/config.js';
 import type { Filing } from '../../domain/data/filings.js';
 import { isCutShort, outagesIn } from '../../domain/data/outage.js';
-import { barAt } from '../../domain/data/series.js';
+import { barsOf } from '../../domain/data/series.js';
 import { rescaled } from '../../domain/data/splits.js';
 import type { History, Instrument } from '../../domain/data/types.js';
 import { DAY_MS, dateOf, dayOf, type IsoDate, isIsoDate } from '../../domain/dates.js';
@@ -23,7 +23,7 @@ export interface FetchRequest {
   to?: string;
 }
 
-interface FetchTerms extends DayRange {
+export interface FetchTerms extends DayRange {
   config: Config;
   symbols: string[];
   newsFromMs: number;
@@ -62,9 +62,8 @@ function downloadOf(stock: Instrument, history: History, { from, to }: DayRange)
   if (isCutShort(history, to)) return `Its bars could not be brought up to ${to}.`;
   const { series, origin = '', name = stock.name } = history;
   const isWithin = ({ date }: { date: IsoDate }): boolean => date >= from && date <= to;
-  const asQuoted = Array.from(series.day, (_day, index) => barAt(series, index) ?? []).flat();
   const splits = history.splits.filter(isWithin);
-  const bars = rescaled(asQuoted.filter(isWithin), splits, 'adjusted');
+  const bars = rescaled(barsOf(series).filter(isWithin), splits, 'adjusted');
   if (bars.length === 0) return `It has no bars from ${from} to ${to}.`;
   return { ...stock, name: stock.name === stock.symbol ? name : stock.name, bars, splits, origin };
 }

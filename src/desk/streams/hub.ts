@@ -3,7 +3,7 @@ import { messageOf } from '../../domain/errors.js';
 import type { LiveItem, LiveMode, StreamMode } from '../../domain/run/stream.js';
 import type { Beacon } from '../../ports/beacon.js';
 import type { Ports } from '../../ports/index.js';
-import { doorbell } from '../follow.js';
+import { doorbell } from '../doorbell.js';
 import { type Batch, batchesAfter, PAGE } from './items.js';
 
 export interface Member {

@@ -41,6 +41,9 @@ export function barAt(series: Series, index: number): Bar | undefined {
   return { date: dateOf(day), open, high, low, close, volume: read('volume') };
 }
 
+export const barsOf = (series: Series): Bar[] =>
+  Array.from(series.day, (_day, index) => barAt(series, index) ?? []).flat();
+
 /** How many bars are dated `date` or earlier. */
 export function countThrough(series: Series, date: IsoDate): number {
   const day = dayOf(date);

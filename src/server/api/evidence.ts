@@ -3,6 +3,7 @@ import { pageOfSteps, stepLineSchema } from '../../desk/browse.js';
 import { checkpointAt, diffSteps, eventsOf, findRun } from '../../desk/inspect.js';
 import { pageOf } from '../../desk/page.js';
 import { runFacts } from '../../desk/report.js';
+import { barsOf } from '../../domain/data/series.js';
 import { NotFoundError } from '../../domain/errors.js';
 import { checkpointSchema } from '../../domain/run/checkpoint.js';
 import { eventSchema } from '../../domain/run/event.js';
@@ -10,7 +11,7 @@ import { refusePruned } from '../../domain/run/pruning.js';
 import { quoted } from '../../domain/text.js';
 import { composeReport } from '../../report/compose.js';
 import { toHtml } from '../../report/html.js';
-import { barsOf, pricesSchema, reportJsonSchema, toJson } from '../../report/json.js';
+import { pricesSchema, reportJsonSchema, toJson } from '../../report/json.js';
 import { type Route, route } from '../route.js';
 import { byId, changesSchema, htmlPage, paged, paging, symbol } from './shapes.js';
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { changeSchema } from '../../desk/diff.js';
 
 export const byId = z.object({ id: z.string() });
 
@@ -13,14 +14,7 @@ export const paged = <T>(item: z.ZodType<T>): z.ZodType<{ items: T[]; next: stri
 export const symbol = z.string().max(40);
 export const reason = z.string().max(1000).optional();
 
-export const changesSchema = z.array(
-  z.strictObject({
-    path: z.string(),
-    change: z.enum(['added', 'removed', 'changed']),
-    before: z.unknown().optional(),
-    after: z.unknown().optional(),
-  }),
-);
+export const changesSchema = z.array(changeSchema);
 
 /** A report has its styles inline, and no script. */
 export const htmlPage = (text: string): Response =>

@@ -1,13 +1,7 @@
 import { z } from 'zod';
-import {
-  diffStrategies,
-  listStrategies,
-  promote,
-  rollback,
-  startCanary,
-  startShadow,
-  strategiesSchema,
-} from '../../desk/strategies/release.js';
+import { listStrategies, strategiesSchema } from '../../desk/strategies/list.js';
+import { promote, rollback, startCanary, startShadow } from '../../desk/strategies/release.js';
+import { diffStrategies } from '../../desk/strategies/versions.js';
 import { KEPT_VERSION } from '../../domain/release/release.js';
 import { type Route, route } from '../route.js';
 import { changesSchema, reason, symbol } from './shapes.js';

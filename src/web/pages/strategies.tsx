@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Strategies } from '../../desk/strategies/release.js';
+import type { Strategies } from '../../desk/strategies/list.js';
 import { moment, percent, plural, ratio } from '../format.js';
 import { useResource } from '../resource.js';
 import { Badge, Empty, Loaded, Page, Panel } from '../ui/parts.js';

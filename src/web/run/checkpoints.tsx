@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Change } from '../../desk/inspect.js';
+import type { Change } from '../../desk/diff.js';
 import type { Page } from '../../desk/page.js';
 import type { Checkpoint } from '../../domain/run/checkpoint.js';
 import { useResource } from '../resource.js';
