@@ -8,7 +8,7 @@ import { redisBeacon } from './adapters/redis/beacon.js';
 import { connectionOptions, namespace, patiently } from './adapters/temporal/connection.js';
 import { ensureSearchAttributes, temporalEngine } from './adapters/temporal/engine.js';
 import { createWorkers, installRuntime, type Tuning } from './adapters/temporal/workers.js';
-import { startAlerts } from './desk/alerts.js';
+import { startAlerts } from './desk/alerts/alerts.js';
 import type { Selection } from './desk/desk.js';
 import { messageOf } from './domain/errors.js';
 import type { Ports } from './ports/index.js';

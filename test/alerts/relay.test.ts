@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { openChannel, relay } from '../../src/activities/alerts/relay.js';
-import { startAlerts } from '../../src/desk/alerts.js';
+import { startAlerts } from '../../src/desk/alerts/alerts.js';
 import { tripKillSwitch } from '../../src/desk/kill.js';
 import { alertsSchema } from '../../src/domain/alerts/config.js';
 import { shadowProject } from '../../src/domain/release/release.js';

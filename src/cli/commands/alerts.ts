@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { testAlerts } from '../../desk/alerts.js';
+import { testAlerts } from '../../desk/alerts/alerts.js';
 import { openNotifier } from '../../wiring/notifier.js';
 import { printChecks } from '../checks.js';
 import { type Call, withDesk } from '../context.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { flushAlerts } from '../../desk/alerts.js';
+import { flushAlerts } from '../../desk/alerts/alerts.js';
 import { type KillResult, type ResumeResult, resumeTrading, tripKillSwitch } from '../../desk/kill.js';
 import { isEnded } from '../../domain/orders/states.js';
 import { plural } from '../../domain/text.js';

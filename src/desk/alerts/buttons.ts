@@ -1,8 +1,8 @@
-import { backOff, takeTurn } from '../activities/alerts/turns.js';
-import { channelName, type TelegramChannel } from '../domain/alerts/config.js';
-import { InputError } from '../domain/errors.js';
-import type { Notifier, Press } from '../ports/notifier.js';
-import { type Answerer, answerRun } from './answer.js';
+import { backOff, takeTurn } from '../../activities/alerts/turns.js';
+import { channelName, type TelegramChannel } from '../../domain/alerts/config.js';
+import { InputError } from '../../domain/errors.js';
+import type { Notifier, Press } from '../../ports/notifier.js';
+import { type Answerer, answerRun } from '../answer.js';
 
 /** A ticket names the event that asked, and with it one run and one plan. */
 async function answerPress(desk: Answerer, name: string, { ticket, decision }: Press): Promise<string> {

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { openChannel, relay } from '../activities/alerts/relay.js';
-import { repeat } from '../activities/repeat.js';
-import { type AlertSettings, type Channel, channelName, type TelegramChannel } from '../domain/alerts/config.js';
-import type { Notice } from '../domain/alerts/notice.js';
-import { InputError, messageOf } from '../domain/errors.js';
-import type { Ports } from '../ports/index.js';
-import type { Notifier } from '../ports/notifier.js';
-import { pollButtons } from './alert-buttons.js';
-import type { Answerer } from './answer.js';
-import type { Desk } from './desk.js';
-import type { Finding } from './doctor.js';
+import { openChannel, relay } from '../../activities/alerts/relay.js';
+import { repeat } from '../../activities/repeat.js';
+import { type AlertSettings, type Channel, channelName, type TelegramChannel } from '../../domain/alerts/config.js';
+import type { Notice } from '../../domain/alerts/notice.js';
+import { InputError, messageOf } from '../../domain/errors.js';
+import type { Ports } from '../../ports/index.js';
+import type { Notifier } from '../../ports/notifier.js';
+import type { Answerer } from '../answer.js';
+import type { Desk } from '../desk.js';
+import type { Finding } from '../doctor.js';
+import { pollButtons } from './buttons.js';
 
 const ROUND_MS = 1000;
 const HEARTBEAT_MS = 60_000;
