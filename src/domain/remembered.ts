@@ -12,3 +12,15 @@ export function remembered<Key, Value>(compute: (key: Key) => Value): (key: Key)
     return value;
   };
 }
+
+/** The same for a function of an object that is never changed. An answer is kept for as long as its object is. */
+export function rememberedFor<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => {
+    const kept = known.get(key);
+    if (kept !== undefined) return kept;
+    const value = compute(key);
+    known.set(key, value);
+    return value;
+  };
+}

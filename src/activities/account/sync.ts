@@ -2,7 +2,7 @@ import { type Account, newAccount, tooEarly } from '../../domain/account/account
 import { type Book, bookOf } from '../../domain/account/book.js';
 import { settle } from '../../domain/account/bookkeeping.js';
 import { withOwnersSplit } from '../../domain/account/reconcile.js';
-import { type Prices, type Valuation, valueAccount } from '../../domain/account/valuation.js';
+import { type Prices, splitsDue, type Valuation, valueAccount } from '../../domain/account/valuation.js';
 import { usableListing } from '../../domain/analysis/listings.js';
 import { isLiveData, openingCash } from '../../domain/config.js';
 import type { Snapshot } from '../../domain/data/types.js';
@@ -90,8 +90,7 @@ export async function syncAccount(trader: Trader, snapshot: Snapshot): Promise<S
   const { broker, ports, run } = trader;
   const before = await caughtUp(trader);
   const prices = await pricesFor(trader, before.account, snapshot);
-  for (const split of before.account ? valueAccount(before.account, prices).splits : [])
-    await broker.applySplit?.(split);
+  for (const split of before.account ? splitsDue(before.account, prices) : []) await broker.applySplit?.(split);
   const readings = await readBroker(trader, before);
   const sensed = await ports.store.ledger.transact({ accountId: run.accountId }, (state) =>
     advance(trader, state, prices, readings),

@@ -4,6 +4,7 @@ import type { MarketId, Side } from '../market/types.js';
 import { type Decimal, dec, type Money, sum } from '../money.js';
 import type { Unrecorded } from '../orders/unrecorded.js';
 import { NO_RELEASE, type Release } from '../release/release.js';
+import { rememberedFor } from '../remembered.js';
 import type { Reason } from '../risk/verdict.js';
 
 export interface Position {
@@ -124,12 +125,16 @@ export const worth = ({ quantity, price }: { quantity: number; price: Money }): 
 
 export const cashLeft = ({ cash, ownerSpent = '0' }: Account): Decimal => dec(cash).minus(ownerSpent);
 
+/** Every order is judged against the same holdings twice, and most changes to an account leave them alone. */
+const worthOfAll = rememberedFor((held: Account['foreign']) => sum(Object.values(held).map(worth)));
+const costOfAll = rememberedFor((held: Account['positions']) => sum(Object.values(held).map(({ cost }) => dec(cost))));
+
 export const equityOf = (account: Account): Decimal =>
-  sum([...Object.values(account.positions), ...Object.values(account.foreign)].map(worth)).plus(cashLeft(account));
+  worthOfAll(account.positions).plus(worthOfAll(account.foreign)).plus(cashLeft(account));
 
 /** Realised and unrealised, on Bullpen's own trades, after fees. */
 export const profitOf = ({ positions, realised }: Account): Decimal =>
-  sum(Object.values(positions).map((position) => worth(position).minus(position.cost))).plus(realised);
+  worthOfAll(positions).minus(costOfAll(positions)).plus(realised);
 
 /** Call before a price of `date` enters the books, so that the move since the last close counts toward its own day. */
 export const keepingClose = (account: Account, date: IsoDate): Account => ({

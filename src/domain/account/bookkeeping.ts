@@ -16,8 +16,9 @@ export interface SplitEntry {
 }
 
 function withPosition<T extends Books>(books: T, symbol: string, position: Position): T {
-  const { [symbol]: _before, ...others } = books.positions;
-  return { ...books, positions: position.quantity === 0 ? others : { ...books.positions, [symbol]: position } };
+  if (position.quantity !== 0) return { ...books, positions: { ...books.positions, [symbol]: position } };
+  const { [symbol]: _closed, ...positions } = books.positions;
+  return { ...books, positions };
 }
 
 const realising = (

@@ -2,7 +2,7 @@ import { usableListing } from '../analysis/listings.js';
 import type { SymbolNote } from '../analysis/types.js';
 import { cell, countThrough } from '../data/series.js';
 import type { Listing, Snapshot } from '../data/types.js';
-import { dayOf } from '../dates.js';
+import { dayOf, type IsoDate } from '../dates.js';
 import type { Market } from '../market/types.js';
 import { dec, greatest, type Money, priceOf } from '../money.js';
 import { type Account, type Position, profitOf } from './account.js';
@@ -94,4 +94,14 @@ export function valueAccount(before: Account, prices: Prices): Valuation {
     splits,
     unprotected,
   };
+}
+
+/** The splits that a valuation would book. Only a declared one can be, so on most days none is needed to tell. */
+export function splitsDue(account: Account, prices: Prices): SplitEntry[] {
+  const isDeclared = (symbol: string, since: IsoDate): boolean =>
+    prices.snapshot.listings.get(symbol)?.splits.some(({ date }) => date > since) ?? false;
+  const maySplit =
+    Object.entries(account.positions).some(([symbol, { priceDate }]) => isDeclared(symbol, priceDate)) ||
+    account.pending.some(({ symbol, date }) => isDeclared(symbol, date));
+  return maySplit ? valueAccount(account, prices).splits : [];
 }
