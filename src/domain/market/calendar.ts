@@ -1,5 +1,5 @@
 import { DateTime, IANAZone } from 'luxon';
-import { DAY_MS, dateOf, dayOf, type IsoDate } from '../dates.js';
+import { DAY_MS, dateOf, dayOf, type IsoDate, MINUTE_MS } from '../dates.js';
 import { failInvariant, InputError } from '../errors.js';
 import { remembered } from '../remembered.js';
 import { quoted } from '../text.js';
@@ -52,8 +52,15 @@ class WeeklyZone extends IANAZone {
   }
 }
 
+/** When the zone's clocks show `time` on `day`. No market opens, closes or ends a day in an hour that they change. */
+function instantOf(zone: IANAZone, day: number, time: string): number {
+  const wallMs = Date.parse(`${dateOf(day)}T${time}Z`);
+  const nearMs = wallMs - zone.offset(wallMs) * MINUTE_MS;
+  return wallMs - zone.offset(nearMs) * MINUTE_MS;
+}
+
 function localClock(zone: IANAZone): Pick<Calendar, 'dateAt' | 'endOfDayMs' | 'timestamp'> {
-  const endOfDayMs = remembered((date: IsoDate) => DateTime.fromISO(dateOf(dayOf(date) + 1), { zone }).toMillis());
+  const endOfDayMs = remembered((date: IsoDate) => instantOf(zone, dayOf(date) + 1, '00:00'));
   const dayEnd = remembered((day: number) => ({ date: dateOf(day), endMs: endOfDayMs(dateOf(day)) }));
   return {
     endOfDayMs,
@@ -85,8 +92,7 @@ export function buildCalendar(schedule: Schedule, closures: readonly IsoDate[]):
     const { before, through } = place(date);
     if (before === through) throw new InputError(`The ${schedule.name} is closed on ${date}. Use a trading day.`);
     const { open, close } = schedule.hours(date, days[before - 1]?.slice(0, 4) !== date.slice(0, 4));
-    const at = (time: string): number => DateTime.fromISO(`${date}T${time}`, { zone }).toMillis();
-    return { openMs: at(open), closeMs: at(close) };
+    return { openMs: instantOf(zone, dayOf(date), open), closeMs: instantOf(zone, dayOf(date), close) };
   });
 
   return {
