@@ -3,7 +3,7 @@ import { plural } from '../text.js';
 import { type Defects, describeDefects, record } from './defects.js';
 import { type Row, usableRows, WINDOW_BARS } from './rows.js';
 import { buildSeries, COLUMNS, cell, countThrough, type Series } from './series.js';
-import { basisChanges, LIVE_SPLIT_CURE } from './splits.js';
+import { basisChanges, LIVE_SPLIT_CURE, splitsOn } from './splits.js';
 import type { TradingDays } from './trading-days.js';
 import type { Listing, Split } from './types.js';
 
@@ -27,20 +27,21 @@ function blankSeries(length: number): Series {
   return buildSeries((name) => new Float64Array(buffer, COLUMNS.indexOf(name) * length * 8, length));
 }
 
-/** The rows of each series that were last found clean, so that the next day checks only its own. */
-const cleanRows = new WeakMap<Series, { tradingDays: TradingDays; start: number; end: number }>();
+/** The rows of each series that were last found sound, so that the next day checks only its own. */
+const soundRows = new WeakMap<Series, { tradingDays: TradingDays; start: number; end: number; moves: number[] }>();
 
-/** True only if the careful path would find nothing in these rows. Every comparison is false for NaN. */
-function isClean(series: Series, start: number, end: number, { asOfDay, tradingDays }: Standard): boolean {
+/** The rows with a large move; null unless the careful path would keep every row as it is. NaN fails every test. */
+function largeMovesIfSound(series: Series, start: number, end: number, standard: Standard): number[] | null {
   const { day, open, high, low, close, volume } = series;
+  const { asOfDay, tradingDays } = standard;
   const { days } = tradingDays;
   const shift = tradingDays.through(asOfDay) - end;
-  if (day[end - 1] !== asOfDay || start + shift < 0) return false;
-  const known = cleanRows.get(series);
+  if (day[end - 1] !== asOfDay || start + shift < 0) return null;
+  const known = soundRows.get(series);
   const overlaps = known?.tradingDays === tradingDays && known.start <= start && start < known.end;
   // From the last row that is known, which ties the new ones to the calendar.
   const first = overlaps ? Math.min(known.end, end) - 1 : start;
-  let previous = close[Math.max(start, first - 1)] ?? 0;
+  const moves = overlaps ? known.moves.filter((index) => index > start && index < first) : [];
   for (let index = first; index < end; index++) {
     const o = open[index] ?? 0;
     const h = high[index] ?? 0;
@@ -48,12 +49,19 @@ function isClean(series: Series, start: number, end: number, { asOfDay, tradingD
     const c = close[index] ?? 0;
     const v = volume[index] ?? 0;
     const isSound = l > 0 && l <= o && l <= c && h >= o && h >= c && v > 0 && h + v < Number.POSITIVE_INFINITY;
-    if (!isSound || day[index] !== days[index + shift] || isLargeMove(previous, o, c)) return false;
-    previous = c;
+    if (!isSound || day[index] !== days[index + shift]) return null;
+    if (index > start && isLargeMove(close[index - 1] ?? 0, o, c)) moves.push(index);
   }
-  cleanRows.set(series, { tradingDays, start, end });
+  soundRows.set(series, { tradingDays, start, end, moves });
   // A repeat of the first date may lie just outside the rows.
-  return start === 0 || day[start - 1] !== day[start];
+  return start === 0 || day[start - 1] !== day[start] ? moves : null;
+}
+
+/** Among sound rows, prices can change basis only at a large move or at the first bar of a declared split. */
+function changesBasis(series: Series, splits: Split[], start: number, moves: number[]): boolean {
+  const changesAt = (index: number): boolean =>
+    index > start && splitsOn({ series, splits }, dateOf(cell(series.day, index)));
+  return moves.some(changesAt) || splits.some(({ date }) => changesAt(countThrough(series, dateOf(dayOf(date) - 1))));
 }
 
 function isLargeMove(previousClose: number, open: number, close: number): boolean {
@@ -168,13 +176,20 @@ export function inspect(
   const splits = history.splits.filter(({ date }) => date <= standard.asOf).map((split) => ({ ...split }));
   const end = countThrough(raw, standard.asOf);
   const start = Math.max(0, end - WINDOW_BARS);
-  const hasSplit = splits.some(({ date }) => dayOf(date) > cell(raw.day, start));
-  if (!hasSplit && isClean(raw, start, end, standard)) {
-    const series = viewOf(raw, start, end);
-    return { series, splits, excluded: tooShort(end - start, standard), suspectSplit: null, flags: [] };
+  const defects: Defects = new Map();
+  const moves = largeMovesIfSound(raw, start, end, standard);
+  if (moves !== null && (role === 'volatility' ? moves.length === 0 : !changesBasis(raw, splits, start, moves))) {
+    for (const index of moves) record(defects, 'largeMove', cell(raw.day, index));
+    const flags = moves.length === 0 ? [] : describeDefects(defects);
+    return {
+      series: viewOf(raw, start, end),
+      splits,
+      excluded: tooShort(end - start, standard),
+      suspectSplit: null,
+      flags,
+    };
   }
 
-  const defects: Defects = new Map();
   const usable = usableRows(raw, end, { traded: role === 'stock', isClosed: standard.tradingDays.isClosed }, defects);
   if (usable[0]) recordGaps(raw, end, usable[0].day, standard, defects);
   // A volatility index can double overnight, and never splits.

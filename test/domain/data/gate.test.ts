@@ -102,6 +102,15 @@ describe('bars', () => {
     expect(barAt(halted.series, -1)).toEqual({ date: AS_OF, close: 101, ...FLAT });
   });
 
+  test('a large move is flagged from its day until it is the first bar kept, in whatever order days are asked', () => {
+    const long = steadyBars(400);
+    const dateAt = (index: number) => long[index]?.date ?? '';
+    const history = historyOf(splitAt(long, dateAt(70), 1.4));
+    const flagsAt = (index: number) => flagsOf(freeze({ ACME: history }, { asOf: dateAt(index) }), 'ACME');
+    const flag = [`1 move of 25% or more, latest ${dateAt(70)}`];
+    expect([69, 70, 71, 71, 69, 388, 389, 388].map(flagsAt)).toEqual([[], flag, flag, flag, [], flag, [], flag]);
+  });
+
   test('a large move is flagged and kept', () => {
     expect(check(splitAt(bars, DAY, 1.5))).toMatchObject({
       excluded: null,
