@@ -1,5 +1,5 @@
 import type { Config } from '../config.js';
-import type { Snapshot } from '../data/types.js';
+import type { Listing, Snapshot } from '../data/types.js';
 import { type Decimal, formatPercent } from '../money.js';
 import { plural } from '../text.js';
 import { usableListing } from './listings.js';
@@ -17,7 +17,7 @@ import {
   weightedMean,
   weightOf,
 } from './signal.js';
-import { targetSize } from './sizing.js';
+import { type Size, targetSize } from './sizing.js';
 import type { Candidate, NewsItem, Proposal, Signal } from './types.js';
 
 interface Ballot {
@@ -47,12 +47,16 @@ const ACTION_ORDER = { sell: 0, buy: 1, hold: 2 } as const;
 const scoreText = (score: number, { buyAbove, sellBelow }: Config['vote']): string =>
   `Score ${signed(score, [buyAbove, sellBelow].some((bar) => score !== bar && signed(score) === signed(bar)) ? 4 : 2)}`;
 
-function aimToBuy(symbol: string, score: number, held: number, { snapshot, config, equity }: Ballot): Aim {
+function aimToBuy(
+  listing: Listing | undefined,
+  size: Size | undefined,
+  score: number,
+  held: number,
+  config: Config,
+): Aim {
   const lead = scoreText(score, config.vote);
   const stay = (why: string): Aim => ({ target: held, reason: `${lead}, but ${why}.` });
-  const listing = usableListing(snapshot, symbol);
   if (listing !== undefined && listing.role !== 'stock') return stay('it is only watched, never traded');
-  const size = listing && targetSize(listing.series, score, equity, config);
   if (size === undefined) return stay('there are too few usable prices to size a position');
   const { shares, weight, volatility, capped } = size;
   if (shares === 0) return stay('its target is less than one share');
@@ -70,12 +74,10 @@ function aimToBuy(symbol: string, score: number, held: number, { snapshot, confi
   };
 }
 
-/** A holding whose conviction has faded is cut to its target, though never below the size at which one is opened. */
-function aimToTrim(symbol: string, score: number, held: number, { snapshot, config, equity }: Ballot): Aim | undefined {
-  const { buyAbove, rebalanceBand } = config.vote;
-  const listing = held > 0 ? usableListing(snapshot, symbol) : undefined;
-  const size = listing && targetSize(listing.series, Math.max(score, buyAbove), equity, config);
-  if (size === undefined || size.shares === 0 || held - size.shares <= held * rebalanceBand) return undefined;
+/** A holding whose conviction has faded is cut to its target. */
+function aimToTrim(size: Size | undefined, score: number, held: number, config: Config): Aim | undefined {
+  if (size === undefined || size.shares === 0 || held - size.shares <= held * config.vote.rebalanceBand)
+    return undefined;
   const target = `${plural(size.shares, 'share')}, ${formatPercent(size.weight)} of equity`;
   return { target: size.shares, reason: `${scoreText(score, config.vote)}: trim the ${held} held to ${target}.` };
 }
@@ -87,7 +89,8 @@ function noQuorum(signals: Signal[], voters: number, quorum: number): string {
 }
 
 function propose(symbol: string, ballot: Ballot): Proposal {
-  const { vote } = ballot.config;
+  const { snapshot, config, equity } = ballot;
+  const { vote } = config;
   const signals = signalsFor(symbol, ballot.signals);
   const views = signals.filter(hasView);
   const voters = new Set(views.filter(isAnalyst).map(({ agent }) => agent)).size;
@@ -102,10 +105,14 @@ function propose(symbol: string, ballot: Ballot): Proposal {
       return { target: 0, reason: `${lead} is at or below ${signed(vote.sellBelow)}: sell the ${held} held.` };
     }
     if (!quorum) return { target: held, reason: noQuorum(signals, voters, vote.quorum) };
-    const trim = aimToTrim(symbol, score, held, ballot);
+    if (held === 0 && score < vote.buyAbove)
+      return { target: 0, reason: `${lead} is below the ${signed(vote.buyAbove)} needed to buy.` };
+    const listing = usableListing(snapshot, symbol);
+    // A trim never goes below the size at which a position is opened.
+    const size = listing && targetSize(listing.series, Math.max(score, vote.buyAbove), equity, config);
+    const trim = aimToTrim(size, score, held, config);
     if (trim !== undefined) return trim;
-    if (score >= vote.buyAbove) return aimToBuy(symbol, score, held, ballot);
-    if (held === 0) return { target: 0, reason: `${lead} is below the ${signed(vote.buyAbove)} needed to buy.` };
+    if (score >= vote.buyAbove) return aimToBuy(listing, size, score, held, config);
     return { target: held, reason: `${lead} is above the ${signed(vote.sellBelow)} to sell: keep the ${held} held.` };
   };
   const { target, reason } = aim();
