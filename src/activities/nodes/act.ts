@@ -75,8 +75,8 @@ export async function judgeWishes(
 
   const rules = await pluginRules(context);
   const book = await readBook();
-  const advised = wishes.map((wish) => ({ ...wish, advice: advice.get(wish.symbol) }));
-  const decision = makePlan(advised, { ...planContext(context, book, breaks), rules });
+  const advised = wishes.map((wish) => (advice.has(wish.symbol) ? { ...wish, advice: advice.get(wish.symbol) } : wish));
+  const decision = makePlan(advised, { rules, ...planContext(context, book, breaks) });
   const halts = decision.halts.map(({ rule, message }) => haltNotice(rule, message));
   const inputs = { session: sessionOf(context), ...(quote && { quote }) };
   return { book, inputs, decision, minutes, errors: [...errors, ...halts] };

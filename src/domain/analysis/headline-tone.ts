@@ -70,7 +70,7 @@ function englishHits(clause: string): Hit[] {
     const word = words[at] ?? '';
     const pair = PAIR_OPENERS.has(word) ? ENGLISH_PAIRS.get(`${word} ${words[at + 1]}`) : undefined;
     const meaning = pair ?? ENGLISH_WORDS.get(word);
-    if (meaning !== undefined) hits.push({ ...meaning, at, negated: at <= negatedThrough });
+    if (meaning !== undefined) hits.push({ at, negated: at <= negatedThrough, ...meaning });
     if (pair !== undefined) at++;
     else if (ENGLISH_NEGATORS.has(word) || (word.startsWith('fail') && words[at + 1] === 'to')) negatedThrough = at + 3;
   }

@@ -83,8 +83,6 @@ export type OrderOrigin = Pick<
 >;
 
 export const plannedOrder = (intent: Intent, origin: OrderOrigin): Order => ({
-  ...intent,
-  ...origin,
   key: orderKey(origin.accountId, origin.runId, intent.symbol),
   approvedQuantity: intent.quantity,
   status: 'planned',
@@ -100,6 +98,9 @@ export const plannedOrder = (intent: Intent, origin: OrderOrigin): Order => ({
   cancelAtMs: null,
   note: null,
   needsPerson: false,
+  // Last, since V8 makes a new hidden class for each field that follows a leading spread.
+  ...intent,
+  ...origin,
 });
 
 /** Protective orders wait for no person, and only a few rules can stop them. */

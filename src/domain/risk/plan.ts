@@ -8,7 +8,7 @@ import { limitPrice } from '../orders/pricing.js';
 import { type Circumstances, escalations } from './escalation.js';
 import { haltReasons, reviewOrder } from './review.js';
 import type { RiskContext } from './rule.js';
-import { type Reason, reasonSchema, strictest, VERDICTS } from './verdict.js';
+import { type Reason, reasonSchema, strictest, VERDICTS, type Verdict } from './verdict.js';
 
 export const decisionSchema = z.strictObject({
   symbol: z.string(),
@@ -57,30 +57,48 @@ export interface Wish extends Omit<Intent, 'side' | 'referencePrice' | 'limitPri
 export type PlanContext = Omit<RiskContext, 'quote'> & Omit<Circumstances, 'newsCredibility'> & { runId: string };
 
 function judge(wish: Wish, context: PlanContext): { decision: Decision; order?: Intent; asks?: Reason[] } {
-  const { action, why, price, dataFault, newsCredibility, advice, ...terms } = wish;
-  const decided = { symbol: wish.symbol, action, quantity: 0, proposed: wish.quantity, limitPrice: null };
-  if (action === 'hold') return { decision: { ...decided, verdict: 'APPROVE', reasons: [why] } };
+  const { symbol, action, why, price, dataFault, newsCredibility, advice } = wish;
+  const decided = (verdict: Verdict, reasons: Reason[], order?: Intent): Decision => ({
+    symbol,
+    action,
+    quantity: order?.quantity ?? 0,
+    proposed: wish.quantity,
+    limitPrice: order?.limitPrice ?? null,
+    verdict,
+    reasons: [why, ...reasons],
+  });
+  if (action === 'hold') return { decision: decided('APPROVE', []) };
   if (price === null || (action === 'buy' && dataFault !== null)) {
     const missing = { rule: 'missing-data', message: dataFault ?? 'there is no usable price' };
-    return { decision: { ...decided, verdict: 'REJECT', reasons: [why, missing] } };
+    return { decision: decided('REJECT', [missing]) };
   }
 
   const quote = { price, previousClose: price };
   const limit = limitPrice({ side: action, purpose: wish.purpose }, quote, context);
   const advised = Math.floor(wish.quantity * KEPT[advice?.verdict ?? 'pass']);
-  const proposed: Intent = { ...terms, quantity: advised, side: action, referencePrice: price, limitPrice: limit };
+  const { purpose, target, sector, averageVolume } = wish;
+  const proposed: Intent = {
+    purpose,
+    quantity: advised,
+    target,
+    symbol,
+    sector,
+    averageVolume,
+    side: action,
+    referencePrice: price,
+    limitPrice: limit,
+  };
   const review = reviewOrder(proposed, { ...context, quote });
   const { quantity } = review;
   const cut = advice && advised < wish.quantity ? [{ rule: advice.rule, message: advice.message }] : [];
   const reasons = [...cut, ...review.reasons];
   const verdict = cut.length > 0 ? strictest([review.verdict, 'REDUCE']) : review.verdict;
-  if (quantity === 0) return { decision: { ...decided, verdict, reasons: [why, ...reasons] } };
+  if (quantity === 0) return { decision: decided(verdict, reasons) };
 
   const order = { ...proposed, quantity };
   const asks = [...escalations(order, { ...context, newsCredibility }), ...(review.asks ?? [])];
   const final = asks.length > 0 ? strictest([verdict, 'ESCALATE']) : verdict;
-  const decision = { ...decided, quantity, limitPrice: limit, verdict: final, reasons: [why, ...reasons, ...asks] };
-  return { decision, order, asks };
+  return { decision: decided(final, [...reasons, ...asks], order), order, asks };
 }
 
 /** The book with an order counted as open. */
@@ -98,13 +116,13 @@ export function makePlan(wishes: Wish[], context: PlanContext): Plan {
   const decisions: Decision[] = [];
   const orders: Intent[] = [];
   const asks = new Map<string, Reason>();
-  let { book } = context;
+  let current = context;
   for (const wish of wishes) {
-    const judged = judge(wish, { ...context, book });
+    const judged = judge(wish, current);
     decisions.push(judged.decision);
     if (judged.order === undefined) continue;
     orders.push(judged.order);
-    book = reserve(book, judged.order, context);
+    current = { ...context, book: reserve(current.book, judged.order, context) };
     for (const ask of judged.asks ?? []) asks.set(ask.message, ask);
   }
   const digest = digestOf([context.runId, orders]);

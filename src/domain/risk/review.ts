@@ -15,6 +15,9 @@ export interface Review {
   asks?: Reason[];
 }
 
+const ALL_SIZE_LIMITS = Object.entries(SIZE_LIMITS);
+const ALL_CHECKS = Object.entries(CHECKS);
+
 /** Why the account may not buy: a halt that nobody has cleared, or a limit reached just now. */
 export function haltReasons({ book, limits }: Pick<RiskContext, 'book' | 'limits'>): Reason[] {
   const reached = breaches(book, limits);
@@ -26,20 +29,22 @@ export function reviewOrder(order: Intent, context: RiskContext): Review {
   const halts = order.side === 'buy' ? haltReasons(context) : [];
   if (halts.length > 0) return { verdict: 'HALT', quantity: 0, reasons: halts };
 
-  const limits = Object.entries(SIZE_LIMITS).flatMap(([rule, limit]) => {
+  const limits: (Reason & { shares: number })[] = [];
+  for (const [rule, limit] of ALL_SIZE_LIMITS) {
     const found = limit(order, context);
-    return found === undefined || found.shares >= order.quantity ? [] : [{ rule, ...found }];
-  });
+    if (found !== undefined && found.shares < order.quantity) limits.push({ rule, ...found });
+  }
   limits.sort((a, b) => a.shares - b.shares);
   const fitting = limits[0]?.shares ?? order.quantity;
   const own = applyRules(context.rules ?? [], { ...order, quantity: fitting }, context.book);
   const { quantity } = own;
 
   const sized = { ...order, quantity };
-  const refusals = Object.entries(CHECKS).flatMap(([rule, check]) => {
+  const refusals: Reason[] = [];
+  for (const [rule, check] of ALL_CHECKS) {
     const message = check(sized, context);
-    return message === undefined ? [] : [{ rule, message }];
-  });
+    if (message !== undefined) refusals.push({ rule, message });
+  }
   const reasons = [...refusals, ...limits.map(({ rule, message }) => ({ rule, message })), ...own.reasons];
   if (refusals.length > 0 || quantity === 0) return { verdict: 'REJECT', quantity: 0, reasons };
   const verdict = quantity < order.quantity ? 'REDUCE' : 'APPROVE';
