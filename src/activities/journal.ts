@@ -9,7 +9,7 @@ import type { Update } from '../domain/run/state.js';
 import { checkpointOf, type Step } from '../domain/run/steps.js';
 import type { Ports, Settings } from '../ports/index.js';
 import type { MemoryWrite } from '../ports/memories.js';
-import type { StoredRun } from '../ports/store.js';
+import type { StepWrite, StoredRun } from '../ports/store.js';
 import { RUN_ENDED } from '../workflows/contract.js';
 import { keepStrategy, strategyVersion } from './release/versions.js';
 
@@ -73,13 +73,14 @@ function nextStep(stored: StoredRun, key: string, entry: Entry, found: string[] 
 }
 
 /** Writes a step, its checkpoint and its events together, once. A repeat gets the step that was written first. */
-export async function commit(ports: Ports, runId: string, key: string, entry: Entry): Promise<Step> {
+export async function commit(ports: Ports, runId: string, key: string, entry: Entry, seen?: StoredRun): Promise<Step> {
   const found = await ports.store.memories.get(refsIn(entry.update));
-  const step = await ports.store.runs.append(runId, key, (stored) => ({
+  const build = (stored: StoredRun): StepWrite => ({
     step: nextStep(stored, key, entry, [...found.keys()]),
     events: entry.events,
     memories: entry.memories,
-  }));
+  });
+  const step = await ports.store.runs.append(runId, key, build, seen);
   ports.log.info({ runId, node: key, step: step.head.step, status: step.head.status, ms: step.ms }, 'step');
   // Only a nudge for whoever is watching, who also polls the store.
   ports.beacon?.announce({ kind: 'progress', runId }).catch(() => undefined);

@@ -24,5 +24,6 @@ export async function runStage(ports: Ports, runId: string, name: StageName, sig
   const ms = Math.round((performance.now() - started) * 10) / 10;
   // Only this node uses tools, and an attempt of it that died may have left one pending.
   const status = name === 'llm_analyst' ? 'running' : undefined;
-  return commit(ports, runId, name, { update, ms, status, memories, events: nodeEvents(stored.run, name, update) });
+  const events = nodeEvents(stored.run, name, update);
+  return commit(ports, runId, name, { update, ms, status, memories, events }, stored);
 }

@@ -34,8 +34,11 @@ export interface Runs {
   /** The first write of an id wins. Resolves to whether this one did. */
   create(run: RunRecord, first: StepWrite): Promise<boolean>;
   load(runId: string): Promise<StoredRun | null>;
-  /** Writes the step that `build` makes of the run, in one transaction, unless `key` is there: then returns that. */
-  append(runId: string, key: string, build: (stored: StoredRun) => StepWrite): Promise<Step>;
+  /**
+   * Writes the step that `build` makes of the run, in one transaction, unless `key` is there: then returns that.
+   * `seen` is the run as the caller loaded it, which need not be read again.
+   */
+  append(runId: string, key: string, build: (stored: StoredRun) => StepWrite, seen?: StoredRun): Promise<Step>;
   /** Newest first. */
   list(filter: RunFilter): Promise<RunSummary[]>;
   /** Runs that were ended from outside, whose workflows may still be waiting. */

@@ -1,4 +1,6 @@
 import { type Kysely, sql } from 'kysely';
+import pLimit from 'p-limit';
+import { failInvariant } from '../../domain/errors.js';
 import type { Tables } from './tables.js';
 
 export type Sql = Kysely<Tables>;
@@ -15,18 +17,28 @@ export interface Database {
 
 export const LOCK_TIMEOUT_MS = 10_000;
 
+/** Writing first takes the lock before anything is read. */
+const LOCK = "update meta set value = cast(cast(value as bigint) + 1 as text) where name = 'writes' returning value";
+
 /** In PostgreSQL a writer must see what was committed while it waited for the lock, and a reader must not. */
 const BEGIN = {
-  sqlite: { read: 'begin', write: 'begin' },
-  postgres: { read: 'begin isolation level repeatable read', write: 'begin isolation level read committed' },
+  sqlite: { read: ['begin'], write: ['begin', LOCK] },
+  postgres: {
+    read: ['begin isolation level repeatable read'],
+    write: [`begin isolation level read committed; ${LOCK}`],
+  },
 };
 
+/** One holds the lock and one stands ready for it. More would only take the connections that reads need. */
+const WRITERS = 2;
+
 export function databaseOn(db: Sql, dialect: Dialect): Database {
-  const transact = <T>(begin: string, work: (tx: Sql) => Promise<T>): Promise<T> =>
+  const transact = <T>(begin: string[], work: (tx: Sql, value?: string) => Promise<T>): Promise<T> =>
     db.connection().execute(async (tx) => {
-      await sql.raw(begin).execute(tx);
       try {
-        const result = await work(tx);
+        let value: string | undefined;
+        for (const statement of begin) value = (await sql.raw<{ value: string }>(statement).execute(tx)).rows[0]?.value;
+        const result = await work(tx, value);
         await sql`commit`.execute(tx);
         return result;
       } catch (error) {
@@ -35,18 +47,27 @@ export function databaseOn(db: Sql, dialect: Dialect): Database {
         throw error;
       }
     });
-  const write = <T>(work: (tx: Sql, seq: number) => Promise<T>): Promise<T> =>
-    transact(BEGIN[dialect].write, async (tx) => {
-      // Writing first takes the lock before anything is read.
-      const { value } = await tx
-        .updateTable('meta')
-        .set({ value: sql`cast(cast(value as bigint) + 1 as text)` })
-        .where('name', '=', 'writes')
-        .returning('value')
-        .executeTakeFirstOrThrow();
-      return work(tx, Number(value));
+
+  const inTurn = pLimit(WRITERS);
+  let refusal: unknown;
+  /** If a write cannot begin, those in line behind it fail with it, and do not each wait out the lock. */
+  function write<T>(work: (tx: Sql, seq: number) => Promise<T>): Promise<T> {
+    const earlier = refusal;
+    return inTurn(async () => {
+      if (refusal !== earlier) throw refusal;
+      let begun = false;
+      try {
+        return await transact(BEGIN[dialect].write, (tx, seq) => {
+          begun = true;
+          return work(tx, Number(seq ?? failInvariant('the store has no count of its writes')));
+        });
+      } catch (error) {
+        if (!begun) refusal = error;
+        throw error;
+      }
     });
-  return { dialect, sql: db, read: (work) => transact(BEGIN[dialect].read, work), write };
+  }
+  return { dialect, sql: db, read: (work) => transact(BEGIN[dialect].read, (tx) => work(tx)), write };
 }
 
 export async function readMeta(tx: Sql, name: string): Promise<string | null> {

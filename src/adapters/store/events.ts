@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { v7 as uuidv7 } from 'uuid';
 import type { Account } from '../../domain/account/account.js';
 import { marketOf } from '../../domain/market/index.js';
@@ -8,10 +9,25 @@ import type { Tables } from './tables.js';
 
 const PAGE = 500;
 
-/** Kept apart from the log, so that cutting events off its end shows. */
-async function headOf(tx: Sql): Promise<{ seq: number; hash: string }> {
-  const [seq, hash] = ((await readMeta(tx, 'chain_head')) ?? `0:${GENESIS_HASH}`).split(':');
+interface Head {
+  seq: number;
+  hash: string;
+}
+
+function parseHead(text: string | null | undefined): Head {
+  const [seq, hash] = (text ?? `0:${GENESIS_HASH}`).split(':');
   return { seq: Number(seq), hash: String(hash) };
+}
+
+/** Kept apart from the log, so that cutting events off its end shows. */
+const headOf = async (tx: Sql): Promise<Head> => parseHead(await readMeta(tx, 'chain_head'));
+
+/** The head, and those of `keys` that the log has, in one round trip. */
+async function headAndKnown(tx: Sql, keys: string[]): Promise<Head & { known: Set<string | null> }> {
+  const { rows } = await sql<{ head: string | null; key: string | null }>`
+    select value as head, null as key from meta where name = 'chain_head'
+    union all select null, key from events where key in (${sql.join(keys)})`.execute(tx);
+  return { ...parseHead(rows.find(({ head }) => head)?.head), known: new Set(rows.map(({ key }) => key)) };
 }
 
 export const envelopeOf = (draft: EventDraft, atMs = Date.now()): EventEnvelope => ({
@@ -31,13 +47,11 @@ export async function appendEvents(tx: Sql, drafts: EventDraft[]): Promise<void>
   for (let start = 0; start < drafts.length; start += PAGE) {
     const page = drafts.slice(start, start + PAGE);
     const keys = page.map(({ key }) => key);
-    const known = await tx.selectFrom('events').select('key').where('key', 'in', keys).execute();
-    const seen = new Set(known.map(({ key }) => key));
-    let { seq, hash } = await headOf(tx);
+    let { seq, hash, known } = await headAndKnown(tx, keys);
     const rows: Tables['events'][] = [];
     for (const draft of page) {
-      if (seen.has(draft.key)) continue;
-      seen.add(draft.key);
+      if (known.has(draft.key)) continue;
+      known.add(draft.key);
       const envelope = JSON.stringify(envelopeOf(draft));
       hash = chainHash(hash, envelope);
       rows.push({ seq: ++seq, run_id: draft.runId, key: draft.key, envelope, hash });

@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import type { Account } from '../../domain/account/account.js';
 import type { Order } from '../../domain/orders/order.js';
 import { isEnded } from '../../domain/orders/states.js';
@@ -13,31 +14,44 @@ const ORDERS_PER_WRITE = 10_000;
 const readKill = async (tx: Sql): Promise<Kill | null> =>
   JSON.parse((await readMeta(tx, 'kill')) ?? 'null') as Kill | null;
 
-async function readState(tx: Sql, { accountId, runId = '', keys = [] }: LedgerScope): Promise<LedgerState> {
-  const row = await tx.selectFrom('accounts').select('doc').where('id', '=', accountId).executeTakeFirst();
-  const account = row === undefined ? null : parseDoc<Account>(row);
-  const orders = await tx
-    .selectFrom('orders')
-    .select('doc')
-    .where((eb) =>
-      eb.or([
-        eb('account_id', '=', accountId).and('current_until', '>', account?.asOf ?? ''),
-        eb('run_id', '=', runId),
-        ...(keys.length > 0 ? [eb('key', 'in', keys)] : []),
-      ]),
-    )
-    .orderBy('seq')
-    .execute();
-  const run = await tx
-    .selectFrom('runs')
-    .select(['status', 'approved_digest'])
-    .where('run_id', '=', runId)
-    .executeTakeFirst();
+type Part = 'account' | 'order' | 'kill' | 'status' | 'approved';
+
+/** One statement, and so one moment with no transaction. Of ended orders, it takes the sessions after `asOf`. */
+async function stateSince(
+  tx: Sql,
+  { accountId, runId = '', keys = [] }: LedgerScope,
+  asOf: string,
+): Promise<LedgerState> {
+  const { rows } = await sql<{ part: Part; doc: string | null }>`
+    select 'order' as part, seq, doc from orders
+      where (account_id = ${accountId} and current_until > ${asOf}) or run_id = ${runId}
+      or key in (${sql.join(keys.length > 0 ? keys : [''])})
+    union all select 'account', 0, doc from accounts where id = ${accountId}
+    union all select 'kill', 0, value from meta where name = 'kill'
+    union all select 'status', 0, status from runs where run_id = ${runId}
+    union all select 'approved', 0, approved_digest from runs where run_id = ${runId}
+    order by seq`.execute(tx);
+  const one = (wanted: Part): string | null => rows.find(({ part }) => part === wanted)?.doc ?? null;
+  const status = one('status') as RunStatus | null;
   return {
-    account,
-    orders: orders.map(parseDoc<Order>),
-    killed: (await readKill(tx)) !== null,
-    run: { ended: run === undefined || isFinal(run.status as RunStatus), approvedDigest: run?.approved_digest ?? null },
+    account: JSON.parse(one('account') ?? 'null') as Account | null,
+    orders: rows.flatMap(({ part, doc }) => (part === 'order' && doc ? parseDoc<Order>({ doc }) : [])),
+    killed: JSON.parse(one('kill') ?? 'null') !== null,
+    run: { ended: status === null || isFinal(status), approvedDigest: one('approved') },
+  };
+}
+
+/** Which orders count depends on the account's date. That is guessed to be as last seen, and a wrong guess reads again. */
+function stateReader(): (tx: Sql, scope: LedgerScope) => Promise<LedgerState> {
+  const lastSeen = new Map<string, string>();
+  return async (tx, scope) => {
+    for (let guess = lastSeen.get(scope.accountId) ?? NOT_ENDED; ; ) {
+      const state = await stateSince(tx, scope, guess);
+      const asOf = state.account?.asOf ?? '';
+      if (state.account !== null) lastSeen.set(scope.accountId, asOf);
+      if (asOf === guess) return state;
+      guess = asOf;
+    }
   };
 }
 
@@ -50,8 +64,8 @@ async function saveOrder(tx: Sql, order: Order, seq: number): Promise<void> {
     .execute();
 }
 
-export const sqlLedger = (db: Database): Ledger => ({
-  read: (scope) => db.read((tx) => readState(tx, scope)),
+export const sqlLedger = (db: Database, readState = stateReader()): Ledger => ({
+  read: (scope) => readState(db.sql, scope),
 
   transact: (scope, change) =>
     db.write(async (tx, seq) => {

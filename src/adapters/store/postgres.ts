@@ -29,11 +29,26 @@ function explain(error: unknown, host: string): unknown {
   );
 }
 
+/** A statement's text varies with the length of its lists, and the server keeps each for the connection's life. */
+const MOST_PREPARED = 200;
+const MOST_VALUES = 100;
+
+/** Names statements, so that the server parses and plans each once for a connection. */
+function statementNames(): (text: string, values: unknown[]) => string | undefined {
+  const names = new Map<string, string>();
+  return (text, { length }) => {
+    const isWorthIt = length > 0 && length <= MOST_VALUES && names.size < MOST_PREPARED;
+    if (isWorthIt && !names.has(text)) names.set(text, `bullpen${names.size}`);
+    return names.get(text);
+  };
+}
+
 function poolAt(url: string): PostgresPool {
   const { host } = new URL(url);
   const fail = (error: unknown): never => {
     throw explain(error, host);
   };
+  const nameOf = statementNames();
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   const pool = new pg.Pool({
@@ -52,10 +67,14 @@ function poolAt(url: string): PostgresPool {
       // After a failure its transaction may still be open, so the connection is not used again.
       let failed = false;
       const query = (text: string, values: unknown[]): Promise<unknown> =>
-        client.query(text, values).catch((error: unknown) => {
-          failed = true;
-          return fail(error);
-        });
+        client.query({ text, values, name: nameOf(text, values) }).then(
+          // Several statements in one text give a result each.
+          (result) => [result].flat().at(-1),
+          (error: unknown) => {
+            failed = true;
+            return fail(error);
+          },
+        );
       return { query: query as PostgresPoolClient['query'], release: () => client.release(failed) };
     },
     end: () => pool.end(),

@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { failInvariant } from '../../domain/errors.js';
 import { isFinal, type RunStatus, statusSchema } from '../../domain/run/checkpoint.js';
 import type { RunRecord, RunSummary } from '../../domain/run/record.js';
@@ -11,10 +12,22 @@ import { insertMemories } from './memories.js';
 export const FINAL: RunStatus[] = statusSchema.options.filter(isFinal);
 
 export async function loadRun(tx: Sql, runId: string): Promise<StoredRun | null> {
-  const run = await tx.selectFrom('runs').select('doc').where('run_id', '=', runId).executeTakeFirst();
-  if (run === undefined) return null;
-  const steps = await tx.selectFrom('steps').select('doc').where('run_id', '=', runId).orderBy('step').execute();
-  return { run: parseDoc<RunRecord>(run), steps: steps.map(parseDoc<Step>) };
+  const { rows } = await sql<{ doc: string }>`
+    select -1 as step, doc from runs where run_id = ${runId}
+    union all select step, doc from steps where run_id = ${runId} order by step`.execute(tx);
+  const [run, ...steps] = rows;
+  return run === undefined ? null : { run: parseDoc<RunRecord>(run), steps: steps.map(parseDoc<Step>) };
+}
+
+/** Reads only the steps that are new since `seen`, unless a prune or a restore has taken its last one away. */
+async function reloadRun(tx: Sql, { run, steps }: StoredRun): Promise<StoredRun | null> {
+  const last = steps.at(-1)?.head ?? failInvariant(`run ${run.runId} has no first step`);
+  const { rows } = await sql<{ step: number; key: string; doc: string }>`
+    select step, key, case when step > ${last.step} then doc else '' end as doc from steps
+    where run_id = ${run.runId} and step >= ${last.step} order by step`.execute(tx);
+  const [first, ...later] = rows;
+  if (first?.step !== last.step || first.key !== steps.at(-1)?.key) return loadRun(tx, run.runId);
+  return { run, steps: [...steps, ...later.map(parseDoc<Step>)] };
 }
 
 async function insertStep(tx: Sql, { step, events }: StepWrite): Promise<void> {
@@ -61,9 +74,10 @@ export const sqlRuns = (db: Database): Runs => ({
 
   load: (runId) => loadRun(db.sql, runId),
 
-  append: (runId, key, build) =>
+  append: (runId, key, build, seen) =>
     db.write(async (tx, seq) => {
-      const stored = (await loadRun(tx, runId)) ?? failInvariant(`run ${runId} is not in the store`);
+      const found = await (seen ? reloadRun(tx, seen) : loadRun(tx, runId));
+      const stored = found ?? failInvariant(`run ${runId} is not in the store`);
       const existing = stored.steps.find((step) => step.key === key);
       if (existing !== undefined) return existing;
       const write = build(stored);
