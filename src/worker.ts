@@ -15,7 +15,7 @@ import type { Ports } from './ports/index.js';
 import type { Endpoints } from './ports/services.js';
 import { openLog } from './wiring/log.js';
 import { openNotifier } from './wiring/notifier.js';
-import { homeFolder, openPorts } from './wiring/ports.js';
+import { openPortsPatiently } from './wiring/patience.js';
 
 export interface WorkerSetup extends Tuning {
   endpoints: Pick<Endpoints, 'temporal' | 'redis'>;
@@ -29,7 +29,7 @@ export interface WorkerSetup extends Tuning {
 export async function runWorker(setup: WorkerSetup): Promise<void> {
   const log = openLog();
   installRuntime(log);
-  await serve(await openPorts(homeFolder(), log), setup);
+  await serve(await openPortsPatiently(log, setup.until), setup);
 }
 
 /** Serves the task queues with these ports, and closes them when it stops. */
