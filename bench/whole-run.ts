@@ -1,15 +1,12 @@
-import { execFileSync, fork } from 'node:child_process';
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { TASK_QUEUE, WORKFLOW_TYPE } from '../src/workflows/contract.js';
-import { against, bullpen, inScratch, percentile, timed, UNATTENDED, US, writeMarket } from './support.js';
+import { runFloor, startFloorWorker } from './floor/start.js';
+import { against, bullpen, inScratch, percentile, residentMb, timed, UNATTENDED, US, writeMarket } from './support.js';
 
 const WARM_UP = 10;
 const DAYS = US.calendar.between('2025-05-01', '2025-12-30').slice(0, WARM_UP + 40);
-
-const residentMb = (pid: number): number => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)])) / 1024;
 
 async function configure(folder: string, symbols: number): Promise<void> {
   const data = { source: 'files', path: await writeMarket(folder, symbols) };
@@ -20,23 +17,20 @@ async function configure(folder: string, symbols: number): Promise<void> {
 async function warm(folder: string, symbols: number): Promise<void> {
   await configure(folder, symbols);
   const { temporal, pids } = JSON.parse(await bullpen(folder, ['up', '--detach', '--json']));
-  const floorWorker = fork(new URL('floor/worker.ts', import.meta.url), [temporal]);
+  const floorWorker = await startFloorWorker(temporal);
   try {
-    await once(floorWorker, 'message');
     const connection = await Connection.connect({ address: temporal });
-    const { workflow } = new Client({ connection });
+    const client = new Client({ connection });
     const runs: number[] = [];
     const floors: number[] = [];
     let peakMb = 0;
     for (const asOf of DAYS) {
       runs.push(
         await timed(() =>
-          workflow.execute(WORKFLOW_TYPE, { workflowId: asOf, taskQueue: TASK_QUEUE, args: [{ asOf }] }),
+          client.workflow.execute(WORKFLOW_TYPE, { workflowId: asOf, taskQueue: TASK_QUEUE, args: [{ asOf }] }),
         ),
       );
-      floors.push(
-        await timed(() => workflow.execute('twelveNoOps', { workflowId: `floor-${asOf}`, taskQueue: 'floor' })),
-      );
+      floors.push(await timed(() => runFloor(client, asOf)));
       peakMb = Math.max(peakMb, residentMb(pids.worker));
     }
     await connection.close();

@@ -1,31 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
 import { audit } from '../../src/desk/audit.js';
 import { showRun } from '../../src/desk/inspect.js';
 import { messageOf } from '../../src/domain/errors.js';
 import { openRig, type Rig } from '../durability/rig.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';
 import { fakeKis } from '../support/brokers/kis.js';
+import { type Dice, diceOf } from './dice.js';
 import { judge } from './judge.js';
+import { tally } from './script.js';
 import { ledgerAt, startTraffic, unfinishedRuns } from './traffic.js';
-import { type Dice, openVenue, type Venue } from './venue.js';
+import { openVenue, type Venue } from './venue.js';
 
 const VICTIMS = ['worker', 'temporal', 'redis'] as const;
 /** Each process alone, each pair and all three: twelve kills in a round. */
 const STRIKES = [1, 2, 3, 4, 5, 6, 7].map((bits) => VICTIMS.filter((_, index) => bits & (1 << index)));
-
-function diceOf(seed: number): Dice {
-  const source = fc.sample(fc.noBias(fc.infiniteStream(fc.nat(999_999))), { seed, numRuns: 1 })[0];
-  const next = () => source.next().value / 1_000_000;
-  return { next, pick: (among) => among[Math.floor(next() * among.length)] };
-}
-
-function tally(names: string[]) {
-  const counts: Record<string, number> = {};
-  for (const name of names.toSorted()) counts[name] = (counts[name] ?? 0) + 1;
-  return counts;
-}
 
 /** Resets a workflow, open or closed, to any of its tasks. False if it has none yet, or Temporal is not ready. */
 async function reset({ client }: Rig, dice: Dice, workflowId: string) {

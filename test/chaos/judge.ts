@@ -15,7 +15,7 @@ export interface Evidence {
 
 export const termsOf = ({ side, quantity, symbol }: Asked) => `${side} ${quantity} ${symbol}`;
 
-const repeats = (names: string[]) => names.filter((name, index) => names.indexOf(name) !== index);
+export const repeats = (names: string[]) => names.filter((name, index) => names.indexOf(name) !== index);
 
 /** One broker's books against the ledger, once everything has drained. Each list names what is wrong. */
 export function judge({ fake, asked, ledger, positions }: Evidence) {

@@ -11,7 +11,7 @@ export const ledgerAt = async ({ ports }: Rig, { fake }: Venue) =>
   (await ports.store.ledger.orders({})).filter(({ accountId }) => accountId.includes(`/${fake.kind}`));
 
 /** Repeats `work` until the function that this returns is called. What fails is tried again, as a user would. */
-function every(pauseMs: number, work: () => unknown) {
+export function every(pauseMs: number, work: () => unknown) {
   let stopped = false;
   const done = (async () => {
     for (; !stopped; await sleep(pauseMs)) await (async () => work())().catch(() => undefined);

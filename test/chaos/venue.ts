@@ -3,20 +3,23 @@ import type { Order } from '../../src/domain/orders/order.js';
 import { atBroker, MANY_ORDERS, UNTHROTTLED } from '../durability/at-broker.js';
 import type { Launch, Rig } from '../durability/rig.js';
 import { type CallKind, type FakeBroker, type Fault, INSTANT_FAULTS } from '../support/brokers/fake.js';
+import type { Dice } from './dice.js';
 import { type Asked, termsOf } from './judge.js';
 
-export interface Dice {
-  /** From 0 up to 1. */
-  next(): number;
-  pick<T>(among: readonly T[]): T;
-}
-
 /** Every delay and lag below is shorter than `timeoutSeconds` plus `lookupSeconds`, as a real broker's must be. */
-const IMPATIENT = { ...UNTHROTTLED, timeoutSeconds: 1, lookupSeconds: 2, fillMinutes: 0.1 };
+export const IMPATIENT = { ...UNTHROTTLED, timeoutSeconds: 1, lookupSeconds: 2, fillMinutes: 0.1 };
 const FAULTS: Fault[] = [...INSTANT_FAULTS, { delayRequestMs: 1200 }, { delayReplyMs: 1200 }];
 /** A fault in KIS's token request would stop everything for a minute. */
 const FAULT_RATES = { submit: 0.25, cancel: 0.15, lookup: 0.02, statement: 0.02, quote: 0.02, clock: 0.02, other: 0 };
 const [RISING, FLAT] = [3, 12];
+
+/** What a person does about an order that is put to them: look at the broker, then `bullpen resolve`. */
+export async function settleByHand(rig: Rig, fake: FakeBroker, order: Order, ledger: Order[]) {
+  const taken = new Set(ledger.map(({ brokerId }) => brokerId));
+  const found = fake.orders.find((one) => !taken.has(one.id) && termsOf(one) === termsOf(order));
+  const finding = found ? { brokerId: found.id } : ({ notSent: true } as const);
+  return (await resolveOrder(rig.desk, order.key, finding, { by: 'chaos' })).settledBy !== null;
+}
 
 /**
  * One fake broker with its faults, its market and its customer. `onSubmit` is called as a submit arrives, and returns
@@ -73,12 +76,8 @@ export async function openVenue(rig: Rig, fake: FakeBroker, dice: Dice, onSubmit
     }
   }
 
-  /** What a person does about an order that is put to them: look at the broker, then `bullpen resolve`. */
   async function settle(order: Order, ledger: Order[]) {
-    const taken = new Set(ledger.map(({ brokerId }) => brokerId));
-    const found = fake.orders.find((one) => !taken.has(one.id) && termsOf(one) === termsOf(order));
-    const finding = found ? { brokerId: found.id } : ({ notSent: true } as const);
-    if ((await resolveOrder(rig.desk, order.key, finding, { by: 'chaos' })).settledBy !== null) counts.settled++;
+    if (await settleByHand(rig, fake, order, ledger)) counts.settled++;
   }
 
   return { fake, asked, counts, nextRun, open, trade, settle, close: server.close };

@@ -71,7 +71,7 @@ async function startTemporal(home: string, log: number) {
     );
   }
   await restart();
-  return { address: `127.0.0.1:${ports.temporal}`, stop, restart };
+  return { address: `127.0.0.1:${ports.temporal}`, stop, restart, pid: () => child?.pid };
 }
 
 /** By run id: `before-` or `after-`, then a step's key (for its write) or `send` (for the call to the broker). */
@@ -95,6 +95,7 @@ function workers(setup: Setup, log: number, wait: (look: () => unknown, what: st
     await kill();
     let ready = false;
     child = fork(new URL(program, import.meta.url), [JSON.stringify(argument)], {
+      cwd,
       execArgv: [],
       env: { ...process.env, BULLPEN_HOME: home, TEMPORAL_ADDRESS: endpoints.temporal, REDIS_URL: endpoints.redis },
       stdio: ['ignore', log, log, 'ipc'],
@@ -118,7 +119,8 @@ function workers(setup: Setup, log: number, wait: (look: () => unknown, what: st
   const startStock = () => replace('../../dist/worker.js', { cwd });
   const isAlive = () => child?.exitCode === null && child.signalCode === null;
   const holding = (runIds = expected) => wait(() => runIds.every((runId) => held.has(runId)), 'the holds');
-  return { start, startStock, isAlive, kill, holding, sent, release: () => child?.send('release') };
+  const release = () => child?.send('release');
+  return { start, startStock, isAlive, kill, holding, sent, release, pid: () => child?.pid };
 }
 
 export interface Launch extends Partial<RunRequest> {
@@ -150,6 +152,14 @@ export async function openRig(files: Record<string, string> = MARKET) {
   const engine = await temporalEngine(temporal.address, ports.store.id, connection);
   const endpoints = { temporal: temporal.address, temporalUi: null, redis: redis.url };
   const worker = workers({ home, cwd, endpoints }, log, wait);
+  const crew = [worker];
+  /** One more worker, with a working folder and a home of its own under `cwd/name`. It needs DATABASE_URL. */
+  function workerIn(name: string) {
+    mkdirSync(join(cwd, name), { recursive: true });
+    const another = workers({ home: join(cwd, name, '.bullpen'), cwd: join(cwd, name), endpoints }, log, wait);
+    crew.push(another);
+    return another;
+  }
   const desk: Desk = {
     home,
     ports,
@@ -186,14 +196,14 @@ export async function openRig(files: Record<string, string> = MARKET) {
     return view;
   }
   async function close() {
-    await Promise.all([worker.kill(), connection.close(), ports.beacon?.close()]);
+    await Promise.all([...crew.map(({ kill }) => kill()), connection.close(), ports.beacon?.close()]);
     await Promise.all([temporal.stop(), redis.stop(), ports.store.close()]);
     closeSync(log);
     process.off('exit', remove);
     remove();
   }
   const run = (runId: string, request?: Launch) => launch(runId, request).then(() => closed(runId));
-  const servers = { temporal, redis, worker, client, engine };
+  const servers = { temporal, redis, worker, workerIn, client, engine };
   return { ...servers, cwd, home, ports, desk, write, configOf, wait, launch, run, closed, waiting, close };
 }
 

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
 import { claimPorts } from '../../src/adapters/services/ports.js';
+import { tied } from './servers.js';
 
 const DEBIAN = '/usr/lib/postgresql';
 /** Not in the user's cache: under root the server runs as nobody, who cannot read that. */
@@ -29,8 +30,8 @@ export function postgresPrograms(): string {
   return join(INSTALLED, 'bin');
 }
 
-/** A server of the caller's own, who must close it. */
-export async function startPostgres() {
+/** A server of the caller's own, who must close it. It waits for the disk only if asked to. */
+export async function startPostgres({ fsync = false } = {}) {
   const programs = postgresPrograms();
   const data = mkdtempSync(join(tmpdir(), 'bullpen-pg-'));
   const as = { cwd: data, ...(process.getuid?.() === 0 && { uid: NOBODY, gid: NOBODY }) };
@@ -48,13 +49,14 @@ export async function startPostgres() {
     await client.connect();
     return client.query(text).finally(() => client.end());
   }
-  async function stop() {
-    if (child?.kill('SIGQUIT')) await once(child, 'exit');
+  /** After a crash the next start recovers from the write-ahead log. */
+  async function stop(how: 'crash' | 'clean' = 'crash') {
+    if (child?.kill(how === 'crash' ? 'SIGQUIT' : 'SIGINT')) await once(child, 'exit');
     child = undefined;
   }
   async function start() {
-    const args = ['-D', data, '-h', '127.0.0.1', '-p', String(ports.server), '-k', '', '-F'];
-    child = spawn(join(programs, 'postgres'), args, { ...as, stdio: 'ignore' });
+    const args = ['-D', data, '-h', '127.0.0.1', '-p', String(ports.server), '-k', '', ...(fsync ? [] : ['-F'])];
+    child = tied(spawn(join(programs, 'postgres'), args, { ...as, stdio: 'ignore' }));
     while (!(await query(urlOf('postgres'), 'select 1').catch(() => false))) {
       if (child.exitCode !== null) throw new Error(`PostgreSQL ended with status ${child.exitCode}.`);
       await sleep(25);
@@ -65,6 +67,7 @@ export async function startPostgres() {
     start,
     stop,
     query,
+    pid: () => child?.pid,
     /** The address of a new, empty database. */
     async database() {
       const name = `store${++made}`;
