@@ -100,7 +100,7 @@ export async function deliver(
 }
 
 /** Serves a fake on loopback. `faults` are used up in turn by requests of their kind; `otherwise` decides the rest. */
-export async function serveFake(fake: FakeBroker, otherwise?: (kind: CallKind) => Fault | undefined) {
+export async function serveFake(fake: FakeBroker, otherwise?: (kind: CallKind) => Fault | undefined, port = 0) {
   const faults: Partial<Record<CallKind, Fault[]>> = {};
   const calls: (FakeRequest & { kind: CallKind })[] = [];
   const server = createServer(async (incoming, response) => {
@@ -119,7 +119,7 @@ export async function serveFake(fake: FakeBroker, otherwise?: (kind: CallKind) =
     if (reply === null) response.destroy();
     else response.writeHead(reply.status, reply.headers).end(reply.text);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(port, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const close = () => new Promise<void>((resolve) => server.close(() => resolve()).closeAllConnections());
   return { url, faults, calls, close };
