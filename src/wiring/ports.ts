@@ -12,6 +12,7 @@ import { feedOf } from '../adapters/live/feed.js';
 import { liveSource } from '../adapters/live/source.js';
 import { outsideWorld } from '../adapters/outside/index.js';
 import { pluginLoader } from '../adapters/plugins/loader.js';
+import { keepRecent } from '../adapters/recent.js';
 import { nudging } from '../adapters/redis/nudging.js';
 import { buildName } from '../adapters/services/build.js';
 import { hasMoved, openStore } from '../adapters/store/index.js';
@@ -47,11 +48,7 @@ function sources(wire: Wire, copies: Copies | undefined): Ports['sourceFor'] {
   const kept = new Map<string, MarketSource>();
   return (config) => {
     const key = JSON.stringify([config.market, config.closures, config.data, config.broker.live]);
-    const source = kept.get(key) ?? openSource(config, wire, copies);
-    kept.delete(key);
-    kept.set(key, source);
-    for (const old of [...kept.keys()].slice(0, -SOURCES_KEPT)) kept.delete(old);
-    return source;
+    return keepRecent(kept, key, kept.get(key) ?? openSource(config, wire, copies), SOURCES_KEPT);
   };
 }
 

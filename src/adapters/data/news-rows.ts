@@ -1,6 +1,7 @@
 import { InputError } from '../../domain/errors.js';
 import { quoted } from '../../domain/text.js';
 import type { ReadSettings } from '../../ports/files.js';
+import { jsonIn } from '../json.js';
 import { decode } from './decode.js';
 import { refusal } from './grid.js';
 import { matcherFor } from './headings.js';
@@ -22,26 +23,18 @@ const readDelimited = tableReader<NewsColumn>(LAYOUT);
 const match = matcherFor<NewsColumn>(LAYOUT);
 const NO_DATA = /^(\/\/|#|```|[[\]]?$)/;
 
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 const isEntry = (value: unknown): value is Entry =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** One object a line, or one array of them, whose items are then counted as lines. */
 function entriesIn(text: string): { entries: Entry[]; lines: number[]; broken: NewsRows['broken'] } {
-  const whole = text.trimStart().startsWith('[') ? parsed(text) : undefined;
+  const whole = text.trimStart().startsWith('[') ? jsonIn(text) : undefined;
   const found: ReturnType<typeof entriesIn> = { entries: [], lines: [], broken: [] };
   const items = Array.isArray(whole) ? whole.map((item) => JSON.stringify(item)) : text.split('\n');
   for (const [index, item] of items.entries()) {
     const line = item.trim();
     if (NO_DATA.test(line)) continue;
-    const value = line.startsWith('{') ? (parsed(line) ?? parsed(line.replace(/,?\s?},?$/, '}'))) : undefined;
+    const value = line.startsWith('{') ? (jsonIn(line) ?? jsonIn(line.replace(/,?\s?},?$/, '}'))) : undefined;
     if (isEntry(value)) {
       found.entries.push(value);
       found.lines.push(index + 1);

@@ -4,6 +4,7 @@ import { sha256 } from '../../domain/digest.js';
 import { BullpenError } from '../../domain/errors.js';
 import type { Texts } from '../../ports/models.js';
 import type { DocumentAccess, Documents, Snapshots } from '../../ports/store.js';
+import { keepRecent } from '../recent.js';
 import { type Database, parseDoc, type Sql } from './database.js';
 
 /** Known content is stamped anew, which keeps a prune from taking it before the caller's step names it. */
@@ -33,12 +34,7 @@ const SNAPSHOTS_CACHED = 4;
 
 export function sqlSnapshots(db: Database): Snapshots {
   const cache = new Map<string, Snapshot>();
-  const remember = (hash: string, snapshot: Snapshot): Snapshot => {
-    cache.delete(hash);
-    cache.set(hash, snapshot);
-    for (const old of [...cache.keys()].slice(0, -SNAPSHOTS_CACHED)) cache.delete(old);
-    return snapshot;
-  };
+  const remember = (hash: string, snapshot: Snapshot): Snapshot => keepRecent(cache, hash, snapshot, SNAPSHOTS_CACHED);
   return {
     async put(snapshot): Promise<string> {
       const bytes = encodeSnapshot(snapshot);
