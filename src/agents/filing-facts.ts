@@ -1,7 +1,7 @@
+import { signedPercent } from '../domain/analysis/signal.js';
 import { type Filing, yearBefore } from '../domain/data/filings.js';
 import { dayOf, type IsoDate } from '../domain/dates.js';
 import { plural } from '../domain/text.js';
-import { change } from './market-facts.js';
 
 type Part = string | null;
 
@@ -32,7 +32,8 @@ function results(filing: Filing, before: Filing | undefined): Part[] {
     const [now, then] = [filing[figure], before?.[figure] ?? null];
     if (now === null) return `${name} not reported`;
     if (then === null) return `${name} ${amount(now)}`;
-    return `${name} ${amount(now)} (${now > 0 && then > 0 ? change(now / then - 1) : `from ${amount(then)}`} on the year)`;
+    const growth = now > 0 && then > 0 ? signedPercent(now / then - 1) : `from ${amount(then)}`;
+    return `${name} ${amount(now)} (${growth} on the year)`;
   };
   return [grown('revenue', 'revenue'), grown('net income', 'netIncome')];
 }

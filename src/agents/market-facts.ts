@@ -1,6 +1,6 @@
 import { adx, atr, bollinger, macd, rsi, sma, yearlyVolatility } from '../domain/analysis/indicators.js';
 import { usableListing } from '../domain/analysis/listings.js';
-import { mean, signed } from '../domain/analysis/signal.js';
+import { mean, signedPercent } from '../domain/analysis/signal.js';
 import type { NewsItem } from '../domain/analysis/types.js';
 import { cell, type Series } from '../domain/data/series.js';
 import type { Snapshot } from '../domain/data/types.js';
@@ -8,7 +8,6 @@ import { formatPercent } from '../domain/money.js';
 import { type Item, label } from './evidence.js';
 
 export const figure = (value: number): string => value.toFixed(Math.abs(value) >= 1000 ? 0 : 2);
-export const change = (fraction: number): string => `${signed(fraction * 100, 1)}%`;
 
 const SPANS = [
   ['1 day', 1],
@@ -20,7 +19,9 @@ const SPANS = [
 
 function returns({ close }: Series): string {
   const known = SPANS.filter(([, bars]) => close.length > bars);
-  return known.map(([name, bars]) => `${name} ${change(cell(close, -1) / cell(close, -1 - bars) - 1)}`).join(', ');
+  return known
+    .map(([name, bars]) => `${name} ${signedPercent(cell(close, -1) / cell(close, -1 - bars) - 1)}`)
+    .join(', ');
 }
 
 /** The two lines that every role gets, so that any of them can tell what the price has already done. */
@@ -38,7 +39,7 @@ export function technicalFacts(series: Series): Item[] {
   const last = cell(close, -1);
   const averages = [20, 50, 200].flatMap((days) => {
     const average = sma(close, days);
-    return average === undefined ? [] : [`${days}-day ${figure(average)} (close ${change(last / average - 1)})`];
+    return average === undefined ? [] : [`${days}-day ${figure(average)} (close ${signedPercent(last / average - 1)})`];
   });
   const year = close.subarray(-252);
   const [low, high] = [Math.min(...year), Math.max(...year)];
@@ -46,7 +47,7 @@ export function technicalFacts(series: Series): Item[] {
   const [strength, trend, range, volatility] = [rsi(close), adx(series), atr(series), yearlyVolatility(close, 20)];
   return [
     `Moving averages: ${averages.join(', ')}.`,
-    `Closes of the last ${year.length} days: ${figure(low)} to ${figure(high)}; now ${change(last / high - 1)} from the high.`,
+    `Closes of the last ${year.length} days: ${figure(low)} to ${figure(high)}; now ${signedPercent(last / high - 1)} from the high.`,
     strength !== undefined && trend !== undefined && `RSI(14) ${strength.toFixed(0)}. ADX(14) ${trend.toFixed(0)}.`,
     lines &&
       before &&

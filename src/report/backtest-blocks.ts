@@ -1,4 +1,4 @@
-import { signed } from '../domain/analysis/signal.js';
+import { signed, signedPercent } from '../domain/analysis/signal.js';
 import type { Backtest, Estimate, Excess, Metrics } from '../domain/backtest.js';
 import { formatMoney, formatPercent } from '../domain/money.js';
 import { plural } from '../domain/text.js';
@@ -13,7 +13,6 @@ export interface Figures {
 }
 
 const NONE = '-';
-const change = (fraction: number): string => `${signed(fraction * 100, 1)}%`;
 const share = (fraction: number | null): string => (fraction === null ? NONE : formatPercent(fraction));
 const ratio = (value: number | null, decimals = 2): string =>
   value === null ? NONE : signed(value, decimals).replace('+', '');
@@ -23,8 +22,8 @@ export const metricsTable = (first: string, lines: [string, Metrics | null | und
   rows: lines.flatMap(([name, metrics]) => {
     if (!metrics) return [];
     const { totalReturn, annualReturn, volatility, sharpe, sortino, maxDrawdown } = metrics;
-    const returns = [change(totalReturn), change(annualReturn)];
-    return [[name, ...returns, share(volatility), ratio(sharpe), ratio(sortino), change(maxDrawdown)]];
+    const returns = [signedPercent(totalReturn), signedPercent(annualReturn)];
+    return [[name, ...returns, share(volatility), ratio(sharpe), ratio(sortino), signedPercent(maxDrawdown)]];
   }),
 });
 
@@ -43,7 +42,9 @@ export const yearsTable = ({ years, benchmarkSymbol }: Backtest): Figures => ({
   headings: ['Year', 'Strategy', 'Drawdown', ...(benchmarkSymbol === null ? [] : [benchmarkSymbol, 'Drawdown'])],
   rows: years.map(({ year, strategy, benchmark }) => [
     String(year),
-    ...[strategy, benchmark].flatMap((each) => (each ? [change(each.totalReturn), change(each.maxDrawdown)] : [])),
+    ...[strategy, benchmark].flatMap((each) =>
+      each ? [signedPercent(each.totalReturn), signedPercent(each.maxDrawdown)] : [],
+    ),
   ]),
 });
 
@@ -76,7 +77,7 @@ export function verdicts({ excess, benchmarkSymbol }: Backtest): string[] {
   if (excess.length === 0 && benchmarkSymbol !== null) return ['Too few days to tell the excess return from noise.'];
   return excess.map(({ against, annual, low, high, verdict }) => {
     const other = against === 'benchmark' ? benchmarkSymbol : 'the pipeline without models';
-    return `Excess return over ${other}: ${change(annual)} a year (95% interval ${change(low)} to ${change(high)}). ${VERDICTS[verdict]}`;
+    return `Excess return over ${other}: ${signedPercent(annual)} a year (95% interval ${signedPercent(low)} to ${signedPercent(high)}). ${VERDICTS[verdict]}`;
   });
 }
 

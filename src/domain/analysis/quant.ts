@@ -2,7 +2,7 @@ import { cell, type Series } from '../data/series.js';
 import type { Snapshot } from '../data/types.js';
 import { adx, atr, type Bands, bollinger, ema, macd, rsi, sma } from './indicators.js';
 import { usableListing, whyUnusable } from './listings.js';
-import { abstain, opinion, ramp, signed } from './signal.js';
+import { abstain, opinion, ramp, signed, signedPercent } from './signal.js';
 import type { Candidate, Signal } from './types.js';
 
 const AGENT = 'quant_analyst';
@@ -46,7 +46,7 @@ function analyse(symbol: string, series: Series): Signal {
     signal,
     confidence: (0.4 + 0.4 * agreement) * (sma200 === undefined ? 0.75 : 1),
     reason:
-      `Trend ${signed(trend)} (${signed((close / sma50 - 1) * 100, 1)}% vs 50-day average, ADX ${adx14.toFixed(0)}), ` +
+      `Trend ${signed(trend)} (${signedPercent(close / sma50 - 1)} vs 50-day average, ADX ${adx14.toFixed(0)}), ` +
       `momentum ${signed(momentum)}, reversion ${signed(reversion)} (RSI ${rsi14.toFixed(0)}).`,
     features: {
       close,

@@ -5,7 +5,7 @@ import { dayOf } from '../dates.js';
 import { formatPercent } from '../money.js';
 import { yearlyVolatility } from './indicators.js';
 import { usableListing, usableStocks } from './listings.js';
-import { mean, rounded, signed } from './signal.js';
+import { mean, rounded, signedPercent } from './signal.js';
 import type { Regime } from './types.js';
 
 /** The customary readings of the VIX, whose long-run mean is near 20. */
@@ -45,7 +45,7 @@ const reaches = (move: number, limit: number): boolean => move >= limit - 1e-12;
 function marketBreaks({ name, close, open }: MarketPrices, limit: number): string[] {
   const [gap, move] = [open / cell(close, -2) - 1, cell(close, -1) / cell(close, -2) - 1];
   const tell = (verb: string, size: number): string[] => [
-    `${name} ${verb} ${signed(size * 100, 1)}% from the previous close; the trigger is ${formatPercent(limit)}.`,
+    `${name} ${verb} ${signedPercent(size)} from the previous close; the trigger is ${formatPercent(limit)}.`,
   ];
   if (reaches(Math.abs(move), limit)) return tell('closed', move);
   return reaches(Math.abs(gap), limit) ? tell('opened', gap) : [];

@@ -3,7 +3,7 @@ import { cell, type Series } from '../data/series.js';
 import type { Listing, Snapshot } from '../data/types.js';
 import { usableListing, usableStocks, whyUnusable } from './listings.js';
 import { regimeOf } from './regime.js';
-import { abstain, mean, opinion, signed } from './signal.js';
+import { abstain, mean, opinion, signedPercent } from './signal.js';
 import type { Candidate, Regime, Signal } from './types.js';
 
 const AGENT = 'sector_rotation';
@@ -96,8 +96,8 @@ function judge(symbol: string, subject: Subject, market: Yardstick, regime: Regi
     signal: (damping * (scaled(month, MONTH) + scaled(quarter, span))) / 2,
     confidence,
     reason:
-      `${label} ${signed(month * 100, 1)}% against ${market.name} over ${MONTH} days, ` +
-      `${signed(quarter * 100, 1)}% over ${span}${damped}.`,
+      `${label} ${signedPercent(month)} against ${market.name} over ${MONTH} days, ` +
+      `${signedPercent(quarter)} over ${span}${damped}.`,
     features: { excess_1m: month, excess_3m: quarter, damping },
   });
 }

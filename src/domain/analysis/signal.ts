@@ -78,3 +78,6 @@ export function weightedMean(signals: readonly Signal[], leastWeight = 0): numbe
   const weight = Math.max(weightOf(signals), leastWeight);
   return weight === 0 ? 0 : rounded(clamp(total(signals.map(pullOf)) / weight));
 }
+
+/** A fraction as a change, such as +1.5%. */
+export const signedPercent = (fraction: number): string => `${signed(fraction * 100, 1)}%`;

@@ -1,5 +1,5 @@
 import { usableListing } from '../analysis/listings.js';
-import { signed } from '../analysis/signal.js';
+import { signedPercent } from '../analysis/signal.js';
 import { barOn } from '../data/series.js';
 import type { Snapshot } from '../data/types.js';
 import type { IsoDate } from '../dates.js';
@@ -11,8 +11,6 @@ import { type Episode, episodeIn, type Memory, type Score } from './memory.js';
 
 /** A smaller lead or lag proves nobody right. */
 const TOO_CLOSE = 0.005;
-
-const percent = (fraction: number): string => `${signed(fraction * 100, 1)}%`;
 
 /** Both closes come from one snapshot, so they are on one split basis. */
 function returnOf(snapshot: Snapshot, symbol: string | null, from: IsoDate, to: IsoDate): number | undefined {
@@ -34,10 +32,10 @@ function lessonText(episode: Episode, { stockReturn, benchmarkReturn, excessRetu
   const against =
     benchmarkReturn === null || excessReturn === null
       ? ', with no benchmark to compare'
-      : ` against the benchmark's ${percent(benchmarkReturn)}: excess ${percent(excessReturn)}`;
+      : ` against the benchmark's ${signedPercent(benchmarkReturn)}: excess ${signedPercent(excessReturn)}`;
   return [
     `${whatWasDecided(episode)} (${why}).`,
-    `In ${plural(episode.horizonDays, 'trading day')} it returned ${percent(stockReturn)}${against}.`,
+    `In ${plural(episode.horizonDays, 'trading day')} it returned ${signedPercent(stockReturn)}${against}.`,
     ...whoWasRight(episode, excessReturn ?? stockReturn),
   ].join(' ');
 }
