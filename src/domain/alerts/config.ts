@@ -1,23 +1,19 @@
 import { z } from 'zod';
-import { baseUrlSchema } from '../models/config.js';
+import { baseUrlSchema, variableSchema } from '../models/config.js';
 
-export const ALERT_KINDS = ['approval', 'fill', 'unknown', 'halt', 'blocked', 'rollback', 'failed', 'missed'] as const;
+const ALERT_KINDS = ['approval', 'fill', 'unknown', 'halt', 'blocked', 'rollback', 'failed', 'missed'] as const;
 export type AlertKind = (typeof ALERT_KINDS)[number];
-
-const variable = z
-  .string()
-  .regex(/^[A-Z_][A-Z0-9_]{0,63}$/, 'expected the name of an environment variable, not the secret itself');
 
 /** Null: every kind. */
 const only = z.array(z.enum(ALERT_KINDS)).nullable().default(null);
 
 const channelSchema = z.discriminatedUnion('kind', [
-  z.strictObject({ kind: z.literal('slack'), env: variable.default('SLACK_WEBHOOK_URL'), only }),
-  z.strictObject({ kind: z.literal('discord'), env: variable.default('DISCORD_WEBHOOK_URL'), only }),
-  z.strictObject({ kind: z.literal('webhook'), env: variable.default('BULLPEN_WEBHOOK_URL'), only }),
+  z.strictObject({ kind: z.literal('slack'), env: variableSchema.default('SLACK_WEBHOOK_URL'), only }),
+  z.strictObject({ kind: z.literal('discord'), env: variableSchema.default('DISCORD_WEBHOOK_URL'), only }),
+  z.strictObject({ kind: z.literal('webhook'), env: variableSchema.default('BULLPEN_WEBHOOK_URL'), only }),
   z.strictObject({
     kind: z.literal('telegram'),
-    env: variable.default('TELEGRAM_BOT_TOKEN'),
+    env: variableSchema.default('TELEGRAM_BOT_TOKEN'),
     only,
     chat: z.union([z.int(), z.string().regex(/^(-?\d+|@\w+)$/, 'expected a chat id such as -1001234567890')]),
     /** Who may answer with a button: each Telegram user id, and the name that goes in the log. */
@@ -37,7 +33,7 @@ export const alertsSchema = z.strictObject({
     .max(10)
     .refine((all) => new Set(all.map(channelName)).size === all.length, 'expected each channel once, with its own env')
     .default([]),
-  heartbeatEnv: variable.nullable().default(null),
+  heartbeatEnv: variableSchema.nullable().default(null),
   /** The console's address as the reader of an alert reaches it. */
   consoleUrl: baseUrlSchema,
 });

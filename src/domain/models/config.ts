@@ -28,16 +28,16 @@ export const baseUrlSchema = z
   .nullable()
   .default(null);
 
+export const variableSchema = z
+  .string()
+  .regex(/^[A-Z_][A-Z0-9_]{0,63}$/, 'expected the name of an environment variable, not the secret itself');
+
 export const modelSchema = z.strictObject({
   provider: z.enum(PROVIDERS),
   model: z.string().min(1).max(200),
   baseUrl: baseUrlSchema,
   /** The name of the variable that holds the key. Null: the provider's usual one. */
-  apiKeyEnv: z
-    .string()
-    .regex(/^[A-Z_][A-Z0-9_]{0,63}$/, 'expected the name of an environment variable, not the key itself')
-    .nullable()
-    .default(null),
+  apiKeyEnv: variableSchema.nullable().default(null),
   /** Money for a million tokens. Prices change too often to be built in. */
   price: z.strictObject({ input: perMillion, output: perMillion }).nullable().default(null),
   /** The last day that its training data may tell of. A backtest marks the days up to it as contaminated. */

@@ -1,13 +1,10 @@
 import { z } from 'zod';
-import { ANALYST_ROLES, baseUrlSchema } from '../models/config.js';
+import { ANALYST_ROLES, baseUrlSchema, variableSchema } from '../models/config.js';
 
 const name = z
   .string()
   .regex(/^[a-z][a-z0-9_-]{0,23}$/, 'expected up to 24 lower-case letters, digits, dashes or underscores');
-const variable = z
-  .string()
-  .regex(/^[A-Z_][A-Z0-9_]{0,63}$/, 'expected the name of an environment variable, not the secret itself');
-const tokenEnv = variable.nullable().default(null);
+const tokenEnv = variableSchema.nullable().default(null);
 
 const remoteAgentSchema = z.strictObject({
   name,
@@ -24,7 +21,7 @@ const toolServerSchema = z
     /** A program and its arguments, started in the config file's folder with no shell. */
     command: z.array(z.string().min(1)).min(1).nullable().default(null),
     /** The variables that the program may see, beside PATH, HOME and the like. */
-    env: z.array(variable).default([]),
+    env: z.array(variableSchema).default([]),
     url: baseUrlSchema,
     tokenEnv,
     allow: z.array(z.string().min(1).max(128)).min(1).max(20),
