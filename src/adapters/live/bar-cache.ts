@@ -10,7 +10,7 @@ const SAME_PRICE = 1e-5;
 const ASK_AGAIN_MS = 15 * MINUTE_MS;
 
 /** Finished bars, all on the basis that the vendor had at `atMs`. No bars: it does not know the symbol. */
-export interface KeptBars extends Omit<VendorBars, 'dropped'> {
+export interface KeptBars extends VendorBars {
   from: IsoDate;
   /** The latest finished day at `atMs`. */
   through: IsoDate;
@@ -68,10 +68,10 @@ async function download({ vendor }: Feed, symbol: string, kept: KeptBars | null,
     }
   }
   const from = kept !== null && kept.from < need.from ? kept.from : need.from;
-  const { bars, splits, dividends, name } = (await since(from)) ?? NOTHING;
+  const all = (await since(from)) ?? NOTHING;
   // A delisted symbol loses its history at the vendor, and what was cached is still true.
-  if (bars.length === 0 && kept !== null && kept.bars.length > 0) return { ...kept, ...stamp };
-  return { bars: finished(bars), splits, dividends, name, from, ...stamp };
+  if (all.bars.length === 0 && kept !== null && kept.bars.length > 0) return { ...kept, ...stamp };
+  return { ...all, bars: finished(all.bars), from, ...stamp };
 }
 
 /** One vendor's bars of a symbol, with as few requests as keep them on one basis. On a failure, what was cached. */

@@ -21,13 +21,7 @@ export function barsOf(rows: Row[], from: IsoDate, to: IsoDate): VendorBars {
   const within = rows.filter(({ date }) => date >= from && date <= to);
   const byDate = new Map(within.filter(isWhole).map((bar) => [bar.date, bar]));
   const bars = [...byDate.values()].sort((a, b) => (a.date < b.date ? -1 : 1));
-  return {
-    bars,
-    dropped: within.filter(({ date }) => !byDate.has(date)).length,
-    splits: [],
-    dividends: [],
-    name: null,
-  };
+  return { bars, splits: [], dividends: [], name: null };
 }
 
 const oneLine = (text: string, length: number): string => shorten(plainLine(text).replace(/\s+/g, ' '), length);

@@ -6,8 +6,6 @@ import type { IsoDate } from '../../domain/dates.js';
 export interface VendorBars {
   /** Oldest first, one a date, adjusted for splits up to today and not for dividends. The last may be unfinished. */
   bars: Bar[];
-  /** Rows that were left out for lack of a price. */
-  dropped: number;
   /** Those within the range, where the vendor tells of them. */
   splits: Split[];
   dividends: { date: IsoDate; amount: number }[];

@@ -16,7 +16,7 @@ const US = marketOf({ market: 'us', closures: [] });
 
 /** Knows every symbol but NOPE, and notes what it is asked. */
 function stub(name: string, more: Partial<Vendor> = {}) {
-  const data: VendorBars = { bars: quietBars(), splits: [], dividends: [], dropped: 0, name: null };
+  const data: VendorBars = { bars: quietBars(), splits: [], dividends: [], name: null };
   const state = { data, stories: [] as Story[], asked: [] as string[], down: false, open: 0, mostOpen: 0 };
   async function note(request: string) {
     state.asked.push(request);

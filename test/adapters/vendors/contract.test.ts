@@ -130,17 +130,17 @@ describe.each(VENDORS)('$source on $market.id', ({ source, market, symbol, unkno
         fake.bars.set(symbol, all);
         const bars = all.filter(({ date }) => date >= FROM && date <= TO);
         expect(bars.length).toBeGreaterThan(200);
-        expect(await vendor.bars(symbol, FROM, TO)).toMatchObject({ bars, dropped: 0 });
+        expect(await vendor.bars(symbol, FROM, TO)).toMatchObject({ bars });
       });
 
-      test('leaves out and counts rows with nulls', async () => {
+      test('leaves out rows with nulls', async () => {
         const { vendor, fake } = await open();
         const holed = [
           { ...bar('2025-05-13'), close: null },
           { ...bar('2025-05-14'), volume: null },
         ];
         fake.bars.set(symbol, [bar('2025-05-12'), ...holed, bar(TO)]);
-        expect(await vendor.bars(symbol, FROM, TO)).toMatchObject({ bars: [bar('2025-05-12'), bar(TO)], dropped: 2 });
+        expect(await vendor.bars(symbol, FROM, TO)).toMatchObject({ bars: [bar('2025-05-12'), bar(TO)] });
       });
     });
 

@@ -32,7 +32,6 @@ describe.skipIf(!existsSync(RECORDINGS))('recorded replies', () => {
     const { bars, ...rest } = parse(recorded('chart-AAPL-2020-08-31-to-2020-11-07'));
     expect(bars).toHaveLength(49);
     expect(rest).toMatchObject({
-      dropped: 0,
       splits: [{ date: '2020-08-31', from: 1, to: 4 }],
       dividends: [{ date: '2020-11-06', amount: 0.205 }],
     });
@@ -62,8 +61,8 @@ test("a bar's date is the exchange's, not UTC's", () => {
 
 test('a repeated last row replaces the first, unless it is empty', () => {
   const times = ['13:30', '20:00'].map((time) => Date.parse(`${DAY}T${time}Z`) / 1000);
-  expect(parse(chart(times, [5, 6]))).toMatchObject({ bars: [{ close: 6 }], dropped: 0 });
-  expect(parse(chart(times, [5, null]))).toMatchObject({ bars: [{ close: 5 }], dropped: 0 });
+  expect(parse(chart(times, [5, 6]))).toMatchObject({ bars: [{ close: 6 }] });
+  expect(parse(chart(times, [5, null]))).toMatchObject({ bars: [{ close: 5 }] });
 });
 
 test('only a story that names other tickers is left out', () => {
