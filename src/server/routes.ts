@@ -11,7 +11,7 @@ import { strategyRoutes } from './api/strategies.js';
 import { consoleRoutes } from './console.js';
 import { mcpRoutes } from './mcp.js';
 import { metricsRoutes } from './metrics.js';
-import { probeRoutes } from './metrics-probes.js';
+import { probeRoutes } from './probes.js';
 import type { Route } from './route.js';
 import { streamRoutes } from './streams.js';
 

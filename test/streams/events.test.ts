@@ -24,11 +24,7 @@ import { startRedis } from '../support/servers.js';
 
 type Api = Awaited<ReturnType<typeof testApi>>;
 const asOf = '2025-05-15';
-const order = { side: 'buy', symbol: '', quantity: 1 } as const;
-
-async function firstSymbol(ports: Ports) {
-  return (await ports.sourceFor(configSchema.parse({})).catalog()).universe[0]?.symbol ?? '';
-}
+const order = { side: 'buy', symbol: 'DEMO01', quantity: 1 } as const;
 
 function begin(ports: Ports, runId: string) {
   const config = configSchema.parse({});
@@ -68,7 +64,7 @@ test('a run gives the same items live and replayed, and a client resumes after a
   const { ports } = api.desk;
   const live = await connect(api, 'mode=debug');
   const config = { approval: { mode: 'always' } };
-  await runPlainly(ports, { runId: 'r', asOf, config, order: { ...order, symbol: await firstSymbol(ports) } });
+  await runPlainly(ports, { runId: 'r', asOf, config, order });
   await until(() => live.items().some(({ mode, data }) => mode === 'checkpoints' && data.node === 'end'));
   const all = live.items();
 
@@ -179,7 +175,7 @@ test('tokens are streamed only to a listener, add up to the stored reply, and co
   const models = await startModelServer(() => ({ answer: { summary } }));
   onTestFinished(models.close);
   const config = { models: { default: models.spec() }, agents: { profile: 'lean' } };
-  const symbols = [await firstSymbol(worker)];
+  const symbols = [order.symbol];
   const analyze = (runId: string) => runPlainly(worker, { runId, asOf, kind: 'analyze', symbols, config });
 
   const tasks = await connect(api, 'mode=tasks');
@@ -246,7 +242,7 @@ test('watch follows a run from its start, starts no service, and exits as the ru
     runId: 'r',
     asOf,
     config: { approval: { mode: 'always' } },
-    order: { ...order, symbol: await firstSymbol(ports) },
+    order,
     async person() {
       watching = start('watch', 'r');
       await until(() => watching?.output.stdout.includes('waiting for a person'));

@@ -3,7 +3,6 @@ import { redisBeacon } from '../../src/adapters/redis/beacon.js';
 import { tripKillSwitch } from '../../src/desk/kill.js';
 import { readMetrics } from '../../src/desk/monitoring/metrics.js';
 import { checkReadiness } from '../../src/desk/monitoring/readiness.js';
-import { configSchema } from '../../src/domain/config.js';
 import { testApi } from '../support/api.js';
 import { startModelServer } from '../support/model-server.js';
 import { runPlainly, testPorts } from '../support/ports.js';
@@ -14,7 +13,7 @@ const asOf = '2025-05-15';
 test('metrics count what any worker did, and a restart reads no event twice', async () => {
   const api = await testApi();
   const worker = await testPorts(api.desk.home);
-  const symbol = (await worker.sourceFor(configSchema.parse({})).catalog()).universe[0]?.symbol ?? '';
+  const symbol = 'DEMO01';
   async function scrape() {
     const text = await (await api.send('get', '/metrics', { as: 'viewer' })).text();
     const lines = text.split('\n').filter((line) => /^[^#]/.test(line));

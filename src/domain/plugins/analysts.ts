@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { usableListing, whyUnusable } from '../analysis/listings.js';
 import { abstain, newsFor, opinion } from '../analysis/signal.js';
 import type { NewsItem, Signal } from '../analysis/types.js';
-import { barAt, type Series } from '../data/series.js';
+import { barsOf, type Series } from '../data/series.js';
 import type { Snapshot } from '../data/types.js';
 import type { IsoDate } from '../dates.js';
 import type { AnalystInput } from './api.js';
@@ -17,7 +17,7 @@ export const viewSchema = z.object({
 const inputOf = (symbol: string, date: IsoDate, series: Series, news: NewsItem[]): AnalystInput => ({
   symbol,
   date,
-  bars: Array.from(series.day, (_day, index) => barAt(series, index)).filter((bar) => bar !== undefined),
+  bars: barsOf(series),
   headlines: newsFor(symbol, news)
     .sort((a, b) => Date.parse(a.publishedAt) - Date.parse(b.publishedAt))
     .map(({ headline, source, publishedAt, credibility }) => ({ text: headline, source, publishedAt, credibility })),
