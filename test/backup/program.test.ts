@@ -30,6 +30,13 @@ async function trader(kind: Kind, env = {}) {
   return { ...workspace(files, { ...fake.env, ...env }), fake, states: () => fake.orders.map(({ state }) => state) };
 }
 
+/** The program where no file may grow, as on a full disk. */
+const withNoRoom = ({ cwd, env }, ...args: string[]) =>
+  exec('sh', ['-c', 'ulimit -f 0; exec "$@"', '-', process.execPath, BIN, ...args], { cwd, env }).then(
+    ({ stderr }) => ({ status: 0, stderr }),
+    ({ code, stderr }) => ({ status: code, stderr }),
+  );
+
 /** One message with no stack, holding all of `parts`. */
 function expectRefusal({ status, stderr }, exit: number, ...parts: string[]) {
   const message = stderr.slice(stderr.indexOf('bullpen: ')).replace(/\s+/g, ' ');
@@ -38,8 +45,8 @@ function expectRefusal({ status, stderr }, exit: number, ...parts: string[]) {
   expect(status).toBe(exit);
 }
 
-test('SQLite: an order lost to a restore is found and not repeated, and a lock or a full disk sends nothing', async () => {
-  const { run, json, cwd, home, env, fake, states } = await trader('kis');
+test('SQLite: an order lost to a restore is found and not repeated, and a lock sends nothing', async () => {
+  const { run, json, cwd, home, fake, states } = await trader('kis');
   const [A, B] = VENUES.kis.symbols;
   const store = join(home, 'bullpen.db');
   await run('up', '--detach');
@@ -50,14 +57,6 @@ test('SQLite: an order lost to a restore is found and not repeated, and a lock o
   const lock = new Libsql(store);
   lock.exec('pragma busy_timeout = 10000; begin immediate');
   const locked = Promise.all([run('order', 'buy', B, '1'), run('kill')]);
-  // No file may grow.
-  const full = await exec(
-    'sh',
-    ['-c', 'ulimit -f 0; exec "$@"', '-', process.execPath, BIN, 'store', 'backup', 'x.db'],
-    { cwd, env },
-  ).catch(({ code, stderr }) => ({ status: code, stderr }));
-  expectRefusal(full, 1, 'No backup was made');
-  expect(existsSync(join(cwd, 'x.db'))).toBe(false);
   expectRefusal(await run('store', 'backup', 'old.db'), 2, 'never overwrites');
   expectRefusal(await run('store', 'restore', 'old.db'), 2, 'services are running');
   const [order, kill] = await locked;
@@ -82,10 +81,15 @@ test('SQLite: an order lost to a restore is found and not repeated, and a lock o
   expect([states(), (await json('audit')).ok]).toEqual([['cancelled'], true]);
 });
 
-test('a paper home that is put back with cp keeps its kill, and a damaged one can be restored', async () => {
-  const { run, json, cwd, home } = workspace();
+test('a paper home that is put back with cp keeps its kill, a full one says so, and a damaged one can be restored', async () => {
+  const { run, json, cwd, home, env } = workspace();
   const store = join(home, 'bullpen.db');
   await run('token', 'add', 'ann');
+  expectRefusal(await withNoRoom({ cwd, env }, 'run'), 1, 'cannot be written', 'free disk space');
+  expect([
+    (await withNoRoom({ cwd, env }, 'store', 'backup', 'old.db')).status,
+    existsSync(join(cwd, 'old.db')),
+  ]).toEqual([1, false]);
   await run('store', 'backup', 'old.db');
   await run('kill');
   for (const part of ['-wal', '-shm']) rmSync(store + part, { force: true });
@@ -110,10 +114,12 @@ test('PostgreSQL: read-only and down, it fails closed and can be killed; pg_rest
   await tool('pg_dump', '--format=custom', '--file=old.dump', url);
   const { runId, orders } = await json('order', 'buy', 'ACME', '10', '--no-wait');
 
-  await tool('pg_restore', '--clean', '--if-exists', '--single-transaction', `--dbname=${url}`, 'old.dump');
+  // Against the docs' advice the worker is running, so the restore can lose a deadlock to it.
+  const flags = ['--clean', '--if-exists', '--single-transaction', `--dbname=${url}`];
+  await until(() => tool('pg_restore', ...flags, 'old.dump').catch(() => false), 'pg_restore');
   const { killed, unrecorded, exit } = await json('reconcile');
   expect([killed, exit, unrecorded]).toMatchObject([true, 1, [{ symbol: 'ACME', status: 'working' }]]);
-  const connection = await Connection.connect({ address: up.temporal ?? up.endpoints.temporal });
+  const connection = await Connection.connect({ address: up.temporal });
   onTestFinished(() => connection.close());
   for (const id of [orders[0].key, runId]) {
     const ended = new Client({ connection }).workflow.getHandle(id).result();

@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import pg from 'pg';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { openStore } from '../../../src/adapters/store/index.js';
 import { UnavailableError } from '../../../src/domain/errors.js';
@@ -47,6 +48,18 @@ test('while the server is down a write fails closed, without the password, and a
   expect(error.message).not.toContain('hunter2');
   await events.append([event(3)]);
   expect(await events.verify(() => {})).toMatchObject({ events: 2, fault: null });
+});
+
+test('while another session holds the lock a write fails closed, and afterwards the store goes on', async () => {
+  const url = await postgres.database();
+  const { events } = await open(`${url}?lock_timeout=100`);
+  const holder = new pg.Client(url);
+  await holder.connect();
+  await holder.query('begin; lock table meta in exclusive mode');
+  await expect(events.append([event(1)])).rejects.toThrow('is locked, so nothing was written');
+  await holder.end();
+  await events.append([event(2)]);
+  expect(await events.verify(() => {})).toMatchObject({ events: 1, fault: null });
 });
 
 test('a wrong address and a missing database are refused with the cure', async () => {
