@@ -18,7 +18,7 @@ export type Grounded = Pick<Opinion, 'summary' | 'view' | 'verdict' | 'claims' |
 
 function viewOf({ rating, strength = 0, confidence = 0 }: Spoken, supported: boolean): Opinion['view'] {
   if (rating === undefined) return null;
-  const signal = { buy: strength, hold: 0, sell: -strength }[rating] + 0;
+  const signal = { buy: strength, hold: 0, sell: -strength }[rating] + 0; // Adding 0 turns -0 into 0.
   return { rating, signal, confidence: supported ? confidence : confidence / 2 };
 }
 

@@ -5,7 +5,9 @@ import type { ModelCall, ModelFailure } from '../../domain/models/call.js';
 import { chainFor, type ModelSpec, modelName } from '../../domain/models/config.js';
 import { attempt, type Caller } from './attempt.js';
 
+/** Worth another try at once. */
 const PASSING: ModelFailure['kind'][] = ['rate_limit', 'server', 'network'];
+/** If all of a model's calls in the earlier nodes ended so, the later ones skip it. */
 const LASTING: ModelFailure['kind'][] = ['auth', 'timeout', 'network'];
 const BACKOFF_MS = 500;
 /** A server that asks for a longer wait than this is left alone, and the next model is tried. */

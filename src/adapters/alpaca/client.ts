@@ -12,13 +12,13 @@ const READ_SHARE = 0.75;
 const PROMPT_MS = 50;
 const BACKOFF_MS = [200, 400, 800];
 
-export interface AlpacaOptions extends Place {
+interface AlpacaOptions extends Place {
   timeoutMs: number;
   /** For trading and for market data, each. Null: the published limit. */
   requestsPerMinute: number | null;
 }
 
-/** A `read` leaves part of the trading limit to the next two, and a `cancel` goes even without a turn. */
+/** A `read` leaves part of the trading limit to orders and cancels, and a `cancel` goes even without a turn. */
 export type Lane = 'read' | 'order' | 'cancel' | 'data';
 
 export interface Call {

@@ -20,7 +20,7 @@ export interface KisOptions {
 export interface KisCall {
   /** Under `/uapi/domestic-stock/v1/`. */
   path: string;
-  /** The real server's. The paper server's follows from it. */
+  /** The real server's. The paper server has V in place of a first T. */
   trId: string;
   params: Record<string, string>;
   /** Goes ahead of other calls that wait for a turn. */

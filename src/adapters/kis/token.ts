@@ -100,7 +100,8 @@ export function kisTokens(login: Login, wire: Wire): Tokens {
   }
 
   async function obtain(): Promise<Token> {
-    const byMs = nowMs() + login.timeoutMs + STORING_MS;
+    const patienceMs = login.timeoutMs + STORING_MS;
+    const byMs = nowMs() + patienceMs;
     for (;;) {
       const token = await stored();
       if (token !== null) return token;
@@ -111,7 +112,8 @@ export function kisTokens(login: Login, wire: Wire): Tokens {
       }
       const waitMs = await commons.take(`${login.name}:issue`, 1, MINUTE_MS);
       if (waitMs === 0) return ask();
-      if (nowMs() > byMs || MINUTE_MS - waitMs > login.timeoutMs + STORING_MS) {
+      const sinceAskedMs = MINUTE_MS - waitMs; // By the process that has this minute's turn.
+      if (nowMs() > byMs || sinceAskedMs > patienceMs) {
         throw errorOf({ cause: 'early', message: outage('another process asked for one and left none') });
       }
       await sleep(POLL_MS);

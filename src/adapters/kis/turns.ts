@@ -22,13 +22,15 @@ export function kisTurns(wire: Wire, name: string, requestsPerMinute: number): T
   const flag = `${name}:urgent`;
   const taking = (take: Commons['take']): Wire => ({ ...wire, commons: { ...commons, take } });
 
-  const first = taking(async (...call) => {
+  const pressing = taking(async (...call) => {
     const waitMs = await commons.take(...call);
     if (waitMs > 0) await commons.set(flag, '1', waitMs + GIVE_WAY_MS);
     return waitMs;
   });
-  const second = taking(async (...call) => ((await commons.get(flag)) === null ? commons.take(...call) : GIVE_WAY_MS));
-  return { spacingMs, wait: (urgent, byMs) => awaitTurn(urgent ? first : second, rate, byMs) };
+  const givingWay = taking(async (...call) =>
+    (await commons.get(flag)) === null ? commons.take(...call) : GIVE_WAY_MS,
+  );
+  return { spacingMs, wait: (urgent, byMs) => awaitTurn(urgent ? pressing : givingWay, rate, byMs) };
 }
 
 /** Equal reads queue behind the one that is under way and share the next, so nobody gets data from before their call. */

@@ -38,8 +38,9 @@ const rowsOf = <T>(bySymbol: Map<string, T[]>, row: (entry: T) => CsvRow): Map<s
   new Map([...bySymbol].map(([symbol, entries]) => [symbol, entries.map(row)]));
 
 function putTables(put: Rewrite, tables: Parameters<DataFolder['putTables']>[0]): void {
-  const table = (name: string, header: string[], rows: Map<string, CsvRow[]>): boolean =>
-    rows.size === 0 || put(name, (old) => withRows(old, header, rows));
+  const table = (name: string, header: string[], rows: Map<string, CsvRow[]>): void => {
+    if (rows.size > 0) put(name, (old) => withRows(old, header, rows));
+  };
   const { universe, sectorFunds, splits, filings, headlines } = tables;
   const splitRows = rowsOf(splits, ({ date, from, to }) => [date, from, to]);
   const figures = FIGURES.map((figure) => FIGURE_COLUMNS[figure]);

@@ -42,7 +42,7 @@ export function feedOf(vendor: Vendor, spec: VendorSpec, market: Market, { docum
       return { value };
     } catch (error) {
       const rest = { failure: messageOf(error), untilMs: nowMs() + REST_MS };
-      // A rest wipes the slate, also of requests that were under way when it began.
+      // The count begins anew with a rest, and requests that were under way when it began do not add to it.
       const streak = resting.has(topic) ? 0 : (streaks.get(topic) ?? 0) + 1;
       streaks.set(topic, streak % FAILURES_IN_A_ROW);
       resting.set(streak >= FAILURES_IN_A_ROW ? topic : keyOf(topic, symbol), rest);

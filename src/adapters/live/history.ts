@@ -23,6 +23,7 @@ export async function historyOf(feeds: Feed[], symbol: string, need: Need): Prom
     if (failure !== undefined) failures[origin] = failure;
     const last = lastDateOf(kept);
     const isWhole = failure === undefined && last >= need.to;
+    // After a failure, a cache that begins later than the day has nothing to offer.
     const isOfUse = kept !== null && (failure === undefined || kept.from < need.to);
     if (isOfUse && (isWhole || last > lastDateOf(best?.kept ?? null))) {
       const fallback = passed.length > 0 ? [`bars from ${origin}, since ${passed.join(' and ')}`] : [];
@@ -31,7 +32,8 @@ export async function historyOf(feeds: Feed[], symbol: string, need: Need): Prom
       best = { origin, kept, notes: [...fallback, ...stale] };
     }
     if (isWhole) break;
-    passed.push(`${origin} ${failure !== undefined ? 'failed' : last === '' ? 'has none' : `ends on ${last}`}`);
+    const shortfall = last === '' ? 'has none' : `ends on ${last}`;
+    passed.push(`${origin} ${failure === undefined ? shortfall : 'failed'}`);
   }
 
   const [failure] = Object.values(failures);

@@ -2,7 +2,7 @@ import type { Headline, Instrument } from '../../domain/data/types.js';
 import type { Story } from '../vendors/vendor.js';
 import type { Feed } from './feed.js';
 
-/** For one symbol at one vendor. Those that it has not shown for longest go first. */
+/** For one symbol at one vendor. Those that it has not shown for longest are dropped first. */
 const STORIES_KEPT = 2000;
 
 interface KeptNews {
@@ -12,7 +12,7 @@ interface KeptNews {
   toMs: number;
 }
 
-export interface Window {
+interface Window {
   fromMs: number;
   toMs: number;
   /** It ends on an earlier day than the latest. */

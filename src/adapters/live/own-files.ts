@@ -34,7 +34,7 @@ export function ownFiles(folder: string, market: MarketId): Rewrite {
       if (old !== null && !record.files[name]?.includes(sha256(old))) return false;
       const text = change(old ?? '');
       if (text === (old ?? '')) return true;
-      // Both hashes, and first, so that the file is still ours wherever this is broken off.
+      // The record goes first and holds both hashes, so that the file is still ours wherever this is broken off.
       record.files[name] = [sha256(old ?? text), sha256(text)];
       mkdirSync(dirname(file), { recursive: true });
       writeWhole(join(folder, RECORD), JSON.stringify(record));

@@ -23,6 +23,8 @@ interface KeptFilings {
   date: IsoDate;
 }
 
+type Ranking = { ranked: Instrument[]; warnings: string[] };
+
 class LiveSource implements MarketSource {
   private readonly builtIn: Map<string, Instrument>;
 
@@ -110,17 +112,21 @@ class LiveSource implements MarketSource {
     return { symbol, name: kept.find((each) => each?.name)?.name ?? symbol, sector: null };
   }
 
-  private async mostActive(asOf: IsoDate | undefined): Promise<{ ranked: Instrument[]; warnings: string[] }> {
+  private async mostActive(asOf: IsoDate | undefined): Promise<Ranking> {
     const count = this.data.mostActive;
     if (count === 0 || asOf === undefined) return { ranked: [], warnings: [] };
-    let cause = asOf < this.latest() ? 'There is no ranking for a past date.' : undefined;
-    for (const feed of cause === undefined ? this.offering('mostActive') : []) {
+    const leftOut = (cause: string): Ranking => ({
+      ranked: [],
+      warnings: [`The most traded names were left out. ${cause}`],
+    });
+    if (asOf < this.latest()) return leftOut('There is no ranking for a past date.');
+    let failure: string | undefined;
+    for (const feed of this.offering('mostActive')) {
       const answer = await feed.ask('ranking', '', async () => (await feed.vendor.mostActive?.(count)) ?? []);
       if ('value' in answer) return { ranked: answer.value, warnings: [] };
-      cause ??= answer.failure;
+      failure ??= answer.failure;
     }
-    cause ??= 'No source ranks them. Add alpaca or kis to data.also.';
-    return { ranked: [], warnings: [`The most traded names were left out. ${cause}`] };
+    return leftOut(failure ?? 'No source ranks them. Add alpaca or kis to data.also.');
   }
 }
 

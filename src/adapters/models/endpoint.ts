@@ -38,8 +38,9 @@ function ollamaUrl(host: string): string {
 
 function addressOf({ provider, baseUrl }: ModelSpec, env: NodeJS.ProcessEnv): string {
   const { url, urlEnv } = DEFAULTS[provider];
-  const fromEnv = urlEnv && env[urlEnv]?.trim();
-  const given = baseUrl ?? (fromEnv ? (provider === 'ollama' ? ollamaUrl(fromEnv) : fromEnv) : url);
+  const written = urlEnv && env[urlEnv]?.trim();
+  const fromEnv = written && provider === 'ollama' ? ollamaUrl(written) : written;
+  const given = baseUrl ?? (fromEnv || url);
   if (given === undefined)
     throw new CallError('bad_request', `${provider} needs an address: set the model's baseUrl, or ${urlEnv}`);
   if (!/^https?:\/\/[^\s@?#]+$/.test(given) || !URL.canParse(given)) {

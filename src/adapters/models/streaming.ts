@@ -43,12 +43,11 @@ export async function streamed(
         content.push({ type: 'text', text: part.delta });
         show(part.delta);
       }
-      // All of them finish it. A blocked prompt has usage and no reason.
-      if (
-        part.type === 'finish' &&
-        (part.finishReason.raw !== undefined || (bytes === 0 && part.usage.inputTokens.total))
-      )
-        return { content, finishReason: part.finishReason, usage: part.usage };
+      if (part.type !== 'finish') continue;
+      // The SDK finishes a stream that broke off too, but with no reason. So does a blocked prompt, which has usage.
+      const { finishReason, usage } = part;
+      const wasBlocked = bytes === 0 && Boolean(usage.inputTokens.total);
+      if (finishReason.raw !== undefined || wasBlocked) return { content, finishReason, usage };
     }
   } catch (error) {
     throw unwrapped(error);

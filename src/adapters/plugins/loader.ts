@@ -39,8 +39,8 @@ async function importAfresh(file: PluginFile, waitMs: number): Promise<unknown> 
 function isPlugin(value: unknown): value is Analyst | RiskRule {
   if (typeof value !== 'object' || value === null) return false;
   const { name, analyze, check } = value as Partial<Analyst & RiskRule>;
-  const isAnalyst = 'analyze' in value;
-  return typeof name === 'string' && isAnalyst !== 'check' in value && typeof (analyze ?? check) === 'function';
+  const isOneKind = ['analyze', 'check'].filter((method) => method in value).length === 1;
+  return typeof name === 'string' && isOneKind && typeof (analyze ?? check) === 'function';
 }
 
 function synchronous(answer: unknown): unknown {

@@ -175,11 +175,9 @@ export class Supervisor {
     if (needsWorker) this.worker.start();
     if (this.httpLaunch !== null) this.http.start();
     this.record();
-    if (!this.servers().every((server) => server.ready)) return;
-    const waiting = [...this.holds].filter(
-      ([, { granted, request }]) => !granted && (!request.server || this.http.ready),
-    );
-    for (const [socket, hold] of this.worker.ready || !needsWorker ? waiting : []) {
+    if (!this.servers().every((server) => server.ready) || (needsWorker && !this.worker.ready)) return;
+    for (const [socket, hold] of this.holds) {
+      if (hold.granted || (hold.request.server && !this.http.ready)) continue;
       hold.granted = true;
       // Only now, so that an `up` that fails or is interrupted leaves nothing behind.
       this.kept ||= hold.request.keep === true;

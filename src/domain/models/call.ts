@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { dec, type Money, moneySchema, sum } from '../money.js';
+import { Decimal, dec, type Money, moneySchema, sum } from '../money.js';
 import type { Budget, ModelSpec, Role } from './config.js';
 
 export interface ToolCall {
@@ -76,7 +76,7 @@ export const costOf = ({ price }: ModelSpec, inputTokens: number, outputTokens: 
 export function chargeOf(spec: ModelSpec, inputTokens: number, outputTokens: number): Charge {
   const costMicros = dec(costOf(spec, inputTokens, outputTokens) ?? 0)
     .times(1e6)
-    .round(0, 3)
+    .round(0, Decimal.roundUp)
     .toNumber();
   return { calls: 1, tokens: inputTokens + outputTokens, costMicros };
 }
