@@ -6,9 +6,9 @@ import type { RunView } from '../domain/run/view.js';
 import { quoted } from '../domain/text.js';
 import { answerRun, type Reply, refuseIfOverruled } from './answer.js';
 import type { Desk } from './desk.js';
-import { type Fork, type ForkRequest, forkRun } from './fork.js';
 import { findRun, showRun } from './inspect.js';
 import { dispatchRun, type StartRequest, startRun, termsOf } from './start.js';
+import { type Fork, type ForkRequest, forkRun } from './time-travel/fork.js';
 
 // Use cases as a caller needs them who is not at this machine: it may repeat itself, and may not name a file.
 

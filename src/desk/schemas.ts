@@ -10,8 +10,8 @@ import { eventSchema } from '../domain/run/event.js';
 import { orderViewSchema, runViewSchema } from '../domain/run/view.js';
 import { portfolioSchema } from './account.js';
 import { dataCheckSchema } from './data/check.js';
-import { forkSchema } from './fork.js';
-import { replaySchema } from './replay.js';
+import { forkSchema } from './time-travel/fork.js';
+import { replaySchema } from './time-travel/replay.js';
 
 const WRITTEN_BY_USERS = { config: configSchema, approval: approvalSignalSchema, input: workflowInputSchema };
 const WRITTEN_BY_US = {

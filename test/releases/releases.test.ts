@@ -5,7 +5,7 @@ import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { workflowBundle } from '../../src/adapters/temporal/connection.js';
 import type { Desk } from '../../src/desk/desk.js';
-import { replayRun } from '../../src/desk/replay.js';
+import { replayRun } from '../../src/desk/time-travel/replay.js';
 import { openPorts } from '../../src/wiring/ports.js';
 import { sandboxOf } from '../../src/wiring/sandbox.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';

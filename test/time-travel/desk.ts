@@ -1,7 +1,7 @@
 import { amendSettings } from '../../src/adapters/config/amend.js';
 import type { Desk } from '../../src/desk/desk.js';
-import { forkRun } from '../../src/desk/fork.js';
-import { replayRun } from '../../src/desk/replay.js';
+import { forkRun } from '../../src/desk/time-travel/fork.js';
+import { replayRun } from '../../src/desk/time-travel/replay.js';
 import type { Ports } from '../../src/ports/index.js';
 import { sandboxOf } from '../../src/wiring/sandbox.js';
 

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { pinFile } from '../../src/adapters/plugins/pin.js';
-import { replaySchema } from '../../src/desk/replay.js';
+import { replaySchema } from '../../src/desk/time-travel/replay.js';
 import { FIGURES } from '../../src/domain/data/filings.js';
 import { draftEvent } from '../../src/domain/run/event.js';
 import type { Step } from '../../src/domain/run/steps.js';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { type ForkRequest, forkRun } from '../../desk/fork.js';
-import { replayRun } from '../../desk/replay.js';
+import { type ForkRequest, forkRun } from '../../desk/time-travel/fork.js';
+import { replayRun } from '../../desk/time-travel/replay.js';
 import { type Call, EXIT, withDesk } from '../context.js';
 import { renderFork, renderReplay } from '../render/time-travel.js';
 import { print } from '../terminal.js';

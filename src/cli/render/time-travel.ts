@@ -1,6 +1,6 @@
-import type { Fork } from '../../desk/fork.js';
-import type { Pair } from '../../desk/fork-comparison.js';
-import type { Replay } from '../../desk/replay.js';
+import type { Pair } from '../../desk/time-travel/comparison.js';
+import type { Fork } from '../../desk/time-travel/fork.js';
+import type { Replay } from '../../desk/time-travel/replay.js';
 import { signed } from '../../domain/analysis/signal.js';
 import type { Proposal, Signal } from '../../domain/analysis/types.js';
 import type { Decision } from '../../domain/risk/plan.js';

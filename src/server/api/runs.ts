@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { cancelRun } from '../../desk/answer.js';
 import { pageOfRuns, pageOfThread, pageOfThreads, temporalLink } from '../../desk/browse.js';
-import { forkSchema } from '../../desk/fork.js';
 import { runLineSchema, showRun } from '../../desk/inspect.js';
 import { continueRun } from '../../desk/pause.js';
 import { forkSafely, startOnce } from '../../desk/remote.js';
+import { forkSchema } from '../../desk/time-travel/fork.js';
 import { isoDateSchema } from '../../domain/config.js';
 import { sideSchema } from '../../domain/orders/order.js';
 import { statusSchema } from '../../domain/run/checkpoint.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Fork } from '../../desk/fork.js';
-import type { Pair } from '../../desk/fork-comparison.js';
+import type { Pair } from '../../desk/time-travel/comparison.js';
+import type { Fork } from '../../desk/time-travel/fork.js';
 import type { Decision } from '../../domain/risk/plan.js';
 import { change } from '../api.js';
 import { ratio, spaced } from '../format.js';

@@ -1,16 +1,16 @@
 import { closest } from 'fastest-levenshtein';
-import { latest } from '../activities/journal.js';
-import { DEBATE_AGENT } from '../domain/analysis/signal.js';
-import { InputError } from '../domain/errors.js';
-import { ANALYST_ROLES, REVIEWER_ROLES } from '../domain/models/config.js';
-import { type NodeName, placeOf } from '../domain/run/nodes.js';
-import type { ForkOrigin } from '../domain/run/record.js';
-import { parseSymbol } from '../domain/symbol.js';
-import { quoted } from '../domain/text.js';
-import type { Settings } from '../ports/index.js';
-import type { StoredRun } from '../ports/store.js';
-import type { Desk } from './desk.js';
-import { changesBetween } from './diff.js';
+import { latest } from '../../activities/journal.js';
+import { DEBATE_AGENT } from '../../domain/analysis/signal.js';
+import { InputError } from '../../domain/errors.js';
+import { ANALYST_ROLES, REVIEWER_ROLES } from '../../domain/models/config.js';
+import { type NodeName, placeOf } from '../../domain/run/nodes.js';
+import type { ForkOrigin } from '../../domain/run/record.js';
+import { parseSymbol } from '../../domain/symbol.js';
+import { quoted } from '../../domain/text.js';
+import type { Settings } from '../../ports/index.js';
+import type { StoredRun } from '../../ports/store.js';
+import type { Desk } from '../desk.js';
+import { changesBetween } from '../diff.js';
 
 type Readers = [NodeName, ...NodeName[]];
 

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { proposalSchema, signalSchema } from '../domain/analysis/types.js';
-import { digestOf } from '../domain/digest.js';
-import { decisionSchema } from '../domain/risk/plan.js';
-import type { PipelineState } from '../domain/run/state.js';
+import { proposalSchema, signalSchema } from '../../domain/analysis/types.js';
+import { digestOf } from '../../domain/digest.js';
+import { decisionSchema } from '../../domain/risk/plan.js';
+import type { PipelineState } from '../../domain/run/state.js';
 
 export interface Pair<T> {
   before: T | null;

@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import { lineageOf, RERUN_NODES, type Rerunning, rerunNode, withSetSignals } from '../activities/rerun.js';
-import { answersIn } from '../activities/rerun-answers.js';
-import { replayPorts, sealedPorts } from '../activities/rerun-ports.js';
-import { BullpenError, failInvariant, messageOf } from '../domain/errors.js';
-import { isErrand, NODE_NAMES } from '../domain/run/nodes.js';
-import type { Update } from '../domain/run/state.js';
-import { checkpointOf } from '../domain/run/steps.js';
-import type { StoredRun } from '../ports/store.js';
-import type { Desk } from './desk.js';
-import { changeSchema, changesBetween } from './diff.js';
-import { findRun } from './inspect.js';
+import { lineageOf, RERUN_NODES, type Rerunning, rerunNode, withSetSignals } from '../../activities/rerun.js';
+import { answersIn } from '../../activities/rerun-answers.js';
+import { replayPorts, sealedPorts } from '../../activities/rerun-ports.js';
+import { BullpenError, failInvariant, messageOf } from '../../domain/errors.js';
+import { isErrand, NODE_NAMES } from '../../domain/run/nodes.js';
+import type { Update } from '../../domain/run/state.js';
+import { checkpointOf } from '../../domain/run/steps.js';
+import type { StoredRun } from '../../ports/store.js';
+import type { Desk } from '../desk.js';
+import { changeSchema, changesBetween } from '../diff.js';
+import { findRun } from '../inspect.js';
 
 const nodeSchema = z.enum(NODE_NAMES);
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { endRun } from '../activities/ending.js';
-import { commit, createRun, isRunEnded, latest, loadRun } from '../activities/journal.js';
-import { nodeEvents } from '../activities/node-events.js';
+import { endRun } from '../../activities/ending.js';
+import { commit, createRun, isRunEnded, latest, loadRun } from '../../activities/journal.js';
+import { nodeEvents } from '../../activities/node-events.js';
 import {
   type Lineage,
   lineageOf,
@@ -11,20 +11,20 @@ import {
   rootOf,
   updateOf,
   withSetSignals,
-} from '../activities/rerun.js';
-import { answersIn } from '../activities/rerun-answers.js';
-import { sealedPorts } from '../activities/rerun-ports.js';
-import { BullpenError, InputError, messageOf } from '../domain/errors.js';
-import { isNodeName, type NodeName, nodesOf, placeOf } from '../domain/run/nodes.js';
-import type { ForkOrigin } from '../domain/run/record.js';
-import { runViewSchema } from '../domain/run/view.js';
-import { quoted } from '../domain/text.js';
-import type { Ports, Settings } from '../ports/index.js';
-import type { StoredRun } from '../ports/store.js';
-import type { Desk } from './desk.js';
-import { checkReach, type Reading, readChanges } from './fork-changes.js';
-import { compareStates, comparisonSchema } from './fork-comparison.js';
-import { findRun, viewOf } from './inspect.js';
+} from '../../activities/rerun.js';
+import { answersIn } from '../../activities/rerun-answers.js';
+import { sealedPorts } from '../../activities/rerun-ports.js';
+import { BullpenError, InputError, messageOf } from '../../domain/errors.js';
+import { isNodeName, type NodeName, nodesOf, placeOf } from '../../domain/run/nodes.js';
+import type { ForkOrigin } from '../../domain/run/record.js';
+import { runViewSchema } from '../../domain/run/view.js';
+import { quoted } from '../../domain/text.js';
+import type { Ports, Settings } from '../../ports/index.js';
+import type { StoredRun } from '../../ports/store.js';
+import type { Desk } from '../desk.js';
+import { findRun, viewOf } from '../inspect.js';
+import { checkReach, type Reading, readChanges } from './changes.js';
+import { compareStates, comparisonSchema } from './comparison.js';
 
 export interface ForkRequest {
   /** By default, the first node that reads a change. */
