@@ -6,7 +6,7 @@ import { type BarColumn, type Block, barBlocks } from './bar-columns.js';
 import { readDays } from './days.js';
 import { readNumbers } from './numbers.js';
 import { symbolAnywhere } from './symbols.js';
-import type { Table } from './table.js';
+import { byRow, type Table } from './table.js';
 
 /** A symbol is null where the file names none, and stands as written where it is no symbol. */
 export interface BarFile {
@@ -20,11 +20,13 @@ type Values = Record<Column, number[]>;
 const INTRADAY_SHARE = 1 / 3;
 
 function rowsBySymbol({ table, label }: Block): Map<string, number[]> {
-  const cells = table.column('symbol');
+  const cellAt = table.cells('symbol');
   const spell = (text: string): string => symbolAnywhere(text, table.settings.market) ?? plainLine(text);
-  if (cells.every((cell) => cell === '')) return new Map([[spell(label), cells.map((_, row) => row)]]);
+  const all = byRow(table, (row) => row);
+  if (all.every((row) => cellAt(row) === '')) return new Map([[spell(label), all]]);
   const [bySymbol, byCell] = [new Map<string, number[]>(), new Map<string, number[]>()];
-  for (const [row, cell] of cells.entries()) {
+  for (const row of all) {
+    const cell = cellAt(row);
     let rows = byCell.get(cell);
     if (rows === undefined) {
       if (cell === '') table.refuse(row, 'symbol', 'is empty, though other rows name one. Fill it in.');
@@ -79,12 +81,8 @@ function readBlock(block: Block, isShared: boolean): FileBars[] {
   const read = readNumbers(table, ['open', 'high', 'low', 'close', 'volume']);
   const [open, high, low, close] = [read('open'), read('high'), read('low'), read('close')];
   const values: Values = { day, open, high, low, close, volume: read('volume') };
-  const origins = table.column('origin');
-  let stamps: string[][] | undefined;
-  const stampOf = (row: number): string => {
-    stamps ??= [table.column('date'), table.column('time')];
-    return stamps.map((cells) => cells[row]).join();
-  };
+  const [originAt, dateAt, timeAt] = [table.cells('origin'), table.cells('date'), table.cells('time')];
+  const stampOf = (row: number): string => `${dateAt(row)},${timeAt(row)}`;
 
   return [...rowsBySymbol(block)].map(([symbol, all]) => {
     // Beside other tickers, a ticker has empty cells on the days before it was listed.
@@ -96,7 +94,7 @@ function readBlock(block: Block, isShared: boolean): FileBars[] {
       for (let index = 0; index < to.length; index++) to[index] = from[kept[index] ?? 0] ?? Number.NaN;
       return to;
     });
-    const origin = plainLine(origins[kept.at(-1) ?? 0] ?? '') || 'files';
+    const origin = plainLine(originAt(kept.at(-1) ?? 0)) || 'files';
     return { symbol: symbol || null, series, dropped: rows.length - kept.length, conflict, origin };
   });
 }

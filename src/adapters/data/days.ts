@@ -2,7 +2,7 @@ import { DAY_MS } from '../../domain/dates.js';
 import { marketOf } from '../../domain/market/index.js';
 import { clockOf } from './clock.js';
 import { type Moment, ORDERS, type Order, readMoment } from './moment.js';
-import type { Table } from './table.js';
+import { byRow, type Table } from './table.js';
 
 interface Candidate {
   order: Order;
@@ -49,20 +49,20 @@ function provenOrder<Name extends string>(table: Table<Name>, name: Name, cells:
   );
 }
 
-/** A column's dates, undefined where there is none. The order of day and month is proved by a day above 12. */
-export function readMoments<Name extends string>(
+/** Reads a column's dates by row, undefined where there is none. The order of day and month is proved by a day above 12. */
+export function momentsIn<Name extends string>(
   table: Table<Name>,
   name: Name,
-  cells = table.column(name),
-): (Moment | undefined)[] {
-  const isOpen = cells.some((text) => OPEN_SPELLING.test(text));
-  if (!isOpen) {
-    if (/^(19|20)\d\d(\D|\d{4}$)/.test(cells[0] ?? '')) table.reading.dateOrder = 'ymd';
-    return cells.map((text) => readMoment(text, 'ymd'));
+  cellAt = table.cells(name),
+): (row: number) => Moment | undefined {
+  for (let row = 0; row < table.size; row++) {
+    if (!OPEN_SPELLING.test(cellAt(row))) continue;
+    const { order, moments } = provenOrder(table, name, byRow(table, cellAt));
+    table.reading.dateOrder = order;
+    return (at) => moments[at];
   }
-  const { order, moments } = provenOrder(table, name, cells);
-  table.reading.dateOrder = order;
-  return moments;
+  if (table.size > 0 && /^(19|20)\d\d(\D|\d{4}$)/.test(cellAt(0))) table.reading.dateOrder = 'ymd';
+  return (row) => readMoment(cellAt(row), 'ymd');
 }
 
 const instantOf = ({ day, timeMs, offsetMs }: Moment): number => day * DAY_MS + (timeMs ?? 0) - (offsetMs ?? 0);
@@ -83,16 +83,15 @@ function zoneFor<Name extends string>(instants: Moment[], { settings, reading }:
 
 /** A column of dates as days since 1970, at the exchange. */
 export function readDays<Name extends string>(table: Table<Name>, name: Name): number[] {
-  const moments = readMoments(table, name).map(
-    (moment, row) => moment ?? table.refuse(row, name, `is not a date that can be read for certain. ${CURE}`),
-  );
-  const zone = zoneFor(
-    moments.filter(({ offsetMs }) => offsetMs !== null),
-    table,
-  );
-  return moments.map((moment) =>
-    zone === undefined || moment.offsetMs === null
-      ? moment.day
-      : Math.floor(clockOf(zone).toWall(instantOf(moment)) / DAY_MS),
-  );
+  const momentAt = momentsIn(table, name);
+  const instants = new Map<number, Moment>();
+  const days = byRow(table, (row) => {
+    const moment = momentAt(row) ?? table.refuse(row, name, `is not a date that can be read for certain. ${CURE}`);
+    if (moment.offsetMs !== null) instants.set(row, moment);
+    return moment.day;
+  });
+  const zone = zoneFor([...instants.values()], table);
+  if (zone === undefined) return days;
+  for (const [row, moment] of instants) days[row] = Math.floor(clockOf(zone).toWall(instantOf(moment)) / DAY_MS);
+  return days;
 }

@@ -6,7 +6,7 @@ import { readDays } from './days.js';
 import { readSymbols } from './listings.js';
 import { newsTimeReader } from './news-time.js';
 import { isNull, readNumbers } from './numbers.js';
-import { type Table, tableReader } from './table.js';
+import { columnOf, type Table, tableReader } from './table.js';
 
 export const COLUMNS = {
   revenue: 'revenues',
@@ -45,11 +45,12 @@ const PERIODS = new Map<string, Filing['period']>([
 
 /** By row, for the rows that have a date in this column. */
 function daysWhereGiven(table: Table<Name>, name: Name): Map<number, number> {
-  const cells = table.column(name);
+  const cells = columnOf(table, name);
   const rows = cells.flatMap((text, row) => (isNull(text) ? [] : [row]));
   const given: Table<Name> = {
     ...table,
-    column: () => cells.filter((text) => !isNull(text)),
+    size: rows.length,
+    cells: () => (index) => cells[rows[index] ?? index] ?? '',
     refuse: (index, ...rest) => table.refuse(rows[index] ?? index, ...rest),
   };
   return new Map(readDays(given, name).map((day, index) => [rows[index] ?? index, day]));
@@ -59,7 +60,7 @@ function daysWhereGiven(table: Table<Name>, name: Name): Map<number, number> {
 function readKnownTimes(table: Table<Name>, market: Market): (number | null)[] {
   const readTime = newsTimeReader(market);
   const filed = daysWhereGiven(table, 'filing_date');
-  return table.column('acceptance_datetime').map((text, row) => {
+  return columnOf(table, 'acceptance_datetime').map((text, row) => {
     const day = filed.get(row);
     if (isNull(text)) return day === undefined ? null : readTime(dateOf(day));
     const ms = readTime(text);
@@ -79,11 +80,9 @@ export function readFinancials(
   const numbers = readNumbers(table, Object.values(COLUMNS));
   const columns = FIGURES.map((figure) => [figure, numbers(COLUMNS[figure])] as const);
   const [ends, times] = [readDays(table, 'end_date'), readKnownTimes(table, market)];
-  const periods = table
-    .column('timeframe')
-    .map(
-      (text, row) => PERIODS.get(text.toLowerCase()) ?? table.refuse(row, 'timeframe', 'is not quarterly or annual.'),
-    );
+  const periods = columnOf(table, 'timeframe').map(
+    (text, row) => PERIODS.get(text.toLowerCase()) ?? table.refuse(row, 'timeframe', 'is not quarterly or annual.'),
+  );
 
   const bySymbol = new Map<string, Filing[]>();
   for (const [row, symbol] of readSymbols(table, market).entries()) {

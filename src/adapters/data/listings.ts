@@ -7,7 +7,7 @@ import { readDays } from './days.js';
 import { tidy } from './decode.js';
 import { isNull, readNumbers } from './numbers.js';
 import { symbolInFile } from './symbols.js';
-import { type Table, tableReader } from './table.js';
+import { columnOf, type Table, tableReader } from './table.js';
 
 const universeTable = tableReader<'symbol' | 'name' | 'sector'>({
   required: ['symbol'],
@@ -23,7 +23,9 @@ const splitsTable = tableReader<'symbol' | 'execution_date' | 'split_from' | 'sp
 
 export function readSymbols(table: Table<'symbol'>, market: Market): string[] {
   const problem = `is not a symbol on the ${market.id} market. Correct the row, or check --market.`;
-  return table.column('symbol').map((text, row) => symbolInFile(text, market) ?? table.refuse(row, 'symbol', problem));
+  return columnOf(table, 'symbol').map(
+    (text, row) => symbolInFile(text, market) ?? table.refuse(row, 'symbol', problem),
+  );
 }
 
 const readLabels = (cells: string[]): (string | null)[] =>
@@ -47,7 +49,7 @@ export function readUniverse(
   market: Market,
 ): { instruments: Instrument[]; reading: Reading } {
   const table = universeTable(bytes, file, { market });
-  const [names, sectors] = [readLabels(table.column('name')), readLabels(table.column('sector'))];
+  const [names, sectors] = [readLabels(columnOf(table, 'name')), readLabels(columnOf(table, 'sector'))];
   const entries = readSymbols(table, market).map((symbol, row) => ({
     symbol,
     name: names[row] ?? symbol,
@@ -59,7 +61,7 @@ export function readUniverse(
 
 export function readSectorFunds(bytes: Buffer, file: string, market: Market): Catalog['sectorFunds'] {
   const table = fundsTable(bytes, file, { market });
-  const sectors = readLabels(table.column('sector'));
+  const sectors = readLabels(columnOf(table, 'sector'));
   const entries = readSymbols(table, market).map((symbol, row) => ({
     symbol,
     sector: sectors[row] ?? table.refuse(row, 'sector', 'names no sector. Write it as universe.csv does.'),

@@ -58,20 +58,22 @@ function jsonRows(bytes: Buffer, file: string, settings: ReadSettings): NewsRows
   const keys = [...seen];
   const keysOf = new Map([...match(keys)].map(([name, places]) => [name, places.map((place) => keys[place] ?? '')]));
   const columns = Object.fromEntries([...keysOf].map(([name, spellings]) => [name, spellings.join(', ')]));
-  const column = (name: NewsColumn): string[] => {
+  const cells = (name: NewsColumn): ((row: number) => string) => {
     const [key, ...others] = keysOf.get(name) ?? [];
-    return entries.map((entry) =>
-      key === undefined ? '' : textOf(entry[key] ?? others.map((other) => entry[other]).find(Boolean)),
-    );
+    return (row) => {
+      const entry = entries[row] ?? {};
+      return key === undefined ? '' : textOf(entry[key] ?? others.map((other) => entry[other]).find(Boolean));
+    };
   };
   const line = (row: number): number => lines[row] ?? 0;
   const table: Table<NewsColumn> = {
     settings,
     reading: { encoding, separator: null, columns, dateOrder: null, decimal: null, warnings: [] },
-    column,
+    size: entries.length,
+    cells,
     line,
     refuse(row, name, problem): never {
-      throw refusal(file, line(row), `${name} ${quoted(column(name)[row] ?? '')} ${problem}`);
+      throw refusal(file, line(row), `${name} ${quoted(cells(name)(row))} ${problem}`);
     },
   };
   return { table, broken };

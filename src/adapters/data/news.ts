@@ -3,12 +3,12 @@ import type { Headline } from '../../domain/data/types.js';
 import type { Market } from '../../domain/market/types.js';
 import { plural, quoted } from '../../domain/text.js';
 import type { Reading, ReadSettings } from '../../ports/files.js';
-import { readMoments } from './days.js';
+import { momentsIn } from './days.js';
 import { tidy } from './decode.js';
 import { type NewsColumn, newsRows } from './news-rows.js';
 import { knownAt } from './news-time.js';
 import { symbolInFile } from './symbols.js';
-import type { Table } from './table.js';
+import { byRow, columnOf, type Table } from './table.js';
 
 export interface NewsFile {
   bySymbol: Map<string, Headline[]>;
@@ -25,12 +25,15 @@ const FAULTS = {
 type Fault = keyof typeof FAULTS;
 
 function readTimes(table: Table<NewsColumn>, dates: string[], market: Market): number[] {
-  const clocks = table.column('time');
+  const clocks = columnOf(table, 'time');
   const cells = dates.map((date, row) => {
     const clock = clocks[row] ?? '';
     return /^\d\d?:\d\d/.test(clock) && !date.includes(':') ? `${date} ${clock}` : date;
   });
-  const moments = readMoments(table, 'published_at', cells);
+  const moments = byRow(
+    table,
+    momentsIn(table, 'published_at', (row) => cells[row] ?? ''),
+  );
   // A spreadsheet adds midnight to bare dates, which would make each headline known a day early.
   const areDates = moments.every((moment) => !moment?.timeMs && (moment?.offsetMs ?? null) === null);
   return moments.map((moment) => knownAt(moment && areDates ? { ...moment, timeMs: null } : moment, market));
@@ -44,8 +47,12 @@ export function readNews(bytes: Buffer, file: string, market: Market, settings: 
     const first = faults.get(kind) ?? { line, value, count: 0 };
     faults.set(kind, { ...first, count: first.count + 1 });
   };
-  const [dates, cells, texts] = [table.column('published_at'), table.column('symbol'), table.column('headline')];
-  const [sources, origins, ownOrigin] = [table.column('source'), table.column('origin'), parse(file).name];
+  const [dates, cells, texts] = [
+    columnOf(table, 'published_at'),
+    columnOf(table, 'symbol'),
+    columnOf(table, 'headline'),
+  ];
+  const [sources, origins, ownOrigin] = [columnOf(table, 'source'), columnOf(table, 'origin'), parse(file).name];
   const symbols = new Map([...new Set(cells)].map((cell) => [cell, symbolInFile(cell, market)]));
 
   const bySymbol = new Map<string, Headline[]>();

@@ -1,5 +1,5 @@
 import { scaleOf } from './headings.js';
-import type { Table } from './table.js';
+import { byRow, type Table } from './table.js';
 
 type Mark = 'point' | 'comma';
 
@@ -62,7 +62,9 @@ function decimalMark<Name extends string>(table: Table<Name>, names: readonly Na
   const { reading, settings } = table;
   let doubt: { row: number; name: Name; text: string } | undefined;
   for (const name of names) {
-    for (const [row, text] of table.column(name).entries()) {
+    const cellAt = table.cells(name);
+    for (let row = 0; row < table.size; row++) {
+      const text = cellAt(row);
       if (DIGITS.test(text)) continue;
       const [point, comma] = [readNumber(text, 'point'), readNumber(text, 'comma')];
       if (Object.is(point, comma)) continue;
@@ -92,7 +94,8 @@ export function readNumbers<Name extends string>(table: Table<Name>, names: read
       : 'is not a number. Write it as 1234.5 or leave the cell empty.';
   return (name) => {
     const scale = scaleOf(table.reading.columns[name] ?? '');
-    const values = table.column(name).map((text, row) => readNumber(text, mark) ?? table.refuse(row, name, problem));
+    const cellAt = table.cells(name);
+    const values = byRow(table, (row) => readNumber(cellAt(row), mark) ?? table.refuse(row, name, problem));
     return scale === 1 ? values : values.map((value) => Number((value * scale).toPrecision(15)));
   };
 }

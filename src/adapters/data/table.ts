@@ -9,12 +9,23 @@ export interface Table<Name extends string> {
   settings: ReadSettings;
   /** Filled in as the columns are read. */
   reading: Reading;
-  /** One trimmed cell for each row; all empty for an optional column that the file lacks. */
-  column(name: Name): string[];
+  size: number;
+  /** Reads a column's trimmed cells by row; all are empty for an optional column that the file lacks. */
+  cells(name: Name): (row: number) => string;
   line(row: number): number;
   /** Throws an `InputError` that names the file, the line and the cell, followed by `problem`. */
   refuse(row: number, name: Name, problem: string): never;
 }
+
+export function byRow<Value>({ size }: Pick<Table<string>, 'size'>, read: (row: number) => Value): Value[] {
+  const values = new Array<Value>(size);
+  for (let row = 0; row < size; row++) values[row] = read(row);
+  return values;
+}
+
+/** Cells as strings take several times their size in the file, so the readers of bars keep none. */
+export const columnOf = <Name extends string>(table: Table<Name>, name: Name): string[] =>
+  byRow(table, table.cells(name));
 
 export function tableOf<Name extends string>(
   sheet: Sheet,
@@ -25,18 +36,18 @@ export function tableOf<Name extends string>(
   const { grid, header, encoding, delimiter: separator } = sheet;
   const columns = Object.fromEntries([...places].map(([name, at]) => [name, header?.[at] || `column ${at + 1}`]));
   const line = (row: number): number => sheet.firstLine + (rows[row] ?? 0);
+  const cells = (name: Name): ((row: number) => string) => {
+    const place = places.get(name);
+    return (row) => (place === undefined ? '' : grid.cell(rows[row] ?? 0, place));
+  };
   return {
     settings,
     reading: { encoding, separator, columns, dateOrder: null, decimal: null, warnings: [...warnings] },
     line,
-    column(name): string[] {
-      const place = places.get(name);
-      return place === undefined ? new Array(rows.length).fill('') : rows.map((row) => grid.cell(row, place));
-    },
+    size: rows.length,
+    cells,
     refuse(row, name, problem): never {
-      const place = places.get(name);
-      const text = place === undefined ? '' : grid.cell(rows[row] ?? 0, place);
-      throw refusal(sheet.file, line(row), `${name} ${quoted(text)} ${problem}`);
+      throw refusal(sheet.file, line(row), `${name} ${quoted(cells(name)(row))} ${problem}`);
     },
   };
 }
