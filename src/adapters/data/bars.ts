@@ -6,7 +6,7 @@ import { type BarColumn, type Block, barBlocks } from './bar-columns.js';
 import { readDays } from './days.js';
 import { readNumbers } from './numbers.js';
 import { symbolAnywhere } from './symbols.js';
-import { byRow, type Table } from './table.js';
+import { byRow, someRow, type Table } from './table.js';
 
 /** A symbol is null where the file names none, and stands as written where it is no symbol. */
 export interface BarFile {
@@ -22,10 +22,9 @@ const INTRADAY_SHARE = 1 / 3;
 function rowsBySymbol({ table, label }: Block): Map<string, number[]> {
   const cellAt = table.cells('symbol');
   const spell = (text: string): string => symbolAnywhere(text, table.settings.market) ?? plainLine(text);
-  const all = byRow(table, (row) => row);
-  if (all.every((row) => cellAt(row) === '')) return new Map([[spell(label), all]]);
+  if (!someRow(table, (row) => cellAt(row) !== '')) return new Map([[spell(label), byRow(table, (row) => row)]]);
   const [bySymbol, byCell] = [new Map<string, number[]>(), new Map<string, number[]>()];
-  for (const row of all) {
+  for (let row = 0; row < table.size; row++) {
     const cell = cellAt(row);
     let rows = byCell.get(cell);
     if (rows === undefined) {

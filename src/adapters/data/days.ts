@@ -2,7 +2,7 @@ import { DAY_MS } from '../../domain/dates.js';
 import { marketOf } from '../../domain/market/index.js';
 import { clockOf } from './clock.js';
 import { type Moment, ORDERS, type Order, readMoment } from './moment.js';
-import { byRow, type Table } from './table.js';
+import { byRow, someRow, type Table } from './table.js';
 
 interface Candidate {
   order: Order;
@@ -55,11 +55,10 @@ export function momentsIn<Name extends string>(
   name: Name,
   cellAt = table.cells(name),
 ): (row: number) => Moment | undefined {
-  for (let row = 0; row < table.size; row++) {
-    if (!OPEN_SPELLING.test(cellAt(row))) continue;
+  if (someRow(table, (row) => OPEN_SPELLING.test(cellAt(row)))) {
     const { order, moments } = provenOrder(table, name, byRow(table, cellAt));
     table.reading.dateOrder = order;
-    return (at) => moments[at];
+    return (row) => moments[row];
   }
   if (table.size > 0 && /^(19|20)\d\d(\D|\d{4}$)/.test(cellAt(0))) table.reading.dateOrder = 'ymd';
   return (row) => readMoment(cellAt(row), 'ymd');

@@ -26,19 +26,26 @@ const NO_DATA = /^(\/\/|#|```|[[\]]?$)/;
 const isEntry = (value: unknown): value is Entry =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+/** One at a time, so that each is garbage before the next is cut. */
+function* linesOf(text: string): Generator<string> {
+  for (const [line] of text.matchAll(/[^\n]*\n?/g)) yield line;
+}
+
 /** One object a line, or one array of them, whose items are then counted as lines. */
 function entriesIn(text: string): { entries: Entry[]; lines: number[]; broken: NewsRows['broken'] } {
   const whole = text.trimStart().startsWith('[') ? jsonIn(text) : undefined;
   const found: ReturnType<typeof entriesIn> = { entries: [], lines: [], broken: [] };
-  const items = Array.isArray(whole) ? whole.map((item) => JSON.stringify(item)) : text.split('\n');
-  for (const [index, item] of items.entries()) {
+  const items = Array.isArray(whole) ? whole.map((item) => JSON.stringify(item)) : linesOf(text);
+  let number = 0;
+  for (const item of items) {
+    number++;
     const line = item.trim();
     if (NO_DATA.test(line)) continue;
     const value = line.startsWith('{') ? (jsonIn(line) ?? jsonIn(line.replace(/,?\s?},?$/, '}'))) : undefined;
     if (isEntry(value)) {
       found.entries.push(value);
-      found.lines.push(index + 1);
-    } else found.broken.push({ line: index + 1, text: line });
+      found.lines.push(number);
+    } else found.broken.push({ line: number, text: line });
   }
   return found;
 }

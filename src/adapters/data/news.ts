@@ -1,6 +1,7 @@
 import { parse } from 'node:path';
 import type { Headline } from '../../domain/data/types.js';
 import type { Market } from '../../domain/market/types.js';
+import { remembered } from '../../domain/remembered.js';
 import { plural, quoted } from '../../domain/text.js';
 import type { Reading, ReadSettings } from '../../ports/files.js';
 import { momentsIn } from './days.js';
@@ -8,7 +9,7 @@ import { tidy } from './decode.js';
 import { type NewsColumn, newsRows } from './news-rows.js';
 import { knownAt } from './news-time.js';
 import { symbolInFile } from './symbols.js';
-import { byRow, columnOf, type Table } from './table.js';
+import { someRow, type Table } from './table.js';
 
 export interface NewsFile {
   bySymbol: Map<string, Headline[]>;
@@ -24,19 +25,22 @@ const FAULTS = {
 };
 type Fault = keyof typeof FAULTS;
 
-function readTimes(table: Table<NewsColumn>, dates: string[], market: Market): number[] {
-  const clocks = columnOf(table, 'time');
-  const cells = dates.map((date, row) => {
-    const clock = clocks[row] ?? '';
+/** Reads by row when a headline was first known, or NaN. */
+function timesIn(table: Table<NewsColumn>, market: Market): (row: number) => number {
+  const [dateAt, clockAt] = [table.cells('published_at'), table.cells('time')];
+  const momentAt = momentsIn(table, 'published_at', (row) => {
+    const [date, clock] = [dateAt(row), clockAt(row)];
     return /^\d\d?:\d\d/.test(clock) && !date.includes(':') ? `${date} ${clock}` : date;
   });
-  const moments = byRow(
-    table,
-    momentsIn(table, 'published_at', (row) => cells[row] ?? ''),
-  );
   // A spreadsheet adds midnight to bare dates, which would make each headline known a day early.
-  const areDates = moments.every((moment) => !moment?.timeMs && (moment?.offsetMs ?? null) === null);
-  return moments.map((moment) => knownAt(moment && areDates ? { ...moment, timeMs: null } : moment, market));
+  const areDates = !someRow(table, (row) => {
+    const moment = momentAt(row);
+    return moment !== undefined && (Boolean(moment.timeMs) || moment.offsetMs !== null);
+  });
+  return (row) => {
+    const moment = momentAt(row);
+    return knownAt(moment && areDates ? { ...moment, timeMs: null } : moment, market);
+  };
 }
 
 /** A row that cannot be read is left out, with one warning for each kind of fault. */
@@ -47,22 +51,19 @@ export function readNews(bytes: Buffer, file: string, market: Market, settings: 
     const first = faults.get(kind) ?? { line, value, count: 0 };
     faults.set(kind, { ...first, count: first.count + 1 });
   };
-  const [dates, cells, texts] = [
-    columnOf(table, 'published_at'),
-    columnOf(table, 'symbol'),
-    columnOf(table, 'headline'),
-  ];
-  const [sources, origins, ownOrigin] = [columnOf(table, 'source'), columnOf(table, 'origin'), parse(file).name];
-  const symbols = new Map([...new Set(cells)].map((cell) => [cell, symbolInFile(cell, market)]));
+  const [dateAt, symbolAt, textAt] = [table.cells('published_at'), table.cells('symbol'), table.cells('headline')];
+  const [sourceAt, originAt, ownOrigin] = [table.cells('source'), table.cells('origin'), parse(file).name];
+  const timeAt = timesIn(table, market);
+  const symbolOf = remembered((cell: string) => symbolInFile(cell, market));
 
   const bySymbol = new Map<string, Headline[]>();
-  for (const [row, publishedMs] of readTimes(table, dates, market).entries()) {
-    const [symbol, text] = [symbols.get(cells[row] ?? ''), tidy(texts[row] ?? '')];
-    if (Number.isNaN(publishedMs)) leaveOut('time', table.line(row), dates[row]);
-    else if (symbol === undefined) leaveOut('symbol', table.line(row), cells[row]);
+  for (let row = 0; row < table.size; row++) {
+    const [publishedMs, symbol, text] = [timeAt(row), symbolOf(symbolAt(row)), tidy(textAt(row))];
+    if (Number.isNaN(publishedMs)) leaveOut('time', table.line(row), dateAt(row));
+    else if (symbol === undefined) leaveOut('symbol', table.line(row), symbolAt(row));
     else if (text === '') leaveOut('headline', table.line(row));
     else {
-      const [source, origin] = [tidy(sources[row] ?? '') || null, tidy(origins[row] ?? '') || ownOrigin];
+      const [source, origin] = [tidy(sourceAt(row)) || null, tidy(originAt(row)) || ownOrigin];
       if (!bySymbol.has(symbol)) bySymbol.set(symbol, []);
       bySymbol.get(symbol)?.push({ symbol, text, source, origin, publishedMs });
     }

@@ -23,7 +23,12 @@ export function byRow<Value>({ size }: Pick<Table<string>, 'size'>, read: (row: 
   return values;
 }
 
-/** Cells as strings take several times their size in the file, so the readers of bars keep none. */
+export function someRow({ size }: Pick<Table<string>, 'size'>, holds: (row: number) => boolean): boolean {
+  for (let row = 0; row < size; row++) if (holds(row)) return true;
+  return false;
+}
+
+/** Cells as strings take several times their size in the file, so the readers of bars and news keep none. */
 export const columnOf = <Name extends string>(table: Table<Name>, name: Name): string[] =>
   byRow(table, table.cells(name));
 
