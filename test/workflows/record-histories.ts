@@ -1,30 +1,25 @@
 // Records the histories that replay.test.ts replays, from an invented market. Run it with `npm run histories`.
-import { writeFileSync } from 'node:fs';
-import { historyToJSON } from '@temporalio/common/lib/proto-utils';
+// It writes only the missing ones: an old history is what shows that a change would break an open run.
+import { existsSync, writeFileSync } from 'node:fs';
+import { loadConfig } from '../../src/adapters/config/load.js';
 import { answerRun } from '../../src/desk/answer.js';
 import { tripKillSwitch } from '../../src/desk/kill.js';
+import { addSchedule } from '../../src/desk/schedules.js';
 import { atBroker, UNTHROTTLED } from '../durability/at-broker.js';
 import { ASK, CRASH_DAY, openRig } from '../durability/rig.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';
-import { HISTORIES, historyFile, ORDER_HISTORY } from './histories.js';
+import { clockAt } from '../support/clock.js';
+import { HISTORIES, historyFile, historyText, ORDER_HISTORY, SCHEDULE_HISTORY } from './histories.js';
 
 const rig = await openRig();
 const fake = fakeAlpaca();
 const broker = await atBroker(rig, fake, { AAA: {} });
 
-/** Takes out what names this machine: its folders, and the host name in identities and sticky queues. */
-function scrub(key: string, value: unknown) {
-  if (['identity', 'stackTrace', 'workerVersion', 'binaryChecksum'].includes(key)) return undefined;
-  if (key === 'taskQueue') return { name: 'bullpen' };
-  if (key !== 'data' || typeof value !== 'string') return value;
-  return Buffer.from(Buffer.from(value, 'base64').toString().replaceAll(rig.cwd, '.')).toString('base64');
-}
-
 async function record(name: string, workflowId = name) {
-  const { events } = JSON.parse(historyToJSON(await rig.client.workflow.getHandle(workflowId).fetchHistory()));
-  const lines = events.map((event: object) => JSON.stringify(event, scrub));
-  writeFileSync(historyFile(name), `{"events":[\n${lines.join(',\n')}\n]}\n`);
-  console.log(`${name}: ${lines.length} events`);
+  if (existsSync(historyFile(name))) return console.log(`${name}: kept`);
+  const history = await rig.client.workflow.getHandle(workflowId).fetchHistory();
+  writeFileSync(historyFile(name), historyText(history, rig.cwd));
+  console.log(`${name}: recorded`);
 }
 
 /** An order that rests, fills in part, is woken and fills, while its run waits. */
@@ -41,6 +36,23 @@ async function recordOrder(runId: string) {
   await rig.closed(runId);
   await rig.wait(() => rig.engine.closedAs(key), 'its life to end');
   await record(ORDER_HISTORY, key);
+}
+
+/** On a worker whose clock stands a little before the schedule's time. */
+async function recordFiring() {
+  const clock = clockAt('2025-05-23T08:59:40-04:00');
+  Object.assign(process.env, clock.env);
+  rig.ports.nowMs = clock.nowMs;
+  rig.desk.settingsOf = loadConfig;
+  rig.write('bullpen.yml', 'data: { source: files, path: market }');
+  await rig.worker.startStock();
+  await addSchedule(rig.desk, { name: 'daily' }, 'ada');
+  const schedule = rig.client.schedule.getHandle(`bullpen-${rig.ports.store.id}-daily`);
+  await schedule.trigger();
+  const { action } = await rig.wait(async () => (await schedule.describe()).info.recentActions[0], 'the firing');
+  await rig.client.workflow.getHandle(action.workflow.workflowId).result();
+  await rig.closed('demo-us-2025-05-22');
+  await record(SCHEDULE_HISTORY, action.workflow.workflowId);
 }
 
 try {
@@ -62,6 +74,7 @@ try {
     if (outcome !== expected) throw new Error(`The run "${name}" ended as ${outcome}, not ${expected}.`);
     await record(name);
   }
+  await recordFiring();
 } finally {
   await Promise.all([rig.close(), broker.close()]);
 }

@@ -3,12 +3,12 @@ import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
 import { workflowBundle } from '../../src/adapters/temporal/connection.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';
-import { HISTORIES, historyFile, ORDER_HISTORY, readable } from './histories.js';
+import { HISTORIES, historyFile, ORDER_HISTORY, readable, SCHEDULE_HISTORY } from './histories.js';
 
 Runtime.install({ logger: new DefaultLogger('ERROR', () => {}), telemetryOptions: { logging: { forward: {} } } });
 
 const code = readFileSync(workflowBundle().codePath, 'utf8');
-const names = [...Object.keys(HISTORIES), ORDER_HISTORY];
+const names = [...Object.keys(HISTORIES), ORDER_HISTORY, SCHEDULE_HISTORY];
 const textOf = (name: string) => readFileSync(historyFile(name), 'utf8');
 
 async function replayFaults(code: string) {
@@ -24,7 +24,7 @@ test('every committed history replays on the built workflow', async () => {
   expect(await replayFaults(code)).toEqual(Object.fromEntries(names.map((name) => [name, null])));
 });
 
-const UNREACHED = ['bad-data', 'awaited-orders', ORDER_HISTORY];
+const UNREACHED = ['bad-data', 'awaited-orders', ORDER_HISTORY, SCHEDULE_HISTORY];
 
 test('a workflow that drops a node fails the replay of every history that reached it', async () => {
   const changed = code.replace('await nodes.news_collector();', '');
