@@ -7,7 +7,7 @@ import { type BacktestOrder, backtestOrderSchema } from '../desk/backtests/shelf
 import type { Desk } from '../desk/desk.js';
 import { followRun } from '../desk/follow.js';
 import { listRuns, showRun } from '../desk/inspect.js';
-import { tripKillSwitch } from '../desk/kill.js';
+import { tripKillSwitch } from '../desk/kill/kill.js';
 import { type Caller, mayAct, type Role } from '../domain/access.js';
 import type { Backtest } from '../domain/backtest.js';
 import { BullpenError, messageOf } from '../domain/errors.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
 import type { Portfolio } from '../desk/account.js';
-import type { KillResult } from '../desk/kill.js';
+import type { KillResult } from '../desk/kill/kill.js';
 import type { OrderView } from '../domain/run/view.js';
 import { change } from './api.js';
 import { moment, plural } from './format.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useErrorBoundary, useRef, useState } from 'preact/hooks';
-import type { KillResult } from '../desk/kill.js';
+import type { KillResult } from '../desk/kill/kill.js';
 import type { Caller } from '../domain/access.js';
 import { messageOf, setToken } from './api.js';
 import { type Kill, KillBanner, KillButton } from './kill.js';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { openChannel, relay } from '../../src/activities/alerts/relay.js';
 import { startAlerts } from '../../src/desk/alerts/alerts.js';
-import { tripKillSwitch } from '../../src/desk/kill.js';
+import { tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { alertsSchema } from '../../src/domain/alerts/config.js';
 import { shadowProject } from '../../src/domain/release/release.js';
 import { draftEvent } from '../../src/domain/run/event.js';

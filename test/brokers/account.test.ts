@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { portfolio } from '../../src/desk/account.js';
-import { tripKillSwitch } from '../../src/desk/kill.js';
+import { tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { bookOf } from '../../src/domain/account/book.js';
 import { rulesOf } from '../activities/fixtures.js';
 import { atBroker } from './rig.js';

@@ -6,7 +6,7 @@ import { awaitAnswer } from '../../src/activities/approval.js';
 import { openRun } from '../../src/activities/opening.js';
 import { awaitOrders, stepOrder } from '../../src/activities/orders/execute.js';
 import { portfolio } from '../../src/desk/account.js';
-import { resumeTrading, tripKillSwitch } from '../../src/desk/kill.js';
+import { resumeTrading, tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { reconcileNow } from '../../src/desk/reconcile.js';
 import { startRun } from '../../src/desk/start.js';
 import { rulesOf } from '../activities/fixtures.js';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { stepOrder } from '../../src/activities/orders/execute.js';
-import { resumeTrading, tripKillSwitch } from '../../src/desk/kill.js';
+import { resumeTrading, tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { resolveOrder } from '../../src/desk/resolve.js';
 import { auditOf, rulesOf, trading } from '../activities/fixtures.js';
 import { atBroker } from './rig.js';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { answerRun } from '../../src/desk/answer.js';
 import { showRun } from '../../src/desk/inspect.js';
-import { resumeTrading } from '../../src/desk/kill.js';
+import { resumeTrading } from '../../src/desk/kill/kill.js';
 import { dec } from '../../src/domain/money.js';
 import { marketFiles } from '../support/market.js';
 import { ASK, CRASH_DAY, MARKET } from './rig.js';

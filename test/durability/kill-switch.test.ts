@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { answerRun, cancelRun } from '../../src/desk/answer.js';
 import { followRun } from '../../src/desk/follow.js';
 import { showRun } from '../../src/desk/inspect.js';
-import { resumeTrading, tripKillSwitch } from '../../src/desk/kill.js';
+import { resumeTrading, tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { startRun } from '../../src/desk/start.js';
 import { NODE_NAMES } from '../../src/domain/run/nodes.js';
 import type { RunView } from '../../src/domain/run/view.js';

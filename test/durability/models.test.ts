@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { cancelRun } from '../../src/desk/answer.js';
-import { resumeTrading, tripKillSwitch } from '../../src/desk/kill.js';
+import { resumeTrading, tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { until, workspace } from '../support/cli.js';
 import { type Script, type SeenCall, startModelServer } from '../support/model-server.js';
 import { DAY, MARKET, openRig, type Rig, trades } from './rig.js';

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { startWatchdog } from '../../src/activities/watchdog.js';
-import { resumeTrading } from '../../src/desk/kill.js';
+import { resumeTrading } from '../../src/desk/kill/kill.js';
 import { draftEvent } from '../../src/domain/run/event.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';
 import { atBroker, UNTHROTTLED } from './at-broker.js';

@@ -9,7 +9,7 @@ import { traderFor } from '../../src/activities/trader.js';
 import { localCommons } from '../../src/adapters/http/commons.js';
 import type { Desk } from '../../src/desk/desk.js';
 import { openErrand } from '../../src/desk/errand.js';
-import { tripKillSwitch } from '../../src/desk/kill.js';
+import { tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { bookFill } from '../../src/domain/account/bookkeeping.js';
 import type { Intent } from '../../src/domain/orders/order.js';
 import type { Ports } from '../../src/ports/index.js';

@@ -6,7 +6,7 @@ import { redisBeacon } from '../../src/adapters/redis/beacon.js';
 import { streamWriter } from '../../src/cli/render/stream.js';
 import { penFor } from '../../src/cli/terminal.js';
 import { checkpointAt } from '../../src/desk/inspect.js';
-import { tripKillSwitch } from '../../src/desk/kill.js';
+import { tripKillSwitch } from '../../src/desk/kill/kill.js';
 import type { StreamItem } from '../../src/desk/streams/items.js';
 import { openStream, streamRun } from '../../src/desk/streams/stream.js';
 import { revokeToken } from '../../src/desk/tokens.js';

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { redisBeacon } from '../../src/adapters/redis/beacon.js';
-import { tripKillSwitch } from '../../src/desk/kill.js';
+import { tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { readMetrics } from '../../src/desk/monitoring/metrics.js';
 import { checkReadiness } from '../../src/desk/monitoring/readiness.js';
 import { testApi } from '../support/api.js';

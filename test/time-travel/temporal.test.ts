@@ -3,7 +3,7 @@ import { createRun } from '../../src/activities/journal.js';
 import { pinAccount } from '../../src/activities/opening.js';
 import { answerRun, cancelRun } from '../../src/desk/answer.js';
 import { followRun } from '../../src/desk/follow.js';
-import { resumeTrading, tripKillSwitch } from '../../src/desk/kill.js';
+import { resumeTrading, tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { continueRun } from '../../src/desk/pause.js';
 import { configSchema } from '../../src/domain/config.js';
 import type { NodeName } from '../../src/domain/run/nodes.js';

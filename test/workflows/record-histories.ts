@@ -3,7 +3,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { loadConfig } from '../../src/adapters/config/load.js';
 import { answerRun } from '../../src/desk/answer.js';
-import { tripKillSwitch } from '../../src/desk/kill.js';
+import { tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { addSchedule } from '../../src/desk/schedules.js';
 import { atBroker, UNTHROTTLED } from '../durability/at-broker.js';
 import { ASK, CRASH_DAY, openRig } from '../durability/rig.js';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { flushAlerts } from '../../desk/alerts/alerts.js';
-import { type KillResult, type ResumeResult, resumeTrading, tripKillSwitch } from '../../desk/kill.js';
+import { type KillResult, type ResumeResult, resumeTrading, tripKillSwitch } from '../../desk/kill/kill.js';
 import { isEnded } from '../../domain/orders/states.js';
 import { plural } from '../../domain/text.js';
 import { openNotifier } from '../../wiring/notifier.js';

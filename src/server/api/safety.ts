@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { inbox, requestSchema } from '../../desk/browse.js';
-import { resumeTrading, tripKillSwitch } from '../../desk/kill.js';
+import { resumeTrading, tripKillSwitch } from '../../desk/kill/kill.js';
 import { answerPlan } from '../../desk/remote.js';
 import { reasonSchema } from '../../domain/risk/verdict.js';
 import { runErrorSchema } from '../../domain/run/state.js';

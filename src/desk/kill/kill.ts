@@ -1,22 +1,22 @@
-import { cancelEverywhere, enforceKill } from '../activities/ending.js';
-import type { Sweep } from '../activities/orders/cancel.js';
-import { randomId } from '../activities/random-id.js';
-import { type Account, profitOf } from '../domain/account/account.js';
-import { settle } from '../domain/account/bookkeeping.js';
-import { isStoreFault, messageOf } from '../domain/errors.js';
-import { KILLED } from '../domain/orders/claim.js';
-import { isEnded } from '../domain/orders/states.js';
-import type { Reason } from '../domain/risk/verdict.js';
-import { draftEvent, type EventScope } from '../domain/run/event.js';
-import type { RunError } from '../domain/run/state.js';
-import { type OrderView, orderView } from '../domain/run/view.js';
-import type { Ports } from '../ports/index.js';
-import type { Kill } from '../ports/store.js';
-import { chooseAccount } from './account.js';
-import type { Desk } from './desk.js';
+import { cancelEverywhere, enforceKill } from '../../activities/ending.js';
+import type { Sweep } from '../../activities/orders/cancel.js';
+import { randomId } from '../../activities/random-id.js';
+import { type Account, profitOf } from '../../domain/account/account.js';
+import { settle } from '../../domain/account/bookkeeping.js';
+import { isStoreFault, messageOf } from '../../domain/errors.js';
+import { KILLED } from '../../domain/orders/claim.js';
+import { isEnded } from '../../domain/orders/states.js';
+import type { Reason } from '../../domain/risk/verdict.js';
+import { draftEvent, type EventScope } from '../../domain/run/event.js';
+import type { RunError } from '../../domain/run/state.js';
+import { type OrderView, orderView } from '../../domain/run/view.js';
+import type { Ports } from '../../ports/index.js';
+import type { Kill } from '../../ports/store.js';
+import { chooseAccount } from '../account.js';
+import type { Desk } from '../desk.js';
+import { signatureOf } from '../signature.js';
 import { flattenAccount } from './flatten.js';
-import { cancelUnrecorded, killWithoutStore, RETRY_MS } from './kill-unbooked.js';
-import { signatureOf } from './signature.js';
+import { cancelUnrecorded, killWithoutStore, RETRY_MS } from './unbooked.js';
 
 /** The switch covers the whole home. The config only labels the event, so a broken one must not stand in the way. */
 function scopeFor(desk: Desk, action: string): EventScope {

@@ -1,17 +1,17 @@
-import { reconcileAccount } from '../activities/account/reconcile.js';
-import { loadRun } from '../activities/journal.js';
-import { meetBroker } from '../activities/opening.js';
-import { sendOrders } from '../activities/orders/execute.js';
-import { advanceOrder } from '../activities/orders/life.js';
-import { type Trader, traderFor } from '../activities/trader.js';
-import type { Account } from '../domain/account/account.js';
-import { bookOf, isOurs, sharesFree, worstCase } from '../domain/account/book.js';
-import { isSimulated } from '../domain/config.js';
-import { digestOf } from '../domain/digest.js';
-import type { Intent, Order } from '../domain/orders/order.js';
-import { isEnded } from '../domain/orders/states.js';
-import type { Ports } from '../ports/index.js';
-import { openErrand } from './errand.js';
+import { reconcileAccount } from '../../activities/account/reconcile.js';
+import { loadRun } from '../../activities/journal.js';
+import { meetBroker } from '../../activities/opening.js';
+import { sendOrders } from '../../activities/orders/execute.js';
+import { advanceOrder } from '../../activities/orders/life.js';
+import { type Trader, traderFor } from '../../activities/trader.js';
+import type { Account } from '../../domain/account/account.js';
+import { bookOf, isOurs, sharesFree, worstCase } from '../../domain/account/book.js';
+import { isSimulated } from '../../domain/config.js';
+import { digestOf } from '../../domain/digest.js';
+import type { Intent, Order } from '../../domain/orders/order.js';
+import { isEnded } from '../../domain/orders/states.js';
+import type { Ports } from '../../ports/index.js';
+import { openErrand } from '../errand.js';
 
 /** How long the command follows its sells. A worker takes over what is open after that. */
 const PATIENCE_MS = 30_000;

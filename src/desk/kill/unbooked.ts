@@ -1,17 +1,17 @@
-import { loadRun } from '../activities/journal.js';
-import type { Sweep } from '../activities/orders/cancel.js';
-import { accountFamilyOf } from '../domain/account/account.js';
-import { type Config, isSimulated } from '../domain/config.js';
-import { BullpenError, messageOf } from '../domain/errors.js';
-import { marketOf } from '../domain/market/index.js';
-import { type Order, plannedOrder } from '../domain/orders/order.js';
-import { applyReport, type BrokerOrder } from '../domain/orders/report.js';
-import { isEnded, isOut } from '../domain/orders/states.js';
-import { lackedBy } from '../domain/orders/unrecorded.js';
-import { plural } from '../domain/text.js';
-import type { Broker } from '../ports/broker.js';
-import type { Ports } from '../ports/index.js';
-import type { Desk } from './desk.js';
+import { loadRun } from '../../activities/journal.js';
+import type { Sweep } from '../../activities/orders/cancel.js';
+import { accountFamilyOf } from '../../domain/account/account.js';
+import { type Config, isSimulated } from '../../domain/config.js';
+import { BullpenError, messageOf } from '../../domain/errors.js';
+import { marketOf } from '../../domain/market/index.js';
+import { type Order, plannedOrder } from '../../domain/orders/order.js';
+import { applyReport, type BrokerOrder } from '../../domain/orders/report.js';
+import { isEnded, isOut } from '../../domain/orders/states.js';
+import { lackedBy } from '../../domain/orders/unrecorded.js';
+import { plural } from '../../domain/text.js';
+import type { Broker } from '../../ports/broker.js';
+import type { Ports } from '../../ports/index.js';
+import type { Desk } from '../desk.js';
 
 // The cancels of a kill that the ledger cannot book: it lacks their orders, or it cannot be written.
 
