@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
 import { readLimits } from '../adapters/config/load.js';
 import { storedCopies } from '../adapters/copies/index.js';
 import { filesSource } from '../adapters/data/files.js';
@@ -12,7 +13,6 @@ import { feedOf } from '../adapters/live/feed.js';
 import { liveSource } from '../adapters/live/source.js';
 import { outsideWorld } from '../adapters/outside/index.js';
 import { pluginLoader } from '../adapters/plugins/loader.js';
-import { keepRecent } from '../adapters/recent.js';
 import { nudging } from '../adapters/redis/nudging.js';
 import { buildName } from '../adapters/services/build.js';
 import { hasMoved, openStore } from '../adapters/store/index.js';
@@ -41,14 +41,16 @@ function openSource(config: Config, wire: Wire, copies: Copies | undefined): Mar
   return liveSource(feeds, config.data, market, wire.nowMs);
 }
 
-/** A source keeps what it has parsed, so a worker holds on to the few that it used last. */
-const SOURCES_KEPT = 4;
+/** A source keeps what it has parsed, so a worker holds on to those that its accounts are using, and no others. */
+const SOURCES_KEPT = { max: 64, ttl: 600_000, ttlAutopurge: true };
 
 function sources(wire: Wire, copies: Copies | undefined): Ports['sourceFor'] {
-  const kept = new Map<string, MarketSource>();
+  const kept = new LRUCache<string, MarketSource>(SOURCES_KEPT);
   return (config) => {
     const key = JSON.stringify([config.market, config.closures, config.data, config.broker.live]);
-    return keepRecent(kept, key, kept.get(key) ?? openSource(config, wire, copies), SOURCES_KEPT);
+    const source = kept.get(key) ?? openSource(config, wire, copies);
+    kept.set(key, source);
+    return source;
   };
 }
 

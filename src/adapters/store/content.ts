@@ -1,10 +1,10 @@
+import { LRUCache } from 'lru-cache';
 import { decodeSnapshot, encodeSnapshot } from '../../domain/data/snapshot-codec.js';
 import type { Snapshot } from '../../domain/data/types.js';
 import { sha256 } from '../../domain/digest.js';
 import { BullpenError } from '../../domain/errors.js';
 import type { Texts } from '../../ports/models.js';
 import type { DocumentAccess, Documents, Snapshots } from '../../ports/store.js';
-import { keepRecent } from '../recent.js';
 import { type Database, parseDoc, type Sql } from './database.js';
 
 /** Known content is stamped anew, which keeps a prune from taking it before the caller's step names it. */
@@ -29,21 +29,25 @@ export const sqlTexts = (db: Database): Texts => ({
   get: async (hash) => Buffer.from(await getBlob(db.sql, hash)).toString(),
 });
 
-/** Every node of a run reads the same snapshot, and runs of one day share it. */
-const SNAPSHOTS_CACHED = 4;
+/** Every node of a run reads the same snapshot, so there is room for those of many small runs, or of four of any size. */
+const CACHE_BYTES = 32_000_000;
 
 export function sqlSnapshots(db: Database): Snapshots {
-  const cache = new Map<string, Snapshot>();
-  const remember = (hash: string, snapshot: Snapshot): Snapshot => keepRecent(cache, hash, snapshot, SNAPSHOTS_CACHED);
+  const cache = new LRUCache<string, Snapshot>({ maxSize: CACHE_BYTES });
+  const remember = (hash: string, snapshot: Snapshot, { length }: Uint8Array): Snapshot => {
+    cache.set(hash, snapshot, { size: Math.min(length, CACHE_BYTES / 4) });
+    return snapshot;
+  };
+  const read = (hash: string, bytes: Uint8Array): Snapshot => remember(hash, decodeSnapshot(bytes), bytes);
   return {
     async put(snapshot): Promise<string> {
       const bytes = encodeSnapshot(snapshot);
       const hash = sha256(bytes);
       await db.write((tx, seq) => putBlob(tx, seq, bytes, hash));
-      remember(hash, snapshot);
+      remember(hash, snapshot, bytes);
       return hash;
     },
-    get: async (hash) => remember(hash, cache.get(hash) ?? decodeSnapshot(await getBlob(db.sql, hash))),
+    get: async (hash) => cache.get(hash) ?? read(hash, await getBlob(db.sql, hash)),
   };
 }
 
