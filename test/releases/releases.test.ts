@@ -10,7 +10,7 @@ import { openPorts } from '../../src/wiring/ports.js';
 import { sandboxOf } from '../../src/wiring/sandbox.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';
 import { serveFake } from '../support/brokers/fake.js';
-import { workspace } from '../support/cli.js';
+import { until, workspace } from '../support/cli.js';
 import { clockAt } from '../support/clock.js';
 import { startPostgres } from '../support/postgres.js';
 import { BROKER_PORT, OPEN, parsePrinted, RELEASES, type Release } from './release.js';
@@ -74,7 +74,7 @@ describe.each(readdirSync(RELEASES))('a home made by %s', (version) => {
     expect(faults).toEqual(histories.map(() => undefined));
   });
 
-  test('carries each open run to its end, and does not send its open order again', async () => {
+  test('carries its waiting runs to their end, and books its open order without sending it again', async () => {
     const fake = fakeAlpaca({ nowMs: clockAt(release.endedAt).nowMs });
     fake.orders.push(...structuredClone(release.broker.orders));
     for (const [symbol, price] of release.broker.prices) fake.prices.set(symbol, price);
@@ -89,8 +89,8 @@ describe.each(readdirSync(RELEASES))('a home made by %s', (version) => {
     const continued = await json('continue', OPEN.paused, '--no-wait');
     const ended = continued.exit === 3 ? await json('approve', OPEN.paused) : continued;
     expect(ended).toMatchObject({ exit: 0, outcome: 'executed' });
-    const again = ['order', 'buy', 'AAA', '10', '--id', OPEN.atBroker, '--config', 'alpaca.yml'];
-    expect(await json(...again)).toMatchObject({ exit: 0, orders: [{ status: 'filled', filledQuantity: 10 }] });
+    const order = async () => (await json('show', OPEN.atBroker)).orders[0];
+    await until(async () => (await order()).status === 'filled', 'the fill to be booked');
     expect(broker.calls.filter(({ kind }) => kind === 'submit')).toEqual([]);
     expect(await json('audit')).toMatchObject({ ok: true });
   });
