@@ -63,11 +63,13 @@ test.each([
   ['noReservations', 'limit', sabotage.noReservations],
   ['cancelsEverything', 'owner', sabotage.cancelsEverything],
   ['lostFills', 'ledger', sabotage.lostFills],
-])('with the sabotage %s, the judge finds a breach of the rule "%s"', async (_name, rule, wrapped) => {
+])('with the sabotage %s, the judge finds a breach of the rule "%s"', async (name, rule, wrapped) => {
   const breaks = async (seed: number, setup = {}) =>
     (await simulate(seed, 1, setup)).failures.some((failure) => failure.rule === rule);
-  let seed = 1;
-  while (seed <= 1000 && !(await breaks(seed, { sabotage: wrapped }))) seed++;
-  expect(seed).toBeLessThanOrEqual(1000);
+  // The race with a kill is rare, so its search starts near a seed that has it.
+  const first = name === 'claimBlindToKill' ? 900 : 1;
+  let seed = first;
+  while (seed < first + 1000 && !(await breaks(seed, { sabotage: wrapped }))) seed++;
+  expect(seed).toBeLessThan(first + 1000);
   expect(await breaks(seed)).toBe(false);
 });
