@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
 import { NativeConnection } from '@temporalio/worker';
 import { createActivities } from './activities/index.js';
 import { watchSchedules } from './activities/schedules/watch.js';
@@ -27,6 +28,8 @@ export interface WorkerSetup extends Tuning {
 }
 
 export async function runWorker(setup: WorkerSetup): Promise<void> {
+  // Left alone, V8 lets garbage grow to three times what is in use before it collects any.
+  setFlagsFromString('--heap-growing-percent=30');
   const log = openLog();
   installRuntime(log);
   await serve(await openPortsPatiently(log, setup.until), setup);
