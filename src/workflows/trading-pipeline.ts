@@ -22,6 +22,7 @@ import {
   APPROVAL_SIGNAL,
   type Ending,
   MODEL_TASK_QUEUE,
+  type Opened,
   type RunRef,
   SEARCH_ATTRIBUTES,
   STATE_QUERY,
@@ -129,6 +130,13 @@ function endingOf(error: unknown): Ending {
   };
 }
 
+/** A workflow that failed here could record no ending, and the store would show its run as running for ever. */
+const open = (runId: string, input: unknown): Promise<Opened> =>
+  nodes.open_run(runId, input).catch((error: unknown) => {
+    if (endingOf(error).errors?.[0]?.code !== 'store_unavailable') throw error;
+    return records.open_run(runId, input);
+  });
+
 /** One run. `input` is `{ asOf?, symbols? }` or nothing; the first activity checks it. */
 export async function tradingPipeline(input?: unknown): Promise<RunResult> {
   const progress = new Progress();
@@ -137,7 +145,7 @@ export async function tradingPipeline(input?: unknown): Promise<RunResult> {
 
   const runId = workflowInfo().workflowId;
   const { ref, kind, start, indexed, watched, pauseBefore, slow } = await CancellationScope.nonCancellable(() =>
-    nodes.open_run(runId, input ?? {}),
+    open(runId, input ?? {}),
   );
   progress.indexed = indexed;
   progress.add(start);
