@@ -134,7 +134,7 @@ export async function openRun(ports: Ports, defaults: () => Settings, runId: str
     const asOf = await resolveAsOf(ports, settings.config, input.asOf);
     const symbols = await resolveSymbols(ports, { kind: 'run', config: settings.config, asOf }, input.symbols ?? []);
     const pinned = await pinAccount(ports, 'run', settings.config, asOf);
-    await ports.copies?.refresh(settings.path, settings.config.data.path);
+    await ports.copies?.refresh(null, settings.config.data.path);
     await createRun(ports, {
       ...(await underStable(ports, { ...settings, ...pinned })),
       runId,

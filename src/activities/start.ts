@@ -135,7 +135,8 @@ export async function startRun(starter: Starter, request: StartRequest): Promise
     // Only a new run is refused: one that has begun may have exits to finish.
     refuseNamesakes(settled.config, await ports.plugins.load(settled.plugins ?? []));
     if (trades) await requireRedis(starter, config);
-    await ports.copies?.refresh(terms.path, settled.config.data.path);
+    // A worker's own config file may be an old one, which must not loosen the limits that a person has set.
+    await ports.copies?.refresh(ports.engine === null ? terms.path : null, settled.config.data.path);
     if (await createRun(ports, { ...settled, runId, pauseBefore: request.pauseBefore }))
       return { runId, known: false, ...(settled !== asked && { pinned: true }) };
   }

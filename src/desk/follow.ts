@@ -46,13 +46,14 @@ export async function followRun(desk: Desk, runId: string, follower: Follower): 
   const { engine, lost } = await desk.session();
   const bell = doorbell(POLL_MS);
   const over = new AbortController();
-  let leave: boolean | { error: unknown } = false;
-  const leaveWith = (how: typeof leave): void => {
-    leave ||= how;
+  /** Why to stop following before the run ends: an error, or null if the follower has seen enough. The first counts. */
+  const departures: unknown[] = [];
+  const leave = (error: unknown = null): void => {
+    departures.push(error);
     bell.ring();
   };
   const stopped = `The services were stopped before run ${runId} ended. Repeat the command to resume it.`;
-  void lost.then(() => leaveWith({ error: new BullpenError('services_stopped', stopped) }));
+  void lost.then(() => leave(new BullpenError('services_stopped', stopped)));
   const unlisten = await desk.ports.beacon
     ?.listen((notice) => (notice.runId ?? runId) === runId && bell.ring())
     .catch(() => undefined);
@@ -65,19 +66,17 @@ export async function followRun(desk: Desk, runId: string, follower: Follower): 
       for (const step of stored.steps.slice(seen)) follower.onStep?.(step);
       seen = stored.steps.length;
       if (isFinal(statusOf(stored))) break;
-      if (stored.steps.at(-1)?.update.pausedBefore) return await viewOf(desk, stored);
-      if (leave)
-        return leave === true ? await viewOf(desk, stored) : Promise.reject((leave as { error: unknown }).error);
+      if (stored.steps.at(-1)?.update.pausedBefore || departures[0] === null) return await viewOf(desk, stored);
+      if (departures.length > 0) throw departures[0];
       if (statusOf(stored) === 'awaiting_human' && !asked) {
         asked = true;
-        follower.onWaiting?.(await viewOf(desk, stored), over.signal).then(
-          (stay) => leaveWith(!stay),
-          (error: unknown) => leaveWith({ error }),
-        );
+        follower
+          .onWaiting?.(await viewOf(desk, stored), over.signal)
+          .then((stay) => (stay ? bell.ring() : leave()), leave);
       }
       if (stored.steps.at(-1)?.key === MARKET_STEP) {
         const { orders } = await viewOf(desk, stored);
-        if (follower.onOrders?.(orders) === false) leaveWith(true);
+        if (follower.onOrders?.(orders) === false) leave();
       }
       if (Date.now() - checkedMs > LIVENESS_MS) {
         await endIfOrphaned(desk, engine, stored);

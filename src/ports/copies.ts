@@ -5,8 +5,8 @@ import type { Selection, Settings } from './index.js';
 
 /** The store's copies of a user's config and data files, for workers on machines that do not have them. */
 export interface Copies {
-  /** Does nothing about a file that this machine does not have. */
-  refresh(configPath: string, dataPath?: string | null): Promise<void>;
+  /** Does nothing about a null path, or a file that this machine does not have. */
+  refresh(configPath: string | null, dataPath?: string | null): Promise<void>;
   /** The limits in the copy of a run's config file, if there is one. */
   limitsOf(run: RunRecord): Promise<Limits | null>;
   settingsOf(selection: Selection): Promise<Settings>;

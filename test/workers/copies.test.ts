@@ -1,6 +1,7 @@
 import { appendFileSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { startRun } from '../../src/activities/start.js';
 import { loadConfig } from '../../src/adapters/config/load.js';
 import { storedCopies } from '../../src/adapters/copies/index.js';
 import { filesSource } from '../../src/adapters/data/files.js';
@@ -107,4 +108,19 @@ test("a schedule's settings come from the copy, prompts included, only where the
   writeFileSync(path, 'risk: { restrcted: [AAA] }');
   await copies.refresh(path);
   await expect(copies.limitsOf({ configPath: path, market: 'us' })).rejects.toThrow(/restricted/);
+});
+
+test("a worker that starts a run leaves the copy of the config as a person's command made it", async () => {
+  const { cwd, copies } = await machines({ 'bullpen.yml': 'risk: { restricted: [AAA] }' });
+  const ports = Object.assign(await testPorts(), { copies });
+  const restricted = async (id: string) => {
+    await startRun({ ports, settings: () => loadConfig({ cwd }) }, { kind: 'run', id });
+    return (await copies.limitsOf({ configPath: join(cwd, 'bullpen.yml'), market: 'us' }))?.restricted;
+  };
+  expect(await restricted('by-hand')).toEqual(['AAA']);
+  writeFileSync(join(cwd, 'bullpen.yml'), 'risk: { restricted: [] }');
+  ports.engine = {};
+  expect(await restricted('by-a-worker')).toEqual(['AAA']);
+  ports.engine = null;
+  expect(await restricted('by-hand-again')).toEqual([]);
 });

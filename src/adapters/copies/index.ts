@@ -6,7 +6,7 @@ import { copyData, dataAnywhere } from './data.js';
 /** `folder` is where this machine lays out the data that it lacks. */
 export const storedCopies = (documents: Documents, folder: string): Copies => ({
   async refresh(configPath, dataPath): Promise<void> {
-    await copyConfig(documents, configPath);
+    if (configPath) await copyConfig(documents, configPath);
     if (dataPath) await copyData(documents, dataPath);
   },
   limitsOf: (run) => copiedLimits(documents, run),

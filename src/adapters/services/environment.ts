@@ -7,18 +7,19 @@ type Env = NodeJS.ProcessEnv;
 
 const SHARED = ['TEMPORAL_ADDRESS', 'DATABASE_URL', 'REDIS_URL'];
 
-async function withTemporalAddress(env: Env): Promise<Env> {
+async function withTemporalProfile(env: Env): Promise<Env> {
   // Spares most commands the time that loading the SDK's reader takes.
   if (!Object.keys(env).some((name) => name.startsWith('TEMPORAL_'))) return env;
-  const { address, tls } = (await import('../temporal/settings.js')).temporalSettings(env).connectionOptions;
-  if (address) return { ...env, TEMPORAL_ADDRESS: address };
+  const { namespace, connectionOptions } = (await import('../temporal/settings.js')).temporalSettings(env);
+  const { address, tls } = connectionOptions;
+  if (address) return { ...env, TEMPORAL_ADDRESS: address, TEMPORAL_NAMESPACE: namespace };
   if (!tls) return env;
   throw new InputError('An API key or TLS is set for Temporal, but no address. Set TEMPORAL_ADDRESS, or unset them.');
 }
 
-/** The environment in which the services run: checked, and with the address that a Temporal profile gives. */
+/** The environment in which the services run: checked, and with the address and namespace that a profile gives. */
 export async function checkedEnvironment(given: Env): Promise<Env> {
-  const env = await withTemporalAddress(given);
+  const env = await withTemporalProfile(given);
   if (env.REDIS_URL) checkRedisUrl(env.REDIS_URL);
   if (env.BULLPEN_WORKER && !['local', 'remote'].includes(env.BULLPEN_WORKER)) {
     throw new InputError(`BULLPEN_WORKER is ${quoted(env.BULLPEN_WORKER)}; expected local or remote.`);

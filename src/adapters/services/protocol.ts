@@ -6,6 +6,7 @@ import { jsonIn } from '../json.js';
 /** Servers that the user runs. They travel by environment and socket, never by file: a URL may hold a password. */
 export interface Addresses {
   temporal: string | null;
+  namespace: string;
   redis: string | null;
 }
 
@@ -28,6 +29,7 @@ export type Reply =
 
 export const addressesIn = (env: NodeJS.ProcessEnv): Addresses => ({
   temporal: env.TEMPORAL_ADDRESS || null,
+  namespace: env.TEMPORAL_NAMESPACE || 'default',
   redis: env.REDIS_URL || null,
 });
 

@@ -138,13 +138,16 @@ export class Supervisor {
   }
 
   private conflictWith({ addresses }: Acquire): string | undefined {
+    const refusal = (started: string): string =>
+      `The services of ${this.launch.home} were started ${started}. Do the same here, or run "bullpen down" first.`;
     const differs = (['temporal', 'redis'] as const).find(
       (name) => addresses[name] !== this.addresses[name] && addresses[name] !== this.endpoints[name],
     );
-    if (!differs) return undefined;
-    const variable = differs === 'temporal' ? 'TEMPORAL_ADDRESS' : 'REDIS_URL';
-    const started = this.addresses[differs] ? `with another ${variable}` : `without ${variable}`;
-    return `The services of ${this.launch.home} were started ${started}. Do the same here, or run "bullpen down" first.`;
+    if (differs) {
+      const variable = differs === 'temporal' ? 'TEMPORAL_ADDRESS' : 'REDIS_URL';
+      return refusal(this.addresses[differs] ? `with another ${variable}` : `without ${variable}`);
+    }
+    return addresses.namespace === this.addresses.namespace ? undefined : refusal('with another TEMPORAL_NAMESPACE');
   }
 
   private refuseIfWaiting(socket: Socket, hold: Hold, timeoutMs: number): void {

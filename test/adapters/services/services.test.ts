@@ -253,11 +253,17 @@ test('configured servers are passed on, must match between commands, and leave n
       .acquire(CLIENT)
       .catch((error) => error);
   const errors = await Promise.all(
-    [{ TEMPORAL_ADDRESS: '' }, { REDIS_URL: `${REDIS_URL}/1` }, { REDIS_URL: 'hunter2' }].map(refusal),
+    [
+      { TEMPORAL_ADDRESS: '' },
+      { TEMPORAL_NAMESPACE: 'other' },
+      { REDIS_URL: `${REDIS_URL}/1` },
+      { REDIS_URL: 'hunter2' },
+    ].map(refusal),
   );
   expect(errors.every((error) => error instanceof InputError)).toBe(true);
   expect(errors.map((error) => error.message)).toEqual([
     expect.stringContaining('with another TEMPORAL_ADDRESS'),
+    expect.stringContaining('with another TEMPORAL_NAMESPACE'),
     expect.stringContaining('with another REDIS_URL'),
     expect.stringContaining('not a Redis URL'),
   ]);
