@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { sampleSource } from '../src/adapters/data/sample.js';
+import { sampleSource } from '../src/adapters/data/sample/source.js';
 import { barAt, type Series } from '../src/domain/data/series.js';
 import { marketOf } from '../src/domain/market/index.js';
 

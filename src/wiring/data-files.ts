@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { loadConfig } from '../adapters/config/load.js';
-import { dataFiles } from '../adapters/data/data-files.js';
+import { dataFiles } from '../adapters/data/files/data-files.js';
 import { marketOf } from '../domain/market/index.js';
 import type { DataFiles, ReadSettings } from '../ports/files.js';
 

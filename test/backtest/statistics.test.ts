@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { randomStream } from '../../src/adapters/data/sample-random.js';
+import { randomStream } from '../../src/adapters/data/sample/random.js';
 import { averageRule, follow, macdRule } from '../../src/backtest/baselines.js';
 import { excessOver } from '../../src/backtest/bootstrap.js';
 import { metricsOf } from '../../src/backtest/metrics.js';

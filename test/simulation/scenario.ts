@@ -1,4 +1,4 @@
-import { type Random, randomStream } from '../../src/adapters/data/sample-random.js';
+import { type Random, randomStream } from '../../src/adapters/data/sample/random.js';
 import { type Config, configSchema } from '../../src/domain/config.js';
 import { marketOf } from '../../src/domain/market/index.js';
 import type { Intent } from '../../src/domain/orders/order.js';

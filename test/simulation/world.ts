@@ -1,4 +1,4 @@
-import { randomStream } from '../../src/adapters/data/sample-random.js';
+import { randomStream } from '../../src/adapters/data/sample/random.js';
 import { localCommons } from '../../src/adapters/http/commons.js';
 import type { Order } from '../../src/domain/orders/order.js';
 import type { Broker } from '../../src/ports/broker.js';

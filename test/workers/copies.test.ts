@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { startRun } from '../../src/activities/start.js';
 import { loadConfig } from '../../src/adapters/config/load.js';
 import { storedCopies } from '../../src/adapters/copies/index.js';
-import { filesSource } from '../../src/adapters/data/files.js';
+import { filesSource } from '../../src/adapters/data/files/source.js';
 import { marketOf } from '../../src/domain/market/index.js';
 import { marketFiles } from '../support/market.js';
 import { testPorts } from '../support/ports.js';

@@ -7,7 +7,7 @@ import { nameFault } from '../../domain/plugins/names.js';
 import { parseSymbol, toSymbol } from '../../domain/symbol.js';
 import { quoted } from '../../domain/text.js';
 import type { Interest, Selection, Settings } from '../../ports/index.js';
-import { orRefusal } from '../data/file-cache.js';
+import { orRefusal } from '../data/files/file-cache.js';
 import { pinFile } from '../plugins/pin.js';
 import { parseSettings } from './document.js';
 import { explain } from './explain.js';

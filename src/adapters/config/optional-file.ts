@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { InputError, messageOf } from '../../domain/errors.js';
-import { decodeText } from '../data/decode.js';
+import { decodeText } from '../data/tables/decode.js';
 
 export type ReadText = typeof readOptionalText;
 

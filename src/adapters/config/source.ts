@@ -5,7 +5,7 @@ import { baseUrlSchema } from '../../domain/models/config.js';
 import { toSymbol } from '../../domain/symbol.js';
 import { quoted } from '../../domain/text.js';
 import type { Interest, Selection } from '../../ports/index.js';
-import { sampleNames } from '../data/sample-names.js';
+import { sampleNames } from '../data/sample/names.js';
 
 type Data = Config['data'];
 

@@ -5,8 +5,8 @@ import pLimit from 'p-limit';
 import { sha256 } from '../../domain/digest.js';
 import type { MarketSource } from '../../ports/data.js';
 import type { Documents } from '../../ports/store.js';
-import { fileCache, orRefusal, readBytes } from '../data/file-cache.js';
-import { scanFolder } from '../data/folder.js';
+import { fileCache, orRefusal, readBytes } from '../data/files/file-cache.js';
+import { scanFolder } from '../data/files/folder.js';
 import { writeWhole } from '../write-whole.js';
 
 /** Each file's hash, by its path from the folder that holds the data. */

@@ -5,7 +5,7 @@ import { InputError } from '../../domain/errors.js';
 import type { MarketId } from '../../domain/market/types.js';
 import { type CsvRow, csvLine } from '../../domain/text.js';
 import type { DataFolder } from '../../ports/data.js';
-import { COLUMNS as FIGURE_COLUMNS } from '../data/financials.js';
+import { COLUMNS as FIGURE_COLUMNS } from '../data/files/financials.js';
 import { ownFiles, type Rewrite } from './own-files.js';
 
 const linesIn = (text: string): string[] => text.split('\n').filter(Boolean);

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { expect, test } from 'vitest';
-import { readBars } from '../../../src/adapters/data/bars.js';
-import { readSplits, readUniverse } from '../../../src/adapters/data/listings.js';
-import { readNews } from '../../../src/adapters/data/news.js';
+import { readBars } from '../../../src/adapters/data/files/bars.js';
+import { readSplits, readUniverse } from '../../../src/adapters/data/files/listings.js';
+import { readNews } from '../../../src/adapters/data/files/news.js';
 import { barAt } from '../../../src/domain/data/series.js';
 import { InputError } from '../../../src/domain/errors.js';
 import { marketOf } from '../../../src/domain/market/index.js';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { filesSource } from '../../../src/adapters/data/files.js';
-import { readFinancials } from '../../../src/adapters/data/financials.js';
-import { sampleSource } from '../../../src/adapters/data/sample.js';
+import { readFinancials } from '../../../src/adapters/data/files/financials.js';
+import { filesSource } from '../../../src/adapters/data/files/source.js';
+import { sampleSource } from '../../../src/adapters/data/sample/source.js';
 import { filingFacts } from '../../../src/agents/filing-facts.js';
 import { filingsKnownAt } from '../../../src/domain/data/filings.js';
 import { marketOf } from '../../../src/domain/market/index.js';

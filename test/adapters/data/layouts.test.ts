@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { DateTime } from 'luxon';
 import { expect, test } from 'vitest';
-import { readBars } from '../../../src/adapters/data/bars.js';
+import { readBars } from '../../../src/adapters/data/files/bars.js';
 import { barAt } from '../../../src/domain/data/series.js';
 import { dateOf, dayOf } from '../../../src/domain/dates.js';
 import { marketOf } from '../../../src/domain/market/index.js';

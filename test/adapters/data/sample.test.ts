@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { sampleSource } from '../../../src/adapters/data/sample.js';
+import { sampleSource } from '../../../src/adapters/data/sample/source.js';
 import { type Bar, barAt } from '../../../src/domain/data/series.js';
 import { marketOf } from '../../../src/domain/market/index.js';
 import { dec } from '../../../src/domain/money.js';

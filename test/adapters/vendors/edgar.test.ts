@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { filesSource } from '../../../src/adapters/data/files.js';
+import { filesSource } from '../../../src/adapters/data/files/source.js';
 import { parseCompanyFacts } from '../../../src/adapters/vendors/company-facts.js';
 import { type Filing, filingsKnownAt } from '../../../src/domain/data/filings.js';
 import { InputError } from '../../../src/domain/errors.js';

@@ -1,5 +1,5 @@
 import { CsvError, parse } from 'csv-parse/sync';
-import { InputError } from '../../domain/errors.js';
+import { InputError } from '../../../domain/errors.js';
 import { checkLimit } from './limits.js';
 
 /** Cells as places in one text, so that a large file costs four bytes a cell. Row `n` starts on the text's line `n`. */

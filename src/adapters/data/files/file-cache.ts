@@ -1,6 +1,6 @@
 import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
-import { InputError, messageOf } from '../../domain/errors.js';
-import { checkLimit } from './limits.js';
+import { InputError, messageOf } from '../../../domain/errors.js';
+import { checkLimit } from '../tables/limits.js';
 
 const HEAD_BYTES = 4096;
 

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
-import { InputError } from '../../domain/errors.js';
-import type { Market } from '../../domain/market/types.js';
-import { plainLine, quoted } from '../../domain/text.js';
-import type { ReadSettings } from '../../ports/files.js';
+import { InputError } from '../../../domain/errors.js';
+import type { Market } from '../../../domain/market/types.js';
+import { plainLine, quoted } from '../../../domain/text.js';
+import type { ReadSettings } from '../../../ports/files.js';
 import { type BarFile, symbolsNamed } from './bars.js';
 import { fileCache, orRefusal, readHead } from './file-cache.js';
 import type { Folder } from './folder.js';

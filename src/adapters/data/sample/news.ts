@@ -1,9 +1,9 @@
-import { cell, type Series } from '../../domain/data/series.js';
-import type { Headline, Instrument } from '../../domain/data/types.js';
-import { HOUR_MS, MINUTE_MS } from '../../domain/dates.js';
-import type { MarketId } from '../../domain/market/types.js';
-import { INVENTED } from './sample-names.js';
-import type { Random } from './sample-random.js';
+import { cell, type Series } from '../../../domain/data/series.js';
+import type { Headline, Instrument } from '../../../domain/data/types.js';
+import { HOUR_MS, MINUTE_MS } from '../../../domain/dates.js';
+import type { MarketId } from '../../../domain/market/types.js';
+import { INVENTED } from './names.js';
+import type { Random } from './random.js';
 
 type Tone = 'good' | 'bad' | 'plain';
 

@@ -1,5 +1,5 @@
 import { IANAZone } from 'luxon';
-import { DAY_MS, MINUTE_MS } from '../../domain/dates.js';
+import { DAY_MS, MINUTE_MS } from '../../../domain/dates.js';
 
 /** Converts between instants and what a zone's clocks show, both as milliseconds since 1970. */
 export interface Clock {

@@ -1,13 +1,13 @@
-import { InputError } from '../../domain/errors.js';
-import type { ReadSettings } from '../../ports/files.js';
+import { InputError } from '../../../domain/errors.js';
+import type { ReadSettings } from '../../../ports/files.js';
+import { type Body, bodyOf, isTotal } from '../tables/body.js';
+import { refusal } from '../tables/grid.js';
+import { matcherFor } from '../tables/headings.js';
+import { isDate } from '../tables/moment.js';
+import { isNumber } from '../tables/numbers.js';
+import { type Form, openSheet, type Sheet } from '../tables/sheet.js';
+import { onePlaceEach, type Table, tableOf } from '../tables/table.js';
 import { inferColumns, isBarRow } from './bar-inference.js';
-import { type Body, bodyOf, isTotal } from './body.js';
-import { refusal } from './grid.js';
-import { matcherFor } from './headings.js';
-import { isDate } from './moment.js';
-import { isNumber } from './numbers.js';
-import { type Form, openSheet, type Sheet } from './sheet.js';
-import { onePlaceEach, type Table, tableOf } from './table.js';
 
 const PRICES = ['open', 'high', 'low', 'close'] as const;
 const FIELDS = [...PRICES, 'volume'] as const;

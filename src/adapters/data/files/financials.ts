@@ -1,12 +1,12 @@
-import { FIGURES, type Figure, type Filing } from '../../domain/data/filings.js';
-import { dateOf } from '../../domain/dates.js';
-import type { Market } from '../../domain/market/types.js';
-import type { ReadSettings } from '../../ports/files.js';
-import { readDays } from './days.js';
+import { FIGURES, type Figure, type Filing } from '../../../domain/data/filings.js';
+import { dateOf } from '../../../domain/dates.js';
+import type { Market } from '../../../domain/market/types.js';
+import type { ReadSettings } from '../../../ports/files.js';
+import { readDays } from '../tables/days.js';
+import { isNull, readNumbers } from '../tables/numbers.js';
+import { columnOf, type Table, tableReader } from '../tables/table.js';
 import { readSymbols } from './listings.js';
 import { newsTimeReader } from './news-time.js';
-import { isNull, readNumbers } from './numbers.js';
-import { columnOf, type Table, tableReader } from './table.js';
 
 export const COLUMNS = {
   revenue: 'revenues',

@@ -1,5 +1,5 @@
-import { DAY_MS } from '../../domain/dates.js';
-import { marketOf } from '../../domain/market/index.js';
+import { DAY_MS } from '../../../domain/dates.js';
+import { marketOf } from '../../../domain/market/index.js';
 import { clockOf } from './clock.js';
 import { type Moment, ORDERS, type Order, readMoment } from './moment.js';
 import { byRow, someRow, type Table } from './table.js';

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join, parse } from 'node:path';
-import { InputError, messageOf } from '../../domain/errors.js';
+import { InputError, messageOf } from '../../../domain/errors.js';
 
 /** Where a data folder keeps each thing at this moment. One file stands for a folder that holds only it. */
 export interface Folder {

@@ -1,12 +1,12 @@
-import type { Headline, History } from '../../domain/data/types.js';
-import type { Market } from '../../domain/market/types.js';
-import type { MarketSource } from '../../ports/data.js';
-import { publishedBetween } from './news.js';
-import { sampleFilings } from './sample-filings.js';
-import { sampleNames } from './sample-names.js';
-import { sampleHeadlines } from './sample-news.js';
-import { samplePrices } from './sample-prices.js';
-import { randomStream } from './sample-random.js';
+import type { Headline, History } from '../../../domain/data/types.js';
+import type { Market } from '../../../domain/market/types.js';
+import type { MarketSource } from '../../../ports/data.js';
+import { publishedBetween } from '../files/news.js';
+import { sampleFilings } from './filings.js';
+import { sampleNames } from './names.js';
+import { sampleHeadlines } from './news.js';
+import { samplePrices } from './prices.js';
+import { randomStream } from './random.js';
 
 const FIRST = '2024-01-02';
 const LAST = '2025-12-31';

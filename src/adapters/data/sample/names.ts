@@ -1,5 +1,5 @@
-import type { Catalog, Instrument } from '../../domain/data/types.js';
-import type { MarketId } from '../../domain/market/types.js';
+import type { Catalog, Instrument } from '../../../domain/data/types.js';
+import type { MarketId } from '../../../domain/market/types.js';
 
 export interface SampleNames {
   universe: (Instrument & { sector: string })[];

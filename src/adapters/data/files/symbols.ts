@@ -1,7 +1,7 @@
 import { parse } from 'node:path';
-import { marketOf } from '../../domain/market/index.js';
-import type { Market } from '../../domain/market/types.js';
-import { toIndex, toSymbol } from '../../domain/symbol.js';
+import { marketOf } from '../../../domain/market/index.js';
+import type { Market } from '../../../domain/market/types.js';
+import { toIndex, toSymbol } from '../../../domain/symbol.js';
 
 export const VOLATILITY_INDEX = 'VIX';
 

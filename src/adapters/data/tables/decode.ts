@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { stripVTControlCharacters } from 'node:util';
 import iconv from 'iconv-lite';
-import { InputError } from '../../domain/errors.js';
-import { plainLine } from '../../domain/text.js';
+import { InputError } from '../../../domain/errors.js';
+import { plainLine } from '../../../domain/text.js';
 
 export interface Decoded {
   /** With no byte-order mark, and with `\n` between lines. */

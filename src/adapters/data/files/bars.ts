@@ -1,12 +1,12 @@
-import { buildSeries, COLUMNS, type Column } from '../../domain/data/series.js';
-import { dateOf } from '../../domain/dates.js';
-import { plainLine, plural } from '../../domain/text.js';
-import type { FileBars, Reading, ReadSettings } from '../../ports/files.js';
+import { buildSeries, COLUMNS, type Column } from '../../../domain/data/series.js';
+import { dateOf } from '../../../domain/dates.js';
+import { plainLine, plural } from '../../../domain/text.js';
+import type { FileBars, Reading, ReadSettings } from '../../../ports/files.js';
+import { readDays } from '../tables/days.js';
+import { readNumbers } from '../tables/numbers.js';
+import { byRow, someRow, type Table } from '../tables/table.js';
 import { type BarColumn, type Block, barBlocks } from './bar-columns.js';
-import { readDays } from './days.js';
-import { readNumbers } from './numbers.js';
 import { symbolAnywhere } from './symbols.js';
-import { byRow, someRow, type Table } from './table.js';
 
 /** A symbol is null where the file names none, and stands as written where it is no symbol. */
 export interface BarFile {

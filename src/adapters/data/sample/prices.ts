@@ -1,9 +1,9 @@
-import { buildSeries, type Series } from '../../domain/data/series.js';
-import { dayOf, type IsoDate } from '../../domain/dates.js';
-import type { Market } from '../../domain/market/types.js';
-import { dec } from '../../domain/money.js';
-import type { SampleNames } from './sample-names.js';
-import { type Random, randomStream } from './sample-random.js';
+import { buildSeries, type Series } from '../../../domain/data/series.js';
+import { dayOf, type IsoDate } from '../../../domain/dates.js';
+import type { Market } from '../../../domain/market/types.js';
+import { dec } from '../../../domain/money.js';
+import type { SampleNames } from './names.js';
+import { type Random, randomStream } from './random.js';
 
 interface Shape {
   /** One log return for each day. */

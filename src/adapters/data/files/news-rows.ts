@@ -1,12 +1,12 @@
-import { InputError } from '../../domain/errors.js';
-import { quoted } from '../../domain/text.js';
-import type { ReadSettings } from '../../ports/files.js';
-import { jsonIn } from '../json.js';
-import { decode } from './decode.js';
-import { refusal } from './grid.js';
-import { matcherFor } from './headings.js';
-import { checkLines } from './limits.js';
-import { type Table, tableReader } from './table.js';
+import { InputError } from '../../../domain/errors.js';
+import { quoted } from '../../../domain/text.js';
+import type { ReadSettings } from '../../../ports/files.js';
+import { jsonIn } from '../../json.js';
+import { decode } from '../tables/decode.js';
+import { refusal } from '../tables/grid.js';
+import { matcherFor } from '../tables/headings.js';
+import { checkLines } from '../tables/limits.js';
+import { type Table, tableReader } from '../tables/table.js';
 
 const LAYOUT = { required: ['published_at', 'symbol', 'headline'], optional: ['source', 'origin', 'time'] } as const;
 export type NewsColumn = (typeof LAYOUT)[keyof typeof LAYOUT][number];

@@ -1,5 +1,5 @@
-import { quoted } from '../../domain/text.js';
-import type { Reading, ReadSettings } from '../../ports/files.js';
+import { quoted } from '../../../domain/text.js';
+import type { Reading, ReadSettings } from '../../../ports/files.js';
 import { type Body, bodyOf, isNote, isTotal } from './body.js';
 import { refusal } from './grid.js';
 import { type Layout, matcherFor } from './headings.js';

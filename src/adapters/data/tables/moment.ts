@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../domain/dates.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../domain/dates.js';
 import { monthOfWord } from './date-words.js';
 
 export type Order = 'ymd' | 'dmy' | 'mdy';

@@ -1,5 +1,5 @@
-import { InputError } from '../../domain/errors.js';
-import { quoted } from '../../domain/text.js';
+import { InputError } from '../../../domain/errors.js';
+import { quoted } from '../../../domain/text.js';
 import { decode } from './decode.js';
 import { type Grid, gridOf, refusal } from './grid.js';
 import type { Layout, Matcher } from './headings.js';

@@ -1,7 +1,7 @@
-import type { Filing } from '../../domain/data/filings.js';
-import { DAY_MS, dateOf } from '../../domain/dates.js';
-import type { Market } from '../../domain/market/types.js';
-import type { Random } from './sample-random.js';
+import type { Filing } from '../../../domain/data/filings.js';
+import { DAY_MS, dateOf } from '../../../domain/dates.js';
+import type { Market } from '../../../domain/market/types.js';
+import type { Random } from './random.js';
 
 const FIRST_YEAR = 2022;
 const QUARTERS = 15;

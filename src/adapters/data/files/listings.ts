@@ -1,13 +1,13 @@
-import type { Catalog, Instrument, Split } from '../../domain/data/types.js';
-import { dateOf } from '../../domain/dates.js';
-import { InputError } from '../../domain/errors.js';
-import type { Market } from '../../domain/market/types.js';
-import type { Reading, ReadSettings } from '../../ports/files.js';
-import { readDays } from './days.js';
-import { tidy } from './decode.js';
-import { isNull, readNumbers } from './numbers.js';
+import type { Catalog, Instrument, Split } from '../../../domain/data/types.js';
+import { dateOf } from '../../../domain/dates.js';
+import { InputError } from '../../../domain/errors.js';
+import type { Market } from '../../../domain/market/types.js';
+import type { Reading, ReadSettings } from '../../../ports/files.js';
+import { readDays } from '../tables/days.js';
+import { tidy } from '../tables/decode.js';
+import { isNull, readNumbers } from '../tables/numbers.js';
+import { columnOf, type Table, tableReader } from '../tables/table.js';
 import { symbolInFile } from './symbols.js';
-import { columnOf, type Table, tableReader } from './table.js';
 
 const universeTable = tableReader<'symbol' | 'name' | 'sector'>({
   required: ['symbol'],

@@ -1,4 +1,4 @@
-import { InputError } from '../../domain/errors.js';
+import { InputError } from '../../../domain/errors.js';
 
 /** Ten years of 600 symbols in one file are 1.5 million lines and about 80 MB. */
 const LIMITS = { MB: 256, lines: 5_000_000, cells: 50_000_000 } as const;

@@ -1,15 +1,15 @@
 import { parse } from 'node:path';
-import type { Headline } from '../../domain/data/types.js';
-import type { Market } from '../../domain/market/types.js';
-import { remembered } from '../../domain/remembered.js';
-import { plural, quoted } from '../../domain/text.js';
-import type { Reading, ReadSettings } from '../../ports/files.js';
-import { momentsIn } from './days.js';
-import { tidy } from './decode.js';
+import type { Headline } from '../../../domain/data/types.js';
+import type { Market } from '../../../domain/market/types.js';
+import { remembered } from '../../../domain/remembered.js';
+import { plural, quoted } from '../../../domain/text.js';
+import type { Reading, ReadSettings } from '../../../ports/files.js';
+import { momentsIn } from '../tables/days.js';
+import { tidy } from '../tables/decode.js';
+import { someRow, type Table } from '../tables/table.js';
 import { type NewsColumn, newsRows } from './news-rows.js';
 import { knownAt } from './news-time.js';
 import { symbolInFile } from './symbols.js';
-import { someRow, type Table } from './table.js';
 
 export interface NewsFile {
   bySymbol: Map<string, Headline[]>;

@@ -1,4 +1,4 @@
-import { plural, quoted } from '../../domain/text.js';
+import { plural, quoted } from '../../../domain/text.js';
 import { refusal } from './grid.js';
 import type { Sheet } from './sheet.js';
 

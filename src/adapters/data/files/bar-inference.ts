@@ -1,11 +1,11 @@
-import type { ReadSettings } from '../../ports/files.js';
-import type { Body } from './body.js';
-import { readDays } from './days.js';
-import { refusal } from './grid.js';
-import { isDate } from './moment.js';
-import { isNumber, readNumbers } from './numbers.js';
-import type { Sheet } from './sheet.js';
-import { type Table, tableOf } from './table.js';
+import type { ReadSettings } from '../../../ports/files.js';
+import type { Body } from '../tables/body.js';
+import { readDays } from '../tables/days.js';
+import { refusal } from '../tables/grid.js';
+import { isDate } from '../tables/moment.js';
+import { isNumber, readNumbers } from '../tables/numbers.js';
+import type { Sheet } from '../tables/sheet.js';
+import { type Table, tableOf } from '../tables/table.js';
 
 type Name = 'date' | 'time' | 'symbol' | 'open' | 'high' | 'low' | 'close' | 'volume';
 
