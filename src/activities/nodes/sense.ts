@@ -26,17 +26,14 @@ export async function scanFor(context: NodeContext, held: string[], canary: Book
   const snapshot = await snapshotOf(context);
   if (!canary) return { scan: scanVolume(snapshot, run.config, picks) };
 
-  const scanOf = (canarys: boolean): Candidate[] => {
-    const side = (symbol: string): boolean =>
-      inScope(canary, { symbol, sector: snapshot.listings.get(symbol)?.sector ?? null });
-    return scanVolume(snapshot, run.config, {
-      ...picks,
-      universe: picks.universe.filter((symbol) => side(symbol) === canarys),
-    });
-  };
+  const isCanarys = (symbol: string): boolean =>
+    inScope(canary, { symbol, sector: snapshot.listings.get(symbol)?.sector ?? null });
+  const scanOf = (universe: string[]): Candidate[] => scanVolume(snapshot, run.config, { ...picks, universe });
+  const stable = scanOf(state.universe.filter((symbol) => !isCanarys(symbol)));
+  if (!run.trial) return { scan: stable };
   // A canary also judges the stable version's picks, which is how its drift is measured.
-  const scans = run.trial ? [...scanOf(true), ...scanOf(false)] : scanOf(false);
-  return { scan: scans.filter(({ symbol }, index) => scans.findIndex((one) => one.symbol === symbol) === index) };
+  const own = scanOf(state.universe.filter(isCanarys));
+  return { scan: [...own, ...stable.filter(({ symbol }) => !own.some((one) => one.symbol === symbol))] };
 }
 
 export const NEWS_FAILED = 'news_failed';

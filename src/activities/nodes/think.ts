@@ -1,4 +1,4 @@
-import { sharesExpected, worstCase } from '../../domain/account/book.js';
+import { otherOwner, sharesExpected } from '../../domain/account/book.js';
 import { debateByRule } from '../../domain/analysis/debate.js';
 import { headlineSignals } from '../../domain/analysis/headline-tone.js';
 import { mergeSignals } from '../../domain/analysis/merge.js';
@@ -10,7 +10,6 @@ import { proposeTrades } from '../../domain/analysis/vote.js';
 import { messageOf, UnavailableError } from '../../domain/errors.js';
 import { usesModels } from '../../domain/models/config.js';
 import { dec } from '../../domain/money.js';
-import { isCanarys } from '../../domain/release/release.js';
 import type { NodeName } from '../../domain/run/nodes.js';
 import { isRunEnded } from '../journal.js';
 import { modelAnalysts, modelDebate, modelTrader } from '../models/roles.js';
@@ -69,11 +68,11 @@ function ownOrHeld(context: NodeContext, proposal: Proposal): Proposal {
   const { run, state } = context;
   const book = bookIn(context);
   const { symbol, score } = proposal;
-  if (book.canary === null || run.kind !== 'run' || proposal.action === 'hold') return proposal;
+  if (run.kind !== 'run' || proposal.action === 'hold') return proposal;
   const sector = state.scan.find((stock) => stock.symbol === symbol)?.sector ?? null;
-  const canarys = isCanarys(book.canary, worstCase(book), { symbol, sector });
-  if (canarys === (book.canary.version === run.strategyVersion)) return proposal;
-  const reason = `Score ${signed(score)}, but it belongs to the ${canarys ? 'canary' : 'stable version'}.`;
+  const owner = otherOwner(book, run.strategyVersion, { symbol, sector });
+  if (owner === null) return proposal;
+  const reason = `Score ${signed(score)}, but it belongs to the ${owner}.`;
   return { ...proposal, action: 'hold', quantity: 0, target: Math.max(0, sharesExpected(book, symbol)), reason };
 }
 

@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import type { Instrument } from '../data/types.js';
 import { type Decimal, dec, fractionOf, least, type Money, moneySchema } from '../money.js';
 import { isProtective, type Order, sideSchema } from '../orders/order.js';
 import { isOut } from '../orders/states.js';
-import { canaryScopeSchema } from '../release/release.js';
+import { canaryScopeSchema, inScope } from '../release/release.js';
 import { reasonSchema } from '../risk/verdict.js';
 import { type Account, cashLeft, equityOf, profitOf } from './account.js';
 import { settle } from './bookkeeping.js';
@@ -145,3 +146,20 @@ export const sharesExpected = (book: Book, symbol: string): number =>
 
 /** The most that the account could come to hold: every open buy fills, and no open sell does. */
 export const worstCase = (book: Book): Exposure[] => [...book.holdings, ...onSide(book, 'buy')];
+
+/**
+ * While a canary runs, the other version that a stock belongs to; null when `version` may trade it. A stock that is
+ * held or being bought stays with the version that opened it, and any other goes by the canary's scope.
+ */
+export function otherOwner(
+  book: Book,
+  version: string,
+  stock: Pick<Instrument, 'symbol' | 'sector'>,
+): 'canary' | 'stable version' | null {
+  const { canary } = book;
+  if (canary === null) return null;
+  const opened = worstCase(book).find((entry) => entry.symbol === stock.symbol && isOurs(entry));
+  const isCanarys = opened === undefined ? inScope(canary, stock) : opened.strategyVersion === canary.version;
+  if (isCanarys === (canary.version === version)) return null;
+  return isCanarys ? 'canary' : 'stable version';
+}

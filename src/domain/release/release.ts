@@ -42,16 +42,6 @@ type Stock = Pick<Instrument, 'symbol' | 'sector'>;
 export const inScope = ({ symbols, sectors }: CanaryScope, { symbol, sector }: Stock): boolean =>
   symbols.includes(symbol) || (sector !== null && sectors.includes(sector));
 
-/** A symbol that is held or being bought stays with its opener. Any other goes by the canary's scope. */
-export function isCanarys(
-  canary: CanaryScope,
-  exposures: { symbol: string; strategyVersion: string | null }[],
-  stock: Stock,
-): boolean {
-  const opener = exposures.find(({ symbol, strategyVersion }) => symbol === stock.symbol && strategyVersion !== null);
-  return opener === undefined ? inScope(canary, stock) : opener.strategyVersion === canary.version;
-}
-
 const DRAWN_SHARE = 0.2;
 
 /** Two versions that shared their symbols would race for the same ones, so a canary with none named is dealt some. */

@@ -1,11 +1,9 @@
-import type { Book } from '../account/book.js';
-import { worstCase } from '../account/book.js';
+import { type Book, otherOwner, worstCase } from '../account/book.js';
 import type { Limits } from '../config.js';
 import { MINUTE_MS } from '../dates.js';
 import { dec, formatPercent } from '../money.js';
 import { isProtective } from '../orders/order.js';
 import { bandOf, collarEdge, collarOf } from '../orders/pricing.js';
-import { isCanarys } from '../release/release.js';
 import { plural } from '../text.js';
 import type { Check } from './rule.js';
 import type { Reason } from './verdict.js';
@@ -36,9 +34,10 @@ export const CHECKS: Record<string, Check> = {
     const byHand = order.purpose === 'manual';
     if (canary === null || (byHand && order.side === 'sell')) return undefined;
     // A person may buy anything but what the canary holds.
-    const canarys = isCanarys(byHand ? { ...canary, symbols: [], sectors: [] } : canary, worstCase(book), order);
-    if (canarys === (canary.version === strategyVersion)) return undefined;
-    return `${order.symbol} belongs to ${canarys ? `the canary ${canary.version}` : 'the stable version'}`;
+    const scope = byHand ? { ...canary, symbols: [], sectors: [] } : canary;
+    const owner = otherOwner({ ...book, canary: scope }, strategyVersion, order);
+    if (owner === null) return undefined;
+    return `${order.symbol} belongs to the ${owner === 'canary' ? `canary ${canary.version}` : owner}`;
   }),
   tick: ({ limitPrice }, { market, session }) =>
     market.toTick(dec(limitPrice), session, 'down').eq(limitPrice) ? undefined : `${limitPrice} is not on a valid tick`,
