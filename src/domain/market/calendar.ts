@@ -1,8 +1,9 @@
-import { DateTime, IANAZone } from 'luxon';
+import { DateTime, FixedOffsetZone } from 'luxon';
 import { DAY_MS, dateOf, dayOf, type IsoDate, MINUTE_MS } from '../dates.js';
 import { failInvariant, InputError } from '../errors.js';
 import { remembered } from '../remembered.js';
 import { quoted } from '../text.js';
+import { clockOf } from './clock.js';
 import type { Calendar } from './types.js';
 
 /** The `MM-DD` dates of each year, separated by spaces. */
@@ -39,39 +40,20 @@ function layOut(first: IsoDate, last: IsoDate, closed: Set<IsoDate>): { days: Is
   return { days, places };
 }
 
-const WEEK_MS = 7 * DAY_MS;
+/** When the zone's clocks show `time` on `day`. */
+const instantOf = (timeZone: string, day: number, time: string): number =>
+  clockOf(timeZone).toInstant(Date.parse(`${dateOf(day)}T${time}Z`));
 
-/** Asking `Intl` is slow, and a week that begins and ends on one offset has it throughout. */
-class WeeklyZone extends IANAZone {
-  private readonly atStartOf = remembered((week: number) => super.offset(week * WEEK_MS));
-
-  override offset(epochMs: number): number {
-    const week = Math.floor(epochMs / WEEK_MS);
-    const offset = this.atStartOf(week);
-    return offset === this.atStartOf(week + 1) ? offset : super.offset(epochMs);
-  }
-}
-
-/** When the zone's clocks show `time` on `day`. No market opens, closes or ends a day in an hour that they change. */
-function instantOf(zone: IANAZone, day: number, time: string): number {
-  const wallMs = Date.parse(`${dateOf(day)}T${time}Z`);
-  const nearMs = wallMs - zone.offset(wallMs) * MINUTE_MS;
-  return wallMs - zone.offset(nearMs) * MINUTE_MS;
-}
-
-function localClock(zone: IANAZone): Pick<Calendar, 'dateAt' | 'endOfDayMs' | 'timestamp'> {
-  const endOfDayMs = remembered((date: IsoDate) => instantOf(zone, dayOf(date) + 1, '00:00'));
-  const dayEnd = remembered((day: number) => ({ date: dateOf(day), endMs: endOfDayMs(dateOf(day)) }));
+function localClock(timeZone: string): Pick<Calendar, 'dateAt' | 'endOfDayMs' | 'timestamp'> {
+  const endOfDayMs = remembered((date: IsoDate) => instantOf(timeZone, dayOf(date) + 1, '00:00'));
+  const { offsetAt, toWall } = clockOf(timeZone);
   return {
     endOfDayMs,
-    dateAt(epochMs): IsoDate {
-      // A local date is within a day of the UTC date, so cached midnights settle it with no zone look-up.
-      let day = Math.floor(epochMs / DAY_MS) - 1;
-      while (epochMs >= dayEnd(day).endMs) day++;
-      return dayEnd(day).date;
+    dateAt: (epochMs) => dateOf(Math.floor(toWall(epochMs) / DAY_MS)),
+    timestamp(epochMs): string {
+      const zone = FixedOffsetZone.instance(offsetAt(epochMs) / MINUTE_MS);
+      return DateTime.fromMillis(epochMs, { zone }).toISO() ?? failInvariant(`${epochMs} is not an instant`);
     },
-    timestamp: (epochMs) =>
-      DateTime.fromMillis(epochMs, { zone }).toISO() ?? failInvariant(`${epochMs} is not an instant`),
   };
 }
 
@@ -80,7 +62,7 @@ export function buildCalendar(schedule: Schedule, closures: readonly IsoDate[]):
   const [first, last] = [`${years[0]}-01-01`, `${years.at(-1)}-12-31`];
   const { days, places } = layOut(first, last, new Set([...datesIn(schedule.holidays), ...closures]));
 
-  const zone = new WeeklyZone(schedule.timeZone);
+  const { timeZone } = schedule;
   const refuse = (what: string): never => {
     throw new InputError(
       `The ${schedule.name} calendar covers ${first} to ${last}, and ${what} is outside it. ` +
@@ -91,12 +73,13 @@ export function buildCalendar(schedule: Schedule, closures: readonly IsoDate[]):
   const session = remembered((date: IsoDate) => {
     const { before, through } = place(date);
     if (before === through) throw new InputError(`The ${schedule.name} is closed on ${date}. Use a trading day.`);
-    const { open, close } = schedule.hours(date, days[before - 1]?.slice(0, 4) !== date.slice(0, 4));
-    return { openMs: instantOf(zone, dayOf(date), open), closeMs: instantOf(zone, dayOf(date), close) };
+    const isFirstOfYear = days[before - 1]?.slice(0, 4) !== date.slice(0, 4);
+    const { open, close } = schedule.hours(date, isFirstOfYear);
+    return { openMs: instantOf(timeZone, dayOf(date), open), closeMs: instantOf(timeZone, dayOf(date), close) };
   });
 
   return {
-    ...localClock(zone),
+    ...localClock(timeZone),
     covers: (date) => places.has(date),
     isOpen: (date) => place(date).through > place(date).before,
     next: (date) => days[place(date).through] ?? refuse(`the trading day after ${date}`),

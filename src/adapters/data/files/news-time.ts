@@ -1,6 +1,6 @@
 import { DAY_MS } from '../../../domain/dates.js';
+import { clockOf } from '../../../domain/market/clock.js';
 import type { Market } from '../../../domain/market/types.js';
-import { clockOf } from '../tables/clock.js';
 import { type Moment, readMoment } from '../tables/moment.js';
 
 /** When something so dated could first be known, or NaN. A date with no time is known when that day has ended. */

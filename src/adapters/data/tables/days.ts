@@ -1,6 +1,6 @@
 import { DAY_MS } from '../../../domain/dates.js';
+import { clockOf } from '../../../domain/market/clock.js';
 import { marketOf } from '../../../domain/market/index.js';
-import { clockOf } from './clock.js';
 import { type Moment, ORDERS, type Order, readMoment } from './moment.js';
 import { byRow, someRow, type Table } from './table.js';
 
