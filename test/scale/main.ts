@@ -6,8 +6,16 @@ import { AT_ONCE } from './traffic.js';
 /** With fewer, a worker's heap and its cache of workflows are still filling, and a turn is mostly its start and end. */
 const RUNS_TO_JUDGE = 500;
 const LEAST_RATIO = 0.5;
+/** The data has about 240 days, and the turns beside the floor take some of them. */
+const MOST_RUNS_AN_ACCOUNT = 125;
 
 const { runs, accounts, seed } = await beginScript('scale', { runs: 1000, accounts: 50, seed: 1 });
+if (runs > accounts * MOST_RUNS_AN_ACCOUNT) {
+  console.error(
+    `The data has too few days for ${runs} runs. Pass --accounts ${Math.ceil(runs / MOST_RUNS_AN_ACCOUNT)} or more.`,
+  );
+  process.exit(2);
+}
 const size = { runs, accounts, seed, turn: Math.ceil(runs / 5), longestOutageMs: 6000 };
 const { pace, memory, ...report } = await scale(size, (news) => console.error(`${news} after ${elapsed()}`));
 if (pace === null) throw new Error('The pace was not measured.');

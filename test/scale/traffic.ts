@@ -51,7 +51,6 @@ export function openTraffic(rig: Rig, accounts: ScaleAccount[], dice: Dice) {
   function nextDay(most: number, onClosed: () => void) {
     const account = accounts[turn % accounts.length];
     const asOf = account.days[Math.floor(turn++ / accounts.length)];
-    if (asOf === undefined) throw new Error('The data has too few days for so many runs. Pass more --accounts.');
     const racing = most > 1 && dice.next() < RACES;
     // The rival scans more symbols, so the two want some of the same orders and some of their own.
     const configs = [account.config, ...(racing ? [{ ...account.config, scanner: { top: 10 } }] : [])];
