@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Libsql from 'libsql';
 import { describe, expect, test } from 'vitest';
@@ -104,6 +104,19 @@ describe.each(KINDS)('at %s, after a restore', (kind) => {
     expect(t.sent()).toEqual([`buy ${A} 10/10 filled`, `sell ${A} 0/10 open`]);
   });
 
+  test('a lost sale that ended with nothing sold does not hold up a flattening', async () => {
+    const t = await atBroker(kind);
+    await t.buy(A, 10);
+    const restore = backUp(t);
+    t.fake.settings.autoFill = false;
+    await t.place('sell', A, 10);
+    t.fake.cancel(t.fake.orders[1]);
+    t.fake.settings.autoFill = true;
+    restore();
+    await tripKillSwitch(t.desk, 'ann', undefined, true);
+    expect(t.sent().slice(1)).toEqual([`sell ${A} 0/10 cancelled`, `sell ${A} 10/10 filled`]);
+  });
+
   test('the orders of every day since the backup are found, and none that the ledger has', async () => {
     const t = await atBroker(kind);
     await t.buy(B, 3);
@@ -162,6 +175,30 @@ test.each([
   expect([await t.ports.store.kill.get(), t.sent()]).toMatchObject([{ by: 'bullpen' }, sent]);
   await resumeTrading(t.desk, 'ann', false);
   expect((await portfolio(t.desk)).killed).toBe(false);
+});
+
+test("another home's old mark does not trip the switch again after a person has resumed", async () => {
+  const t = await atBroker('alpaca');
+  const restore = backUp(t);
+  await t.buy('ACME', 10);
+  const otherHomes = readFileSync(join(t.desk.selection.cwd, 'home/store-mark.json'), 'utf8');
+  restore({ wholeHome: false });
+  expect(await t.ports.store.kill.get()).toMatchObject({ by: 'bullpen' });
+  await resumeTrading(t.desk, 'ann', false);
+  t.write('home/store-mark.json', otherHomes);
+  expect(await t.ports.store.kill.get()).toBeNull();
+});
+
+test.each(KINDS)("at %s, another project's order in the same store is not taken for a lost one", async (kind) => {
+  const t = await resting(kind);
+  const [A] = VENUES[kind].symbols;
+  await t.place('buy', A, 10);
+  FATES.cancelled(t.fake);
+  const config = JSON.parse(readFileSync(join(t.desk.selection.cwd, 'bullpen.yml'), 'utf8'));
+  t.write('bullpen.yml', JSON.stringify({ ...config, project: 'other' }));
+  await t.place('buy', A, 10);
+  expect(t.sent()).toEqual([`buy ${A} 0/10 cancelled`, `buy ${A} 0/10 open`]);
+  expect((await t.reconcile()).unrecorded).toEqual([]);
 });
 
 test('a workflow that is ahead of the store fails for good, and starts nothing', async () => {

@@ -82,7 +82,8 @@ export function compare(
   const known = account.unrecorded ?? [];
   for (const one of found)
     if (!known.some(({ brokerId }) => brokerId === one.brokerId)) record('UNRECORDED_FOUND', one);
-  const lacked = known.length + found.length > 0 && { unrecorded: withFound(known, found, lookbackFrom(today)) };
+  const recent = known.filter(({ session }) => session >= lookbackFrom(today));
+  const lacked = known.length + found.length > 0 && { unrecorded: withFound(recent, found) };
   return {
     account: { ...account, ...lacked, comparedAtMs: trader.nowMs(), lastRunId: account.lastRunId || run.runId },
     events,

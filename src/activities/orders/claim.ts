@@ -7,9 +7,10 @@ import { hasTermsOf, withSend } from '../../domain/orders/delivery.js';
 import { isProtective, type Order } from '../../domain/orders/order.js';
 import type { Quote } from '../../domain/orders/pricing.js';
 import type { MarketClock } from '../../domain/orders/timing.js';
-import { lackedBy, repeats, unrecordedOf, withFound } from '../../domain/orders/unrecorded.js';
+import { type Listed, repeats, type Unrecorded, withFound } from '../../domain/orders/unrecorded.js';
 import { tighterLimits } from '../../domain/risk/review.js';
 import { refuseFork } from '../../domain/run/record.js';
+import { listedOn, unrecordedAmong } from '../account/unrecorded.js';
 import { isKilled, NO_REDIS } from '../kill-flag.js';
 import { pluginRules } from '../plugins.js';
 import type { Trader } from '../trader.js';
@@ -46,6 +47,17 @@ function deadlineOf({ run }: Trader, order: Order, nowMs: number, clock: MarketC
   return nowMs + Math.min(untilCloseMs, isProtective(order) ? untilCloseMs : run.config.broker.fillMinutes * MINUTE_MS);
 }
 
+/** A broker without client ids would take an order twice, so its list is read afresh before each claim. */
+async function lookBefore(
+  trader: Trader,
+  { accountId, session }: Order,
+): Promise<{ listed: Listed[]; lacked: Unrecorded[] }> {
+  const listed = trader.broker.dedupes ? [] : await listedOn(trader.broker, session);
+  if (listed.length === 0) return { listed, lacked: [] };
+  const { orders } = await trader.ports.store.ledger.read({ accountId });
+  return { listed, lacked: await unrecordedAmong(trader, listed, orders) };
+}
+
 /**
  * One atomic write decides. Of any number of attempts, at once or in turn, just one sees `changed`, and only that one
  * may send. `clock` is null for a simulated broker.
@@ -58,7 +70,7 @@ export async function claim(
 ): Promise<Changed> {
   const { run, market, broker } = trader;
   refuseFork(run);
-  const listed = broker.dedupes ? [] : await broker.list(planned.session);
+  const { listed, lacked } = await lookBefore(trader, planned);
   const rules = isProtective(planned) ? [] : await pluginRules(trader);
   const limits = await limitsNow(trader, planned);
   const flagged = await killFlagFor(trader, planned);
@@ -77,8 +89,7 @@ export async function claim(
     if (current.status !== 'planned' || (current.watched && inTheWay(current, state.orders, nowMs))) return null;
     const order = claimOrder(current, { ...state, killed: state.killed || flagged }, { ...terms, nowMs });
     if (order.status !== 'sent') return { order };
-    const lacked = lackedBy(state.orders, listed, false).map((one) => unrecordedOf(one, order.session));
-    const repeat = repeats(order, withFound(state.account.unrecorded ?? [], lacked, ''));
+    const repeat = repeats(order, withFound(state.account.unrecorded ?? [], lacked));
     if (repeat !== undefined) return { order: denied(current, repeat) };
     const lookAlikes = listed.filter((one) => hasTermsOf(order, one)).map(({ report }) => report.brokerId);
     const unsent = { sends: 0, turnedAway: 0, brokerMs: clock?.nowMs ?? nowMs, lookAlikes };

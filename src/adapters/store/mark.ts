@@ -7,7 +7,12 @@ import type { LedgerChange, LedgerScope, LedgerState, Store } from '../../ports/
 import { writeWhole } from '../write-whole.js';
 
 /** An event that the store once held, kept outside it. `seq` is 0 until something has happened that must not be lost. */
-const markSchema = z.object({ storeId: z.string(), seq: z.int().min(0), eventId: z.string().optional() });
+const markSchema = z.object({
+  storeId: z.string(),
+  seq: z.int().min(0),
+  eventId: z.string().optional(),
+  atMs: z.number().optional(),
+});
 type Mark = z.infer<typeof markSchema>;
 
 const markFile = (home: string): string => join(home, 'store-mark.json');
@@ -34,7 +39,16 @@ const eventIdAt = async ({ events }: Store, seq: number): Promise<string | undef
 
 async function markHead(store: Store, home: string): Promise<void> {
   const seq = await store.events.lastSeq();
-  writeMark(home, { storeId: store.id, seq, eventId: await eventIdAt(store, seq) });
+  writeMark(home, { storeId: store.id, seq, eventId: await eventIdAt(store, seq), atMs: Date.now() });
+}
+
+/** The document that says when a restore last tripped the switch. */
+const RESTORED = 'restored';
+
+/** Each home has a mark of its own. One that comes back after a restore has been dealt with must not stop trading again. */
+async function isOldNews({ documents }: Store, { atMs }: Mark): Promise<boolean> {
+  const tripped = await documents.get<{ atMs: number }>(RESTORED);
+  return tripped !== null && atMs !== undefined && atMs < tripped.atMs;
 }
 
 /** What was lost may have been a kill, a halt or an order, so nothing trades until a person has looked. */
@@ -46,6 +60,7 @@ export async function killAsRestored(store: Store): Promise<void> {
     kill,
     draftEvent({ runId: id, projectId: 'unknown', market: 'us' }, 'kill_switch', 'KILL_TRIPPED', kill),
   );
+  await store.documents.transact(({ set }) => set(RESTORED, { atMs: kill.atMs }));
 }
 
 const mustNotBeLost = ({ orders = [], events = [] }: LedgerChange<unknown>): boolean =>
@@ -65,7 +80,7 @@ export function marking(store: Store, home: string): Store {
     const mark = readMark(home);
     if (mark?.storeId !== store.id || mark.seq === 0) return;
     if ((await eventIdAt(store, mark.seq)) === mark.eventId) return;
-    await killAsRestored(store);
+    if (!(await isOldNews(store, mark))) await killAsRestored(store);
     await markHead(store, home);
   }
   const advance = (): Promise<void> =>

@@ -1,3 +1,4 @@
+import { listedOn } from '../../activities/account/unrecorded.js';
 import { loadRun } from '../../activities/journal.js';
 import type { Sweep } from '../../activities/orders/cancel.js';
 import { accountFamilyOf } from '../../domain/account/account.js';
@@ -5,9 +6,9 @@ import { type Config, isSimulated } from '../../domain/config.js';
 import { BullpenError, messageOf } from '../../domain/errors.js';
 import { marketOf } from '../../domain/market/index.js';
 import { type Order, plannedOrder } from '../../domain/orders/order.js';
-import { applyReport, type BrokerOrder } from '../../domain/orders/report.js';
+import { applyReport } from '../../domain/orders/report.js';
 import { isEnded, isOut } from '../../domain/orders/states.js';
-import { lackedBy } from '../../domain/orders/unrecorded.js';
+import { type Listed, lackedBy } from '../../domain/orders/unrecorded.js';
 import { plural } from '../../domain/text.js';
 import type { Broker } from '../../ports/broker.js';
 import type { Ports } from '../../ports/index.js';
@@ -37,8 +38,7 @@ const LACKED = { rule: 'unrecorded-order', message: 'it has a key of Bullpen and
 
 /** In the ledger's form, only to be cancelled and shown. */
 function asOrder(
-  { key, symbol, side, quantity, limitPrice, placedAtMs, report }: BrokerOrder,
-  session: string,
+  { key, symbol, side, quantity, limitPrice, placedAtMs, report, session }: Listed,
   runId: string,
 ): Order {
   const price = limitPrice ?? '1';
@@ -58,10 +58,10 @@ async function cancelLacked(ports: Ports, config: Config, killId: string): Promi
   const broker = ports.brokerFor(config, ports.nowMs);
   if (!broker.dedupes) return [];
   const today = marketOf(config).calendar.dateAt((await broker.clock()).nowMs);
-  const open = (await broker.list(today)).filter(({ report }) => report.status === 'working');
+  const open = (await listedOn(broker, today)).filter(({ report }) => report.status === 'working');
   const keys = open.flatMap(({ key }) => key ?? []);
   const known = await ports.store.ledger.read({ accountId: '', keys }).catch(() => ({ orders: [] }));
-  const lacked = lackedBy(known.orders, open, true).map((one) => asOrder(one, today, killId));
+  const lacked = lackedBy(known.orders, open, true).map((one) => asOrder(one, killId));
   return cancelAt(ports, broker, lacked);
 }
 
@@ -92,7 +92,9 @@ export async function cancelUnrecorded(desk: Desk, killId: string): Promise<Swee
       }),
     ),
   );
-  return { orders: swept.flat(), errors };
+  // Projects that share an account at the broker each find the same orders.
+  const byKey = new Map(swept.flat().map((order) => [order.key, order]));
+  return { orders: [...byKey.values()], errors };
 }
 
 /** Null if the ledger cannot even be read. */

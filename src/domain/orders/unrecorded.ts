@@ -14,26 +14,32 @@ export interface Unrecorded extends Pick<Order, 'symbol' | 'side' | 'quantity' |
   accepted: boolean;
 }
 
-function accountsFor(order: Order, listed: BrokerOrder): boolean {
+/** An order in the broker's list for that day. */
+export interface Listed extends BrokerOrder {
+  session: IsoDate;
+}
+
+function accountsFor(order: Order, listed: Listed): boolean {
   if (order.claimedAtMs === null) return false;
   if (listed.key !== null) return listed.key === order.key;
   if (order.brokerId !== null) return listed.report.brokerId === order.brokerId;
   // It has yet to be recognised, or a person has stated its fill.
-  return (isUnheard(order.status) || order.filledQuantity > 0) && hasTermsOf(order, listed);
+  const mayBeListed = isUnheard(order.status) || order.filledQuantity > 0;
+  return mayBeListed && order.session === listed.session && hasTermsOf(order, listed);
 }
 
 /** Those that could be Bullpen's and that `ledger` does not explain. Read it after the list: a claim precedes its send. */
-export const lackedBy = <T extends BrokerOrder>(ledger: Order[], listed: T[], hasKeys: boolean): T[] =>
+export const lackedBy = (ledger: Order[], listed: Listed[], hasKeys: boolean): Listed[] =>
   listed.filter((one) => (!hasKeys || isOurKey(one.key)) && !ledger.some((order) => accountsFor(order, one)));
 
-export function unrecordedOf({ key, symbol, side, quantity, report }: BrokerOrder, session: IsoDate): Unrecorded {
+export function unrecordedOf({ key, symbol, side, quantity, report, session }: Listed): Unrecorded {
   const { brokerId, status, filledQuantity } = report;
   return { key, brokerId, symbol, side, quantity, filledQuantity, status, session, accepted: false };
 }
 
-/** What was known since `from`, brought up to date by what has just been found. */
-export function withFound(known: Unrecorded[], found: Unrecorded[], from: IsoDate): Unrecorded[] {
-  const all = new Map(known.filter(({ session }) => session >= from).map((one) => [one.brokerId, one]));
+/** What was known, brought up to date by what has just been found. */
+export function withFound(known: Unrecorded[], found: Unrecorded[]): Unrecorded[] {
+  const all = new Map(known.map((one) => [one.brokerId, one]));
   for (const one of found) all.set(one.brokerId, { ...one, accepted: all.get(one.brokerId)?.accepted ?? false });
   return [...all.values()];
 }
@@ -42,17 +48,21 @@ export const describeUnrecorded = (one: Unrecorded): string =>
   `${one.key ?? one.brokerId}, to ${one.side} ${one.quantity} ${one.symbol} on ${one.session} ` +
   `(${one.status}, ${one.filledQuantity} filled)`;
 
+/** A protective sale is too urgent to wait for an order of another size, or for one that ended with nothing sold. */
+const mayHaveSold = (order: Order, { quantity, status, filledQuantity }: Unrecorded): boolean =>
+  quantity === order.quantity && (status === 'working' || filledQuantity > 0);
+
 /**
  * Why sending the order could be sending it twice. A repeated run may get another size, price and key, so the day, the
- * symbol and the side are enough. An exit is too urgent to wait for less than the same size as well.
+ * symbol and the side are enough.
  */
 export function repeats(order: Order, unrecorded: Unrecorded[]): Reason | undefined {
-  const isLike = ({ accepted, session, symbol, side, quantity }: Unrecorded): boolean =>
-    !accepted &&
-    session === order.session &&
-    symbol === order.symbol &&
-    side === order.side &&
-    (!isProtective(order) || quantity === order.quantity);
+  const isLike = (one: Unrecorded): boolean =>
+    !one.accepted &&
+    one.session === order.session &&
+    one.symbol === order.symbol &&
+    one.side === order.side &&
+    (!isProtective(order) || mayHaveSold(order, one));
   const same = unrecorded.find(({ key }) => key === order.key);
   const twin = same ?? unrecorded.find(isLike);
   if (twin === undefined) return undefined;
