@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { type NativeConnection, Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { type Activities, MODEL_TASK_QUEUE, TASK_QUEUE } from '../../workflows/contract.js';
@@ -24,12 +25,20 @@ export function installRuntime(log: Logger): void {
   Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { forward: {} } } });
 }
 
+/** If one worker fails, the others stop too, and are drained before the failure is passed on and the store is closed. */
+export async function serveAll(workers: Pick<Worker, 'runUntil'>[], stop: Promise<unknown>): Promise<void> {
+  const failure = new AbortController();
+  const until = Promise.race([stop, once(failure.signal, 'abort')]);
+  await Promise.all(workers.map((worker) => worker.runUntil(until).catch((error: unknown) => failure.abort(error))));
+  failure.signal.throwIfAborted();
+}
+
 /** Resolves to the function that serves both task queues until `stop` resolves, and then drains them side by side. */
 export async function createWorkers(
   connection: NativeConnection,
   activities: Activities,
   { slots = 100, drainSeconds = 2, deployment }: Tuning,
-): Promise<(stop: Promise<unknown>) => Promise<unknown>> {
+): Promise<(stop: Promise<unknown>) => Promise<void>> {
   const common: Omit<WorkerOptions, 'taskQueue'> = {
     connection,
     namespace: namespace(),
@@ -54,5 +63,5 @@ export async function createWorkers(
     }),
     Worker.create({ ...common, taskQueue: MODEL_TASK_QUEUE }),
   ]);
-  return (stop) => Promise.all(workers.map((worker) => worker.runUntil(stop)));
+  return (stop) => serveAll(workers, stop);
 }
