@@ -1,6 +1,6 @@
 import { failBehind } from '../../domain/errors.js';
 import { type Intent, type Order, plannedOrder } from '../../domain/orders/order.js';
-import { outcomeOf } from '../../domain/orders/outcome.js';
+import { outcomeOf, unsettledError } from '../../domain/orders/outcome.js';
 import { isEnded } from '../../domain/orders/states.js';
 import { draftEvent } from '../../domain/run/event.js';
 import type { Outcome } from '../../domain/run/state.js';
@@ -57,12 +57,7 @@ export async function awaitOrders(
     const events = [draftEvent(stored.run, 'trade_executor', 'ORDERS_AWAITED', { keys: orders.map(({ key }) => key) })];
     return { steps: [await commit(ports, runId, MARKET_STEP, { update: {}, events })], ending: null };
   }
-  const errors = orders
-    .filter(({ needsPerson }) => needsPerson)
-    .map(({ side, symbol, note }) => ({
-      code: 'order_unknown',
-      message: `The order to ${side} ${symbol} is unsettled: ${note}.`,
-    }));
+  const errors = orders.filter(({ needsPerson }) => needsPerson).map(unsettledError);
   const byOrders = orders.length > 0 && (planned === 'executed' || planned === 'rejected');
   const outcome = byOrders ? outcomeOf(orders, false) : planned;
   return { steps: [], ending: { outcome: errors.length > 0 ? null : outcome, errors } };

@@ -5,6 +5,7 @@ import { isInvented, marketSchema } from '../config.js';
 import { type ModelCall, usageOf, usageSchema } from '../models/call.js';
 import { moneySchema } from '../money.js';
 import { averagePrice, intentSchema, type Order, shortfallBps, sideSchema } from '../orders/order.js';
+import { errorAsOfNow } from '../orders/outcome.js';
 import { ORDER_STATUSES } from '../orders/states.js';
 import { TRIAL_ROLES } from '../release/release.js';
 import { PARTS } from '../retention.js';
@@ -13,7 +14,7 @@ import { reasonSchema } from '../risk/verdict.js';
 import { type Checkpoint, statusSchema } from './checkpoint.js';
 import { isNodeName, NODE_NAMES, RUN_KINDS } from './nodes.js';
 import { forkOriginSchema, type RunRecord } from './record.js';
-import { answerSchema, approvalSchema, outcomeSchema, type RunError, runErrorSchema } from './state.js';
+import { answerSchema, approvalSchema, outcomeSchema, runErrorSchema } from './state.js';
 import type { Step } from './steps.js';
 
 export const orderViewSchema = z.strictObject({
@@ -102,15 +103,6 @@ export const orderView = (order: Order): OrderView => ({
 /** The analysts finish in any order; a view lists them in the pipeline's, so that equal runs look equal. */
 const rank = (name: string): number => (isNodeName(name) ? NODE_NAMES.indexOf(name) : NODE_NAMES.length);
 
-/** A run's ending is stored once, but the order that it failed on can be settled afterwards. */
-function upToDate(error: RunError, orders: Order[]): RunError {
-  const named = orders.find(({ side, symbol }) => error.message.startsWith(`The order to ${side} ${symbol} `));
-  if (error.code !== 'order_unknown' || named === undefined || named.needsPerson) return error;
-  const { side, symbol, status } = named;
-  const message = `The run failed on its order to ${side} ${symbol}, which has since been settled: it is ${status}.`;
-  return { code: 'order_settled', message };
-}
-
 export function runView(
   run: RunRecord,
   steps: Step[],
@@ -145,7 +137,7 @@ export function runView(
     answer: working.answer,
     orders: orders.map(orderView),
     usage: usageOf(calls),
-    errors: working.errors.map((error) => upToDate(error, orders)),
+    errors: working.errors.map((error) => errorAsOfNow(error, orders)),
     ...(run.pruned && { pruned: run.pruned }),
   };
 }
