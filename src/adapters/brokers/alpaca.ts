@@ -5,7 +5,7 @@ import { InputError, messageOf } from '../../domain/errors.js';
 import { marketOf } from '../../domain/market/index.js';
 import type { Money } from '../../domain/money.js';
 import type { Order } from '../../domain/orders/order.js';
-import type { BrokerOrder, OrderReport } from '../../domain/orders/report.js';
+import { type BrokerOrder, type OrderReport, unfilled } from '../../domain/orders/report.js';
 import { SPELLINGS } from '../../domain/symbol.js';
 import { quoted } from '../../domain/text.js';
 import type { Broker, TurnedAway } from '../../ports/broker.js';
@@ -27,7 +27,6 @@ import {
 
 /** Its code is shared with plain mistakes, so only the words tell. */
 const DUPLICATE = /client.?order.?id.*(unique|duplicate|exists)|duplicate.*client.?order.?id/i;
-const UNFILLED = { brokerId: null, filledQuantity: 0, filledValue: '0', fees: '0' } as const;
 
 interface AccountGuard {
   /** Refuses an account other than the pinned one. */
@@ -126,7 +125,7 @@ export function alpacaBroker(config: Config, wire: Wire): Broker {
       const turnedAway = await obstacle(sendByMs);
       if (turnedAway !== null) return { turnedAway };
       const outcome = await post(client, order);
-      if ('refused' in outcome) return { ...UNFILLED, status: 'rejected', atMs: wire.nowMs(), note: outcome.refused };
+      if ('refused' in outcome) return unfilled('rejected', wire.nowMs(), outcome.refused);
       return 'turnedAway' in outcome ? outcome : report(outcome, order);
     },
 

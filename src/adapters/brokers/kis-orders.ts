@@ -1,7 +1,7 @@
 import { DAY_MS, type IsoDate } from '../../domain/dates.js';
 import { messageOf, UnavailableError } from '../../domain/errors.js';
 import type { Order } from '../../domain/orders/order.js';
-import type { OrderReport } from '../../domain/orders/report.js';
+import { type OrderReport, unfilled } from '../../domain/orders/report.js';
 import type { TurnedAway } from '../../ports/broker.js';
 import { TURN_WAIT_MS } from '../kis/client.js';
 import type { Body } from '../kis/envelope.js';
@@ -10,7 +10,6 @@ import { brokerIdOf, type Listed, ordersOn, partsOf } from './kis-inquiry.js';
 import type { Link } from './kis-link.js';
 
 const LIMIT_ORDER = { ORD_DVSN: '00', EXCG_ID_DVSN_CD: 'KRX' };
-const UNFILLED = { filledQuantity: 0, filledValue: '0', fees: '0' };
 
 const branchName = ({ client }: Link, brokerId: string | null): string => `${client.name}:branch:${brokerId}`;
 
@@ -38,8 +37,8 @@ export async function submit(link: Link, order: Order, sendByMs: number): Promis
   if (answer.kind === 'unsent' || answer.kind === 'throttled' || answer.kind === 'stale') {
     return { turnedAway: answer.words };
   }
-  const report = { ...UNFILLED, atMs: wire.nowMs() };
-  if (answer.kind === 'refused') return { ...report, brokerId: null, status: 'rejected', note: answer.words };
+  const atMs = wire.nowMs();
+  if (answer.kind === 'refused') return unfilled('rejected', atMs, answer.words);
 
   const number = outputField(answer.body, 'ODNO');
   if (answer.kind === 'unclear' || !/^0*[1-9]\d*$/.test(number)) {
@@ -49,7 +48,7 @@ export async function submit(link: Link, order: Order, sendByMs: number): Promis
   const brokerId = brokerIdOf(kstDate(client.time().nowMs), number);
   // Lets any process cancel it before the inquiry shows it.
   await wire.commons.set(branchName(link, brokerId), outputField(answer.body, 'KRX_FWDG_ORD_ORGNO'), DAY_MS);
-  return { ...report, brokerId, status: 'working', note: null };
+  return { ...unfilled('working', atMs, null), brokerId };
 }
 
 const among = (listed: Listed[], { brokerId }: Order): Listed | undefined =>

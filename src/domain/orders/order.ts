@@ -58,7 +58,7 @@ export interface Order extends Intent {
   /** Market time, which for a past date is not the wall clock. */
   claimedAtMs: number | null;
   endedAtMs: number | null;
-  /** It is at a real broker, where a workflow of its own sees it through. */
+  /** Its broker is not `simulated`, so a workflow of its own sees it through. Stored for readers with no broker at hand. */
   watched: boolean;
   delivery: Delivery | null;
   /** When what is unfilled is cancelled. */
