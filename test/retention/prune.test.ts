@@ -13,6 +13,8 @@ import { runExchanges, runFacts } from '../../src/desk/report.js';
 import { batchesAfter } from '../../src/desk/streams/items.js';
 import { configSchema } from '../../src/domain/config.js';
 import { DAY_MS } from '../../src/domain/dates.js';
+import { failInvariant } from '../../src/domain/errors.js';
+import { retentionSchema } from '../../src/domain/retention.js';
 import type { Ports } from '../../src/ports/index.js';
 import { composeReport } from '../../src/report/compose.js';
 import { toMarkdown } from '../../src/report/markdown.js';
@@ -143,6 +145,39 @@ describe.each(['SQLite', 'PostgreSQL'])('on %s', (engine) => {
     await hostPlainly(ports, { runId: 'live', kind: 'analyze' });
     expect([await lost('live'), (await replay('live')).ok]).toEqual([undefined, true]);
     expect((await prune(ALL)).removed.snapshots.count).toBe(1);
+  });
+
+  test('a prune that is cut short leaves every run explained, and the next one finishes it', async () => {
+    const { run, prune, lost, ports } = await plain();
+    await run(MON, { runId: 'first', ...ANALYSIS });
+    await run(TUE, { runId: 'second', ...ANALYSIS });
+    const { removed } = await prune({ ...ALL, dryRun: true });
+    // The policy is read for each thread, so this fails once the first has been cut.
+    const policy = retentionSchema.parse({ checkpointDays: 0 });
+    const reads = vi.fn().mockReturnValueOnce(policy).mockReturnValueOnce(policy);
+    reads.mockImplementation(() => failInvariant('cut short'));
+    const order = Object.defineProperty({ nowMs: Date.now(), caches: [], dryRun: false }, 'policy', { get: reads });
+    await expect(ports.store.pruner?.prune(order as never)).rejects.toThrow('cut short');
+    expect([await lost('first'), await lost('second')]).toEqual([['checkpoints', 'snapshots'], undefined]);
+    expect(await prune(ALL)).toMatchObject({ runs: 1, removed: { snapshots: removed.snapshots } });
+    expect(await auditOf(ports)).toMatchObject({ ok: true });
+  });
+
+  test('a fork that meets a prune either keeps its run or says that it was pruned', async () => {
+    const { run, prune, fork, replay, lost, ports } = await plain();
+    const { runs } = ports.store;
+    const create = runs.create;
+    await run(MON, { runId: 'spared', ...ANALYSIS });
+    vi.spyOn(runs, 'create').mockImplementationOnce((...args) => create(...args).finally(() => prune(ALL)));
+    expect(await fork('spared')).toMatchObject({ status: 'succeeded' });
+    expect([await lost('spared'), (await replay('spared-fork-1')).ok]).toEqual([undefined, true]);
+
+    await run(TUE, { runId: 'gone', ...ANALYSIS });
+    vi.spyOn(runs, 'create').mockImplementationOnce((...args) => prune(ALL).then(() => create(...args)));
+    expect(await fork('gone')).toMatchObject({
+      status: 'failed',
+      errors: [{ message: expect.stringMatching(/were pruned/) }],
+    });
   });
 
   test('a run whose order is unknown is kept at any age, and the store is not locked to compact it', async () => {

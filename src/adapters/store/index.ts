@@ -7,7 +7,7 @@ import { sqlKillFlag, sqlLedger } from './ledger.js';
 import { sqlMemories } from './memories.js';
 import { migrate } from './migrations.js';
 import { sqlModelCalls } from './model-calls.js';
-import { sqlPruner } from './prune.js';
+import { sqlPruner } from './prune/index.js';
 import { sqlRuns } from './runs.js';
 import { openSqlite } from './sqlite.js';
 
