@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { mean } from '../domain/analysis/signal.js';
 import type { Excess } from '../domain/backtest.js';
 import { cell } from '../domain/data/series.js';
-import { DAYS_A_YEAR, returnsOf } from './metrics.js';
+import { TRADING_DAYS_A_YEAR } from '../domain/dates.js';
+import { returnsOf } from './metrics.js';
 
 const RESAMPLES = 2000;
 const TAIL = 0.025;
@@ -27,9 +28,9 @@ export function excessOver(against: Excess['against'], ours: number[], theirs: n
     for (let at = sample * count; at < (sample + 1) * count; at++) {
       total += cell(blocks, draws.readUInt32LE(4 * at) % blocks.length);
     }
-    return (total / count) * DAYS_A_YEAR;
+    return (total / count) * TRADING_DAYS_A_YEAR;
   }).sort();
   const [low, high] = [cell(means, RESAMPLES * TAIL), cell(means, -1 - RESAMPLES * TAIL)];
   const verdict = low > 0 ? 'ahead' : high < 0 ? 'behind' : 'noise';
-  return [{ against, annual: mean(leads) * DAYS_A_YEAR, low, high, verdict }];
+  return [{ against, annual: mean(leads) * TRADING_DAYS_A_YEAR, low, high, verdict }];
 }

@@ -1,5 +1,6 @@
 import { newsWindow } from '../domain/analysis/news.js';
 import { type Config, isLiveData } from '../domain/config.js';
+import { bareInstrument, referencesOf } from '../domain/data/catalog.js';
 import type { Filing } from '../domain/data/filings.js';
 import type { Catalog, Headline, History } from '../domain/data/types.js';
 import { marketOf } from '../domain/market/index.js';
@@ -54,12 +55,11 @@ export async function freezeSource(
 ): Promise<MarketSource> {
   const offered = await source.catalog();
   const known = new Map(offered.universe.map((stock) => [stock.symbol, stock]));
-  const universe = only?.map((symbol) => known.get(symbol) ?? { symbol, name: symbol, sector: null });
+  const universe = only?.map((symbol) => known.get(symbol) ?? bareInstrument(symbol));
   const catalog: Catalog = { ...offered, universe: universe ?? offered.universe };
   const stocks = [...new Set([...catalog.universe.map(({ symbol }) => symbol), ...config.watchlist])];
-  const references = [catalog.benchmark, catalog.volatilityIndex, ...catalog.sectorFunds.map(({ symbol }) => symbol)];
 
-  const histories = await source.histories([...stocks, ...references.filter((symbol) => symbol !== null)], range);
+  const histories = await source.histories([...stocks, ...referencesOf(catalog)], range);
   const historyOf = (symbol: string): History => histories.get(symbol) ?? { error: 'It is not in this backtest.' };
   const filings = new Map<string, Promise<Filing[]>>();
   return {

@@ -13,7 +13,7 @@ import type { PipelineState } from '../domain/run/state.js';
 import type { Ports, Settings } from '../ports/index.js';
 import { runDay } from './host-day.js';
 import { freezeSource, reading } from './host-source.js';
-import type { Trace, Trade } from './trace.js';
+import type { Trace } from './trace.js';
 
 export interface HistoryPlan {
   from: IsoDate;
@@ -47,7 +47,7 @@ const configFor = (config: Config, { symbols }: HistoryPlan): Config => ({
   watchlist: config.watchlist.filter((symbol) => symbols?.includes(symbol) ?? true),
 });
 
-function tradesOf(orders: Order[], to: IsoDate): Trade[] {
+function tradesOf(orders: Order[], to: IsoDate): Trace['trades'] {
   return orders.flatMap((order) => {
     const { session: date, symbol, side, filledQuantity: quantity, fees, purpose } = order;
     const price = averagePrice(order);

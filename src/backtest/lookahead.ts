@@ -9,6 +9,7 @@ import { realmOf } from '../domain/memory/memory.js';
 import { draftEvent } from '../domain/run/event.js';
 import type { RunRecord } from '../domain/run/record.js';
 import type { PipelineState } from '../domain/run/state.js';
+import { compareText } from '../domain/text.js';
 import type { MarketSource } from '../ports/data.js';
 import type { Ports, Settings } from '../ports/index.js';
 import type { DocumentAccess, Documents } from '../ports/store.js';
@@ -120,7 +121,7 @@ export async function checkLookahead(
   { samples = SAMPLES, seed = 0, ...hooks }: HistoryHooks & { samples?: number; seed?: number } = {},
 ): Promise<Lookahead & { trace: Trace }> {
   const drawn = tradingDaysIn(settings.config, plan).map((date) => ({ date, lot: digestOf([seed, date]) }));
-  const winners = drawn.sort((a, b) => (a.lot < b.lot ? -1 : 1)).slice(0, samples);
+  const winners = drawn.sort((a, b) => compareText(a.lot, b.lot)).slice(0, samples);
   const checked = winners.map(({ date }) => date).sort();
   const differences: Leak[] = [];
   const around: HistoryHooks['around'] = async (ports, run, alone) => {

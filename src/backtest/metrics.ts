@@ -1,8 +1,6 @@
 import { mean } from '../domain/analysis/signal.js';
 import { drawdowns, type Metrics } from '../domain/backtest.js';
-
-/** In both markets. */
-export const DAYS_A_YEAR = 252;
+import { TRADING_DAYS_A_YEAR } from '../domain/dates.js';
 
 export const returnsOf = (values: number[]): number[] =>
   values.slice(1).map((value, day) => value / (values[day] ?? value) - 1);
@@ -19,11 +17,12 @@ export function metricsOf(values: number[]): Metrics {
     if (change < 0) lossSquares += change ** 2;
   }
   const deviation = Math.sqrt(squares / Math.max(count - 1, 1));
-  const ratioTo = (risk: number): number | null => (risk > 0 ? (average / risk) * Math.sqrt(DAYS_A_YEAR) : null);
+  const ratioTo = (risk: number): number | null =>
+    risk > 0 ? (average / risk) * Math.sqrt(TRADING_DAYS_A_YEAR) : null;
   return {
     totalReturn: growth - 1,
-    annualReturn: Math.min(growth ** (DAYS_A_YEAR / count) - 1, Number.MAX_VALUE),
-    volatility: deviation * Math.sqrt(DAYS_A_YEAR),
+    annualReturn: Math.min(growth ** (TRADING_DAYS_A_YEAR / count) - 1, Number.MAX_VALUE),
+    volatility: deviation * Math.sqrt(TRADING_DAYS_A_YEAR),
     sharpe: ratioTo(deviation),
     sortino: ratioTo(Math.sqrt(lossSquares / count)),
     maxDrawdown: Math.min(0, ...drawdowns(values)),

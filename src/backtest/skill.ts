@@ -1,5 +1,6 @@
-import { compareText, mean, NEUTRAL } from '../domain/analysis/signal.js';
+import { mean, NEUTRAL } from '../domain/analysis/signal.js';
 import type { Skill } from '../domain/backtest.js';
+import { compareText } from '../domain/text.js';
 import type { Prices } from './prices.js';
 import type { Trace } from './trace.js';
 

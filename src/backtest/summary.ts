@@ -2,13 +2,13 @@ import { mean } from '../domain/analysis/signal.js';
 import type { Backtest, Metrics } from '../domain/backtest.js';
 import { isInvented } from '../domain/config.js';
 import { barOn } from '../domain/data/series.js';
-import { dayOf, type IsoDate } from '../domain/dates.js';
+import { dayOf, type IsoDate, TRADING_DAYS_A_YEAR } from '../domain/dates.js';
 import { marketOf } from '../domain/market/index.js';
 import { dec, priceOf, sum, ZERO } from '../domain/money.js';
 import { averageRule, evenly, follow, macdRule, type Rule } from './baselines.js';
 import { excessOver } from './bootstrap.js';
 import { isContaminated } from './contamination.js';
-import { DAYS_A_YEAR, metricsOf } from './metrics.js';
+import { metricsOf } from './metrics.js';
 import { type Prices, pricesOn } from './prices.js';
 import { skillsOf } from './skill.js';
 import type { Terms } from './terms.js';
@@ -31,7 +31,7 @@ function strategyOf(trace: Trace, { histories, settings }: Terms): Backtest['str
   const traded = trades.reduce((total, { price, quantity }) => total + Number(price) * quantity, 0);
   return {
     ...metricsOf(equity),
-    turnover: (traded / mean(equity)) * (DAYS_A_YEAR / (days.length - 1)),
+    turnover: (traded / mean(equity)) * (TRADING_DAYS_A_YEAR / (days.length - 1)),
     exposure: mean(days.map((day) => 1 - Number(day.cash) / Number(day.equity))),
     trades: trades.length,
     costs: { fees: fees.toString(), slippage: slippage.toString(), total: fees.plus(slippage).toString() },

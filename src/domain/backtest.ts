@@ -117,6 +117,7 @@ export const backtestSchema = z.strictObject({
   ),
   trades: z.array(
     z.strictObject({
+      /** The day at whose open it filled. */
       date,
       symbol: z.string(),
       side: z.enum(['buy', 'sell']),

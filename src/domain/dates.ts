@@ -6,6 +6,8 @@ export type IsoDate = string;
 export const MINUTE_MS = 60_000;
 export const HOUR_MS = 3_600_000;
 export const DAY_MS = 86_400_000;
+/** By convention, in both markets. */
+export const TRADING_DAYS_A_YEAR = 252;
 
 /** Days since 1970-01-01, the form in which a series keeps its dates. */
 export const dayOf = remembered((date: IsoDate): number => Date.parse(date) / DAY_MS);

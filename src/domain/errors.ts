@@ -15,6 +15,16 @@ export class InputError extends BullpenError {
   }
 }
 
+/** Returns an `InputError` instead of throwing it, for a caller that goes on with its other inputs. */
+export function orRefusal<Value>(work: () => Value): Value | InputError {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof InputError) return error;
+    throw error;
+  }
+}
+
 /** Bad input that names something which is not there. */
 export class NotFoundError extends InputError {}
 

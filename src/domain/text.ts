@@ -13,6 +13,9 @@ export function shorten(text: string, length: number): string {
 /** A user's own words, fit to stand in a one-line message. */
 export const quoted = (text: string): string => `"${shorten(plainLine(text), 40)}"`;
 
+/** By code unit, so that no locale changes an order. */
+export const compareText = (a: string, b: string): number => Number(a > b) - Number(a < b);
+
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 export type CsvRow = (string | number | null)[];

@@ -1,5 +1,6 @@
 import type { SymbolNote } from '../../domain/analysis/types.js';
 import { isLiveData } from '../../domain/config.js';
+import { bareInstrument, referencesOf } from '../../domain/data/catalog.js';
 import { freezeSnapshot } from '../../domain/data/gate.js';
 import { outagesIn } from '../../domain/data/outage.js';
 import type { Catalog, History, Instrument } from '../../domain/data/types.js';
@@ -50,11 +51,10 @@ export const dataQualityGate: Node = async (context) => {
   const known = new Map(catalog.universe.map((instrument) => [instrument.symbol, instrument]));
   const held = accountSymbols(await ports.store.ledger.read({ accountId: run.accountId }));
   const stocks = [...new Set([...universe, ...asked, ...watched, ...held])].map(
-    (symbol): Instrument => known.get(symbol) ?? { symbol, name: symbol, sector: null },
+    (symbol) => known.get(symbol) ?? bareInstrument(symbol),
   );
 
-  const references = [catalog.benchmark, catalog.volatilityIndex, ...catalog.sectorFunds.map(({ symbol }) => symbol)];
-  const wanted = [...stocks.map(({ symbol }) => symbol), ...references].filter((symbol) => symbol !== null);
+  const wanted = [...stocks.map(({ symbol }) => symbol), ...referencesOf(catalog)];
   const histories = await source.histories(wanted, { from: asOf, to: asOf });
   const found = isLiveData(run.config) ? withKnownIndexes(catalog, histories) : catalog;
 

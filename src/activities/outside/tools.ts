@@ -1,12 +1,11 @@
 import type { OutsideTools } from '../../agents/analysts.js';
 import type { Item } from '../../agents/evidence.js';
 import type { Tool } from '../../agents/tools.js';
-import { compareText } from '../../domain/analysis/signal.js';
 import { digestOf } from '../../domain/digest.js';
 import type { ToolServerSpec } from '../../domain/outside/config.js';
 import { causeOf, oneLine } from '../../domain/plugins/plugin.js';
 import type { RunError } from '../../domain/run/state.js';
-import { plainLine, shorten } from '../../domain/text.js';
+import { compareText, plainLine, shorten } from '../../domain/text.js';
 import type { ToolSpec } from '../../ports/models.js';
 import type { ToolServer } from '../../ports/outside.js';
 import { pinned } from '../models/pinned.js';

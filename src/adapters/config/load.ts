@@ -1,13 +1,12 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { type Config, configSchema, type Limits, marketSchema } from '../../domain/config.js';
-import { InputError, messageOf } from '../../domain/errors.js';
+import { InputError, messageOf, orRefusal } from '../../domain/errors.js';
 import type { MarketId } from '../../domain/market/types.js';
 import { nameFault } from '../../domain/plugins/names.js';
 import { parseSymbol, toSymbol } from '../../domain/symbol.js';
 import { quoted } from '../../domain/text.js';
 import type { Interest, Selection, Settings } from '../../ports/index.js';
-import { orRefusal } from '../data/files/file-cache.js';
 import { pinFile } from '../plugins/pin.js';
 import { parseSettings } from './document.js';
 import { explain } from './explain.js';

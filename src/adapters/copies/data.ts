@@ -3,9 +3,10 @@ import { basename, dirname, join, relative } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import pLimit from 'p-limit';
 import { sha256 } from '../../domain/digest.js';
+import { orRefusal } from '../../domain/errors.js';
 import type { MarketSource } from '../../ports/data.js';
 import type { Documents } from '../../ports/store.js';
-import { fileCache, orRefusal, readBytes } from '../data/files/file-cache.js';
+import { fileCache, readBytes } from '../data/files/file-cache.js';
 import { scanFolder } from '../data/files/folder.js';
 import { writeWhole } from '../write-whole.js';
 

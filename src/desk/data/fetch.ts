@@ -1,5 +1,6 @@
 import { resolveAsOf } from '../../activities/opening.js';
 import type { Config } from '../../domain/config.js';
+import { bareInstrument, referencesOf } from '../../domain/data/catalog.js';
 import type { Filing } from '../../domain/data/filings.js';
 import { isCutShort, outagesIn } from '../../domain/data/outage.js';
 import { barsOf } from '../../domain/data/series.js';
@@ -94,10 +95,9 @@ export async function fetchData(
   const source = ports.sourceFor(config);
   const catalog = await source.catalog(symbols.length === 0 ? to : undefined);
   const instrument = (symbol: string): Instrument =>
-    catalog.universe.find((stock) => stock.symbol === symbol) ?? { symbol, name: symbol, sector: null };
+    catalog.universe.find((stock) => stock.symbol === symbol) ?? bareInstrument(symbol);
   const stocks = symbols.length > 0 ? symbols : catalog.universe.map(({ symbol }) => symbol);
-  const references = [catalog.benchmark, catalog.volatilityIndex, ...catalog.sectorFunds.map(({ symbol }) => symbol)];
-  const wanted = [...new Set([...stocks, ...references.filter((symbol) => symbol !== null)])];
+  const wanted = [...new Set([...stocks, ...referencesOf(catalog)])];
 
   let done = 0;
   const fetchOne = async (symbol: string): Promise<{ symbol: string; history: History; got: Download | string }> => {

@@ -1,9 +1,8 @@
 import type { Series } from '../data/series.js';
+import { TRADING_DAYS_A_YEAR } from '../dates.js';
 
 // Each function gives the value at the last bar, as TA-Lib defines it, or undefined while there are too few bars.
 // A decision needs no earlier value, and allocating no series keeps a backtest fast.
-
-const TRADING_DAYS = 252;
 
 const at = (values: Float64Array, index: number): number => values[index] ?? Number.NaN;
 
@@ -46,7 +45,7 @@ export function rsi(close: Float64Array, period = 14): number | undefined {
   return movement === 0 ? 50 : 100 * (gain / movement);
 }
 
-export interface Macd {
+interface Macd {
   line: number;
   signal: number;
   histogram: number;
@@ -128,5 +127,5 @@ export function yearlyVolatility(close: Float64Array, period: number): number | 
     total += change;
     squares += change * change;
   }
-  return Math.sqrt((Math.max(0, squares - (total * total) / count) / (count - 1)) * TRADING_DAYS);
+  return Math.sqrt((Math.max(0, squares - (total * total) / count) / (count - 1)) * TRADING_DAYS_A_YEAR);
 }

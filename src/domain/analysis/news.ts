@@ -4,10 +4,9 @@ import { DAY_MS, HOUR_MS } from '../dates.js';
 import { sha256 } from '../digest.js';
 import type { Market } from '../market/types.js';
 import { remembered } from '../remembered.js';
-import { plainLine, shorten } from '../text.js';
+import { compareText, plainLine, shorten } from '../text.js';
 import { bareWords, credibilityOf } from './credibility.js';
 import { headlineTone } from './headline-tone.js';
-import { compareText } from './signal.js';
 import type { NewsItem } from './types.js';
 
 const HEADLINE_LENGTH = 300;

@@ -1,8 +1,9 @@
 import { type Config, minTradedValue } from '../config.js';
 import { cell, type Series } from '../data/series.js';
 import type { Listing, Snapshot } from '../data/types.js';
+import { compareText } from '../text.js';
 import { usableListing } from './listings.js';
-import { compareText, rounded } from './signal.js';
+import { rounded } from './signal.js';
 import type { Candidate } from './types.js';
 
 /** A trading month. */

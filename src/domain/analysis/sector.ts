@@ -1,6 +1,8 @@
 import type { Config } from '../config.js';
 import { cell, type Series } from '../data/series.js';
 import type { Listing, Snapshot } from '../data/types.js';
+import { TRADING_DAYS_A_YEAR } from '../dates.js';
+import { remembered } from '../remembered.js';
 import { usableListing, usableStocks, whyUnusable } from './listings.js';
 import { regimeOf } from './regime.js';
 import { abstain, mean, opinion, signedPercent } from './signal.js';
@@ -58,12 +60,7 @@ interface Yardstick {
 function yardstickOf(snapshot: Snapshot, stocks: Listing[]): Yardstick {
   const benchmark = usableListing(snapshot, snapshot.benchmark);
   const listings = benchmark ? [benchmark] : stocks;
-  const known = new Map<number, number>();
-  const since = (day: number): number => {
-    const value = known.get(day) ?? meanReturn(listings, day);
-    known.set(day, value);
-    return value;
-  };
+  const since = remembered((day: number) => meanReturn(listings, day));
   return { name: benchmark?.symbol ?? 'the average stock', listings, since };
 }
 
@@ -89,7 +86,8 @@ function judge(symbol: string, subject: Subject, market: Yardstick, regime: Regi
   if (span < MONTH || !Number.isFinite(month + quarter)) {
     return abstain(AGENT, symbol, `Relative strength needs ${MONTH + 1} bars in common with ${market.name}.`);
   }
-  const scaled = (lead: number, bars: number): number => Math.tanh(lead / (drift * Math.sqrt(bars / 252)));
+  const scaled = (lead: number, bars: number): number =>
+    Math.tanh(lead / (drift * Math.sqrt(bars / TRADING_DAYS_A_YEAR)));
   const damping = regime === null ? 1 : USUAL_VOLATILITY / Math.max(USUAL_VOLATILITY, regime.volatility);
   const damped = damping < 0.995 ? `; scaled by ${damping.toFixed(2)} for market volatility` : '';
   return opinion(AGENT, symbol, {

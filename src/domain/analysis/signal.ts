@@ -1,3 +1,4 @@
+import { compareText } from '../text.js';
 import type { NewsItem, Signal } from './types.js';
 
 export const NEWS_AGENT = 'llm_analyst';
@@ -24,9 +25,6 @@ export function signed(value: number, decimals = 2): string {
   if (Number(digits) === 0) return digits;
   return `${value < 0 ? '-' : '+'}${digits}`;
 }
-
-/** By code unit, so that no locale changes an order. */
-export const compareText = (a: string, b: string): number => Number(a > b) - Number(a < b);
 
 export function abstain(agent: string, symbol: string, cause: string, method: Signal['method'] = 'rules'): Signal {
   return { agent, symbol, signal: 0, confidence: 0, abstained: true, method, reason: cause, features: {} };

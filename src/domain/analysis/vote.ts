@@ -1,10 +1,9 @@
 import type { Config } from '../config.js';
 import type { Listing, Snapshot } from '../data/types.js';
 import { type Decimal, formatPercent } from '../money.js';
-import { plural } from '../text.js';
+import { compareText, plural } from '../text.js';
 import { usableListing } from './listings.js';
 import {
-  compareText,
   hasView,
   isAnalyst,
   mean,
@@ -44,8 +43,10 @@ const LEAST_WEIGHT = 1;
 const ACTION_ORDER = { sell: 0, buy: 1, hold: 2 } as const;
 
 /** Two decimals, or four where two would make a score look equal to a threshold that it misses. */
-const scoreText = (score: number, { buyAbove, sellBelow }: Config['vote']): string =>
-  `Score ${signed(score, [buyAbove, sellBelow].some((bar) => score !== bar && signed(score) === signed(bar)) ? 4 : 2)}`;
+function scoreText(score: number, { buyAbove, sellBelow }: Config['vote']): string {
+  const isNearMiss = [buyAbove, sellBelow].some((bar) => score !== bar && signed(score) === signed(bar));
+  return `Score ${signed(score, isNearMiss ? 4 : 2)}`;
+}
 
 function aimToBuy(
   listing: Listing | undefined,

@@ -3,13 +3,13 @@ import { type Config, isLiveData } from '../config.js';
 import { dayOf, type IsoDate } from '../dates.js';
 import type { Market } from '../market/types.js';
 import { formatPercent } from '../money.js';
-import { plural } from '../text.js';
+import { compareText, plural } from '../text.js';
 import { type Inspection, inspect } from './inspect.js';
 import { seriesOf } from './series.js';
 import { tradingDaysOf } from './trading-days.js';
 import type { Catalog, History, Instrument, Listing, Snapshot } from './types.js';
 
-export interface GateInput {
+interface GateInput {
   config: Config;
   market: Market;
   /** A trading day. */
@@ -43,7 +43,7 @@ function membersOf({ catalog, stocks }: GateInput): Member[] {
   watch(catalog.volatilityIndex, 'volatility', null);
   watch(catalog.benchmark, 'benchmark', null);
   for (const { symbol, name, sector } of stocks) members.set(symbol, { symbol, name, sector, role: 'stock' });
-  return [...members.values()].sort((a, b) => (a.symbol < b.symbol ? -1 : 1));
+  return [...members.values()].sort((a, b) => compareText(a.symbol, b.symbol));
 }
 
 function unreadable(excluded: string): Inspection {
@@ -93,11 +93,11 @@ export function freezeSnapshot(input: GateInput): GateResult {
     const history = histories.get(symbol) ?? { error: 'The data source has no bars for it.' };
     const found = 'error' in history ? unreadable(history.error) : inspect(history, role, standard);
     const { series, splits, suspectSplit } = found;
-    const { origin, notes = [], name: given = name } = 'error' in history ? {} : history;
-    const title = name === symbol ? given : name;
+    const { origin, notes = [], name: vendorsName = name } = 'error' in history ? {} : history;
     const listing: Listing = {
       symbol,
-      name: title,
+      // The universe's name for it comes before the vendor's.
+      name: name === symbol ? vendorsName : name,
       sector,
       role,
       series,

@@ -1,5 +1,6 @@
 import { canonicalJson } from '../digest.js';
 import { BullpenError } from '../errors.js';
+import { compareText } from '../text.js';
 import { buildSeries, COLUMNS } from './series.js';
 import type { Listing, Snapshot } from './types.js';
 
@@ -15,7 +16,7 @@ const columnBytes = ({ listings }: Header): number => listings.reduce((total, { 
 
 /** Equal snapshots give equal bytes, so a snapshot can be stored under its hash. */
 export function encodeSnapshot(snapshot: Snapshot): Uint8Array {
-  const listings = [...snapshot.listings.values()].sort((a, b) => (a.symbol < b.symbol ? -1 : 1));
+  const listings = [...snapshot.listings.values()].sort((a, b) => compareText(a.symbol, b.symbol));
   const header: Header = {
     ...snapshot,
     listings: listings.map(({ series, ...rest }) => ({ ...rest, bars: series.day.length })),

@@ -1,5 +1,6 @@
 import { dateOf, dayOf } from '../dates.js';
 import type { Calendar } from '../market/types.js';
+import { rememberedFor } from '../remembered.js';
 
 /** A calendar in the day numbers that a series uses, so that checking a bar needs no date string. */
 export interface TradingDays {
@@ -11,9 +12,7 @@ export interface TradingDays {
   isClosed(day: number): boolean;
 }
 
-const built = new WeakMap<Calendar, TradingDays>();
-
-function build(calendar: Calendar): TradingDays {
+export const tradingDaysOf = rememberedFor((calendar: Calendar): TradingDays => {
   const days = Float64Array.from(calendar.between('0001-01-01', '9999-12-31'), dayOf);
   let first = days[0] ?? 0;
   while (calendar.covers(dateOf(first - 1))) first--;
@@ -24,10 +23,4 @@ function build(calendar: Calendar): TradingDays {
   }
   const through = (day: number): number => (day < first ? 0 : (counts[day - first] ?? days.length));
   return { days, through, isClosed: (day) => day >= first && through(day) === through(day - 1) };
-}
-
-export function tradingDaysOf(calendar: Calendar): TradingDays {
-  const result = built.get(calendar) ?? build(calendar);
-  built.set(calendar, result);
-  return result;
-}
+});

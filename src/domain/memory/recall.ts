@@ -1,5 +1,5 @@
-import { compareText } from '../analysis/signal.js';
 import type { Instrument } from '../data/types.js';
+import { compareText } from '../text.js';
 import { type Memory, scoreIn, USER } from './memory.js';
 
 type Subject = Pick<Instrument, 'symbol' | 'sector'>;

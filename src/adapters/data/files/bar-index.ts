@@ -1,15 +1,17 @@
 import { basename } from 'node:path';
-import { InputError } from '../../../domain/errors.js';
+import { InputError, orRefusal } from '../../../domain/errors.js';
 import type { Market } from '../../../domain/market/types.js';
 import { plainLine, quoted } from '../../../domain/text.js';
 import type { ReadSettings } from '../../../ports/files.js';
 import { type BarFile, symbolsNamed } from './bars.js';
-import { fileCache, orRefusal, readHead } from './file-cache.js';
+import { fileCache, readHead } from './file-cache.js';
 import type { Folder } from './folder.js';
 import { marketsFrom, symbolInFile, symbolInName, VOLATILITY_INDEX } from './symbols.js';
 
+type Entry = { file: string; nth: number } | { error: string };
+
 /** By symbol. What cannot stand for a symbol is kept with the reason, so that a run reports it. */
-export type BarIndex = Map<string, { file: string; nth: number } | { error: string }>;
+export type BarIndex = Map<string, Entry>;
 
 /** `symbol` is undefined for what is no symbol of the market. */
 interface Holding {
@@ -21,6 +23,13 @@ interface Holding {
   nth: number;
 }
 
+function entryOf({ symbol, file, label, nth }: Holding, market: Market): Entry {
+  if (symbol !== undefined || nth < 0) return { file, nth };
+  if (label !== null) return { error: `${file}: ${quoted(label)} is not a ${market.id} symbol.` };
+  return { error: `${file} is not named after a ${market.id} symbol. Rename it to SYMBOL.csv or move it away.` };
+}
+
+/** Refuses a folder most of whose symbols are the other market's. */
 function checkMarket(path: string, holdings: Holding[], market: Market): void {
   const [, other = market] = marketsFrom(market);
   const isOwn = ({ symbol }: Holding): boolean => symbol !== undefined && symbol !== other.benchmark;
@@ -60,22 +69,18 @@ export function barIndexer(
       label,
       nth,
     }));
-    return holdings.length === 1 && holdings[0]?.symbol === undefined && named !== undefined ? byName : holdings;
+    const namesNoSymbol = holdings.length === 1 && holdings[0]?.symbol === undefined;
+    return namesNoSymbol && named !== undefined ? byName : holdings;
   }
 
   return ({ bars, barsPath }) => {
     const holdings = bars.flatMap(holdingsOf);
     checkMarket(barsPath, holdings, market);
     const index: BarIndex = new Map();
-    for (const { symbol, file, label, nth } of holdings) {
-      const key = symbol ?? label ?? plainLine(basename(file));
-      if (index.has(key)) index.set(key, { error: `${file} is a second file for ${key}. Keep only one.` });
-      else if (symbol !== undefined || nth < 0) index.set(key, { file, nth });
-      else if (label !== null) index.set(key, { error: `${file}: ${quoted(label)} is not a ${market.id} symbol.` });
-      else
-        index.set(key, {
-          error: `${file} is not named after a ${market.id} symbol. Rename it to SYMBOL.csv or move it away.`,
-        });
+    for (const holding of holdings) {
+      const key = holding.symbol ?? holding.label ?? plainLine(basename(holding.file));
+      if (index.has(key)) index.set(key, { error: `${holding.file} is a second file for ${key}. Keep only one.` });
+      else index.set(key, entryOf(holding, market));
     }
     return index;
   };

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
-import { InputError } from '../../../domain/errors.js';
+import { InputError, orRefusal } from '../../../domain/errors.js';
 import type { Market } from '../../../domain/market/types.js';
 import type { DataFiles, FileContent, ReadSettings } from '../../../ports/files.js';
 import { readBars } from './bars.js';
-import { orRefusal, readBytes } from './file-cache.js';
+import { readBytes } from './file-cache.js';
 import { kindOf, scanFolder } from './folder.js';
 import { readUniverse } from './listings.js';
 import { readNews } from './news.js';

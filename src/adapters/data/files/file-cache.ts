@@ -1,5 +1,5 @@
 import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
-import { InputError, messageOf } from '../../../domain/errors.js';
+import { InputError, messageOf, orRefusal } from '../../../domain/errors.js';
 import { checkLimit } from '../tables/limits.js';
 
 const HEAD_BYTES = 4096;
@@ -37,15 +37,6 @@ export function readHead(file: string): Buffer {
     return head.subarray(0, length < HEAD_BYTES ? length : head.lastIndexOf('\n') + 1);
   } finally {
     closeSync(descriptor);
-  }
-}
-
-export function orRefusal<Value>(work: () => Value): Value | InputError {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof InputError) return error;
-    throw error;
   }
 }
 

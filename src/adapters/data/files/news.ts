@@ -78,9 +78,3 @@ export function readNews(bytes: Buffer, file: string, market: Market, settings: 
   }
   return { bySymbol, skippedRows, reading: table.reading };
 }
-
-/** The headlines with `fromMs < publishedMs <= toMs`, oldest first. */
-export const publishedBetween = (lists: Headline[][], fromMs: number, toMs: number): Headline[] =>
-  lists
-    .flatMap((list) => list.filter(({ publishedMs }) => publishedMs > fromMs && publishedMs <= toMs))
-    .sort((a, b) => a.publishedMs - b.publishedMs);

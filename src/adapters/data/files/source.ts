@@ -1,9 +1,11 @@
 import { join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
+import { bareInstrument, referencesOf } from '../../../domain/data/catalog.js';
+import { publishedBetween } from '../../../domain/data/headlines.js';
 import { cell } from '../../../domain/data/series.js';
 import type { Catalog, History, Split } from '../../../domain/data/types.js';
 import { dateOf, type IsoDate } from '../../../domain/dates.js';
-import { InputError } from '../../../domain/errors.js';
+import { InputError, orRefusal } from '../../../domain/errors.js';
 import type { Market } from '../../../domain/market/types.js';
 import { toSymbol } from '../../../domain/symbol.js';
 import type { MarketSource } from '../../../ports/data.js';
@@ -12,11 +14,11 @@ import { parseCompanyFacts } from '../../vendors/company-facts.js';
 import { decodeText } from '../tables/decode.js';
 import { type BarIndex, barIndexer } from './bar-index.js';
 import { readBars } from './bars.js';
-import { fileCache, orRefusal } from './file-cache.js';
+import { fileCache } from './file-cache.js';
 import { readFinancials } from './financials.js';
 import { type Folder, scanFolder } from './folder.js';
 import { readSectorFunds, readSplits, readUniverse } from './listings.js';
-import { publishedBetween, readNews } from './news.js';
+import { readNews } from './news.js';
 import { VOLATILITY_INDEX } from './symbols.js';
 
 /** Parsing holds the thread, so heartbeats get their turn after this many symbols. */
@@ -96,13 +98,13 @@ export function filesSource(path: string, market: Market, given: ReadSettings = 
     const benchmark = index.has(market.benchmark) ? market.benchmark : null;
     const volatilityIndex = index.has(VOLATILITY_INDEX) ? VOLATILITY_INDEX : null;
 
-    const lookedAt = [benchmark, volatilityIndex, ...sectorFunds.map((fund) => fund.symbol)];
+    const lookedAt = referencesOf({ benchmark, volatilityIndex, sectorFunds });
     const isTradable = (symbol: string): boolean =>
       symbol !== VOLATILITY_INDEX && toSymbol(symbol, market.id) !== undefined;
     const stocks = [...index.keys()].filter((symbol) => !lookedAt.includes(symbol));
     const universe =
       folder.universe === undefined
-        ? stocks.map((symbol) => ({ symbol, name: symbol, sector: null }))
+        ? stocks.map(bareInstrument)
         : universeIn(folder.universe).filter(({ symbol }) => isTradable(symbol));
 
     const read = async (symbols: string[]): Promise<History[]> => [

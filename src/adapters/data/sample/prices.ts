@@ -2,6 +2,7 @@ import { buildSeries, type Series } from '../../../domain/data/series.js';
 import { dayOf, type IsoDate } from '../../../domain/dates.js';
 import type { Market } from '../../../domain/market/types.js';
 import { dec } from '../../../domain/money.js';
+import { remembered } from '../../../domain/remembered.js';
 import type { SampleNames } from './names.js';
 import { type Random, randomStream } from './random.js';
 
@@ -27,12 +28,12 @@ const toCents = (price: number): number => Math.round(price * 100) / 100;
 
 /** Tick sizes change only at round prices, so the market is asked once for each leading digit, not for each bar. */
 function tickRounder(market: Market, date: IsoDate): (price: number) => number {
-  const ticks = new Map<number, number>();
+  const tickAbove = remembered((floor: number) =>
+    market.toTick(dec(floor).plus('0.00001'), date, 'up').minus(floor).toNumber(),
+  );
   return (price) => {
     const magnitude = 10 ** Math.floor(Math.log10(price));
-    const floor = Math.floor(price / magnitude) * magnitude;
-    const tick = ticks.get(floor) ?? market.toTick(dec(floor).plus('0.00001'), date, 'up').minus(floor).toNumber();
-    ticks.set(floor, tick);
+    const tick = tickAbove(Math.floor(price / magnitude) * magnitude);
     return toCents(Math.round(price / tick) * tick);
   };
 }

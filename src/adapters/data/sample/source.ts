@@ -1,7 +1,8 @@
+import { publishedBetween } from '../../../domain/data/headlines.js';
 import type { Headline, History } from '../../../domain/data/types.js';
 import type { Market } from '../../../domain/market/types.js';
+import { remembered } from '../../../domain/remembered.js';
 import type { MarketSource } from '../../../ports/data.js';
-import { publishedBetween } from '../files/news.js';
 import { sampleFilings } from './filings.js';
 import { sampleNames } from './names.js';
 import { sampleHeadlines } from './news.js';
@@ -18,19 +19,14 @@ export function sampleSource(seed: number, market: Market): MarketSource {
   const names = sampleNames(market.id);
   const dates = market.calendar.between(FIRST, LAST);
   const prices = samplePrices(seed, market, names, dates);
-  const headlines = new Map<string, Headline[]>();
   let closesMs: number[] | undefined;
 
-  function headlinesOf(symbol: string): Headline[] {
+  const headlinesOf = remembered((symbol: string): Headline[] => {
     const [stock, series] = [names.universe.find((each) => each.symbol === symbol), prices.get(symbol)];
     if (stock === undefined || series === undefined) return [];
     closesMs ??= dates.map((date) => market.calendar.closeMs(date));
-    const list =
-      headlines.get(symbol) ??
-      sampleHeadlines(randomStream(seed, `${symbol} news`), market.id, stock, series, closesMs);
-    headlines.set(symbol, list);
-    return list;
-  }
+    return sampleHeadlines(randomStream(seed, `${symbol} news`), market.id, stock, series, closesMs);
+  });
 
   function historyOf(symbol: string): History {
     const series = prices.get(symbol);
