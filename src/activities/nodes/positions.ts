@@ -1,4 +1,4 @@
-import { type Guarded, raiseAlerts } from '../../domain/account/alerts.js';
+import { type Guarded, holdingWarnings, raiseAlerts } from '../../domain/account/alerts.js';
 import { type Book, blocksOf, sharesFree } from '../../domain/account/book.js';
 import { settle } from '../../domain/account/bookkeeping.js';
 import { valueAccount } from '../../domain/account/valuation.js';
@@ -17,7 +17,7 @@ const alertsAndExits = (trader: Trader, snapshot: Snapshot, { account, unprotect
 export function judgeHoldings(trader: Trader, snapshot: Snapshot, guarded: Guarded, book: Book): Update {
   const { run } = trader;
   const inputs = { session: sessionOf(trader), guarded };
-  const alerts = raiseAlerts(guarded, guarded.unprotected, book, run.config).filter(
+  const alerts = raiseAlerts(guarded, book, run.config).filter(
     ({ symbol }) => run.kind !== 'analyze' || run.symbols.includes(symbol),
   );
   const wishes = alerts.flatMap(({ symbol, kind, message, exit }): Wish[] => {
@@ -56,12 +56,9 @@ export const guardHoldings: Node = async (context) => {
   // With nothing to value, the day is not traded: a date that the data lacks must not become the account's last.
   const held = Object.keys(settle(account, context.nowMs()).positions).length;
   const pricedOrder = orders.some(({ symbol, status }) => status === 'working' && factsOf(snapshot, symbol).price);
-  if (unprotected.length === held && !pricedOrder)
-    return {
-      alerts: raiseAlerts(account, unprotected, { base: '0', ...blocksOf(account, orders) }, run.config).filter(
-        ({ exit }) => exit === null,
-      ),
-    };
+  if (unprotected.length === held && !pricedOrder) {
+    return { alerts: holdingWarnings(unprotected, blocksOf(account, orders).blocked) };
+  }
 
   const update = alertsAndExits(context, snapshot, await syncAccount(context, snapshot));
   return { ...update, claimed: (await sendAll(context, update.exits ?? null)).claimed };

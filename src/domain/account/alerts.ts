@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { symbolNoteSchema } from '../analysis/types.js';
+import { type SymbolNote, symbolNoteSchema } from '../analysis/types.js';
 import type { Config } from '../config.js';
 import { type Decimal, dec, formatPercent, moneySchema, sharesFor } from '../money.js';
-import { type Account, type Position, worth } from './account.js';
+import { type Position, worth } from './account.js';
 import type { Book } from './book.js';
-import type { Valuation } from './valuation.js';
 
 export const alertSchema = z.strictObject({
   symbol: z.string(),
@@ -55,26 +54,29 @@ function check(position: Position, base: string, { exits, risk }: Config): Raise
   return ['concentration', message, sharesFor(cap, dec(position.price))];
 }
 
-/** At most one exit for each holding, the most urgent, and a warning for each holding that no stop can guard. */
+/** The alerts that sell nothing: for each holding that no stop can guard, and each symbol that may not trade. */
+export function holdingWarnings(unprotected: SymbolNote[], blocked: Book['blocked']): Alert[] {
+  const warn = (kind: Alert['kind'], symbol: string, message: string): Alert => ({ symbol, kind, message, exit: null });
+  const told = new Map(unprotected.map(({ symbol, reason }) => [symbol, reason]));
+  return [
+    ...unprotected.map(({ symbol, reason }) => warn('unprotected', symbol, `no stop was checked: ${reason}`)),
+    ...Object.entries(blocked)
+      .filter(([symbol, reason]) => told.get(symbol) !== reason)
+      .map(([symbol, reason]) => warn('blocked', symbol, reason)),
+  ];
+}
+
+/** At most one exit for each holding, the most urgent, and then the warnings. */
 export function raiseAlerts(
-  account: Pick<Account, 'positions'>,
-  unprotected: Valuation['unprotected'],
+  { positions, unprotected }: Guarded,
   { base, blocked }: Pick<Book, 'base' | 'blocked'>,
   config: Config,
 ): Alert[] {
-  const warn = (kind: Alert['kind'], symbol: string, message: string): Alert => ({ symbol, kind, message, exit: null });
-  const unpriced = new Map(unprotected.map(({ symbol, reason }) => [symbol, reason]));
-  const exits = Object.entries(account.positions).flatMap(([symbol, position]): Alert[] => {
-    const raised = unpriced.has(symbol) ? undefined : check(position, base, config);
+  const exits = Object.entries(positions).flatMap(([symbol, position]): Alert[] => {
+    const raised = unprotected.some((note) => note.symbol === symbol) ? undefined : check(position, base, config);
     if (raised === undefined) return [];
     const [kind, message, target] = raised;
     return [{ symbol, kind, message, exit: { target, price: position.price } }];
   });
-  return [
-    ...exits,
-    ...unprotected.map(({ symbol, reason }) => warn('unprotected', symbol, `no stop was checked: ${reason}`)),
-    ...Object.entries(blocked)
-      .filter(([symbol, reason]) => unpriced.get(symbol) !== reason)
-      .map(([symbol, reason]) => warn('blocked', symbol, reason)),
-  ];
+  return [...exits, ...holdingWarnings(unprotected, blocked)];
 }

@@ -9,6 +9,8 @@ import { dec } from '../../../src/domain/money.js';
 import { account, CONFIG, fill, NOW_MS, position } from '../risk/fixtures.js';
 
 const holding = (more: Partial<Position> = {}) => account({ positions: { ACME: position(more) } });
+const alertsOf = (more: Partial<Position>, unprotected = []) =>
+  raiseAlerts({ positions: holding(more).positions, unprotected }, { base: '100000', blocked: {} }, CONFIG);
 const large = { quantity: 150, cost: '15000' };
 
 test.each<[string, Partial<Position>, Partial<Position>, number]>([
@@ -18,19 +20,12 @@ test.each<[string, Partial<Position>, Partial<Position>, number]>([
   ['concentration', large, { ...large, price: '100.01' }, 99],
   ['stop-loss', {}, { quantity: 1000, cost: '100000', price: '50' }, 0],
 ])('%s is raised past its boundary, and alone (%#)', (kind, inside, outside, target) => {
-  expect(raiseAlerts(holding(inside), [], { base: '100000', blocked: {} }, CONFIG)).toEqual([]);
-  expect(raiseAlerts(holding(outside), [], { base: '100000', blocked: {} }, CONFIG)).toMatchObject([
-    { kind, exit: { target } },
-  ]);
+  expect(alertsOf(inside)).toEqual([]);
+  expect(alertsOf(outside)).toMatchObject([{ kind, exit: { target } }]);
 });
 
 test('a holding with no trusted price raises a warning and no exit', () => {
-  const alerts = raiseAlerts(
-    holding({ price: '50' }),
-    [{ symbol: 'ACME', reason: 'stale' }],
-    { base: '100000', blocked: {} },
-    CONFIG,
-  );
+  const alerts = alertsOf({ price: '50' }, [{ symbol: 'ACME', reason: 'stale' }]);
   expect(alerts).toMatchObject([{ kind: 'unprotected', exit: null }]);
 });
 
