@@ -1,13 +1,13 @@
-import { dateOf, dayOf, type IsoDate } from '../dates.js';
+import { dateOf, type IsoDate } from '../dates.js';
 import { plural } from '../text.js';
 import { type Defects, describeDefects, record } from './defects.js';
-import { type Row, usableRows, WINDOW_BARS } from './rows.js';
+import { isLargeMove, type Row, usableRows } from './rows.js';
 import { buildSeries, COLUMNS, cell, countThrough, type Series } from './series.js';
-import { basisChanges, LIVE_SPLIT_CURE, splitsOn } from './splits.js';
+import { soundWindow } from './sound-window.js';
+import { basisChanges, LIVE_SPLIT_CURE } from './splits.js';
 import type { TradingDays } from './trading-days.js';
 import type { Listing, Split } from './types.js';
 
-const LARGE_MOVE = 0.25;
 const RECENT_DAYS = 30;
 const RECENT_MISSING_MAX = 5;
 
@@ -25,48 +25,6 @@ export type Inspection = Pick<Listing, 'series' | 'splits' | 'excluded' | 'suspe
 function blankSeries(length: number): Series {
   const buffer = new ArrayBuffer(COLUMNS.length * length * 8);
   return buildSeries((name) => new Float64Array(buffer, COLUMNS.indexOf(name) * length * 8, length));
-}
-
-/** The rows of each series that were last found sound, so that the next day checks only its own. */
-const soundRows = new WeakMap<Series, { tradingDays: TradingDays; start: number; end: number; moves: number[] }>();
-
-/** The rows with a large move; null unless the careful path would keep every row as it is. NaN fails every test. */
-function largeMovesIfSound(series: Series, start: number, end: number, standard: Standard): number[] | null {
-  const { day, open, high, low, close, volume } = series;
-  const { asOfDay, tradingDays } = standard;
-  const { days } = tradingDays;
-  const shift = tradingDays.through(asOfDay) - end;
-  if (day[end - 1] !== asOfDay || start + shift < 0) return null;
-  const known = soundRows.get(series);
-  const overlaps = known?.tradingDays === tradingDays && known.start <= start && start < known.end;
-  // From the last row that is known, which ties the new ones to the calendar.
-  const first = overlaps ? Math.min(known.end, end) - 1 : start;
-  const moves = overlaps ? known.moves.filter((index) => index > start && index < first) : [];
-  for (let index = first; index < end; index++) {
-    const o = open[index] ?? 0;
-    const h = high[index] ?? 0;
-    const l = low[index] ?? 0;
-    const c = close[index] ?? 0;
-    const v = volume[index] ?? 0;
-    const isSound = l > 0 && l <= o && l <= c && h >= o && h >= c && v > 0 && h + v < Number.POSITIVE_INFINITY;
-    if (!isSound || day[index] !== days[index + shift]) return null;
-    if (index > start && isLargeMove(close[index - 1] ?? 0, o, c)) moves.push(index);
-  }
-  soundRows.set(series, { tradingDays, start, end, moves });
-  // A repeat of the first date may lie just outside the rows.
-  return start === 0 || day[start - 1] !== day[start] ? moves : null;
-}
-
-/** Among sound rows, prices can change basis only at a large move or at the first bar of a declared split. */
-function changesBasis(series: Series, splits: Split[], start: number, moves: number[]): boolean {
-  const changesAt = (index: number): boolean =>
-    index > start && splitsOn({ series, splits }, dateOf(cell(series.day, index)));
-  return moves.some(changesAt) || splits.some(({ date }) => changesAt(countThrough(series, dateOf(dayOf(date) - 1))));
-}
-
-function isLargeMove(previousClose: number, open: number, close: number): boolean {
-  const large = previousClose * LARGE_MOVE;
-  return Math.abs(close - previousClose) >= large || Math.abs(open - previousClose) >= large;
 }
 
 /** Puts the rows on their last basis, and drops those before a jump that no split explains. */
@@ -143,16 +101,6 @@ function whyExcluded(rows: Row[], defects: Defects, standard: Standard): string 
   return tooShort(rows.length, standard);
 }
 
-/** Not a copy, which would be most of what a clean symbol costs. No index of it reaches another row. */
-const viewOf = ({ day, open, high, low, close, volume }: Series, start: number, end: number): Series => ({
-  day: day.subarray(start, end),
-  open: open.subarray(start, end),
-  high: high.subarray(start, end),
-  low: low.subarray(start, end),
-  close: close.subarray(start, end),
-  volume: volume.subarray(start, end),
-});
-
 function seriesOfRows(rows: Row[]): Series {
   const series = blankSeries(rows.length);
   rows.forEach((row, index) => {
@@ -175,19 +123,13 @@ export function inspect(
   const { series: raw } = history;
   const splits = history.splits.filter(({ date }) => date <= standard.asOf).map((split) => ({ ...split }));
   const end = countThrough(raw, standard.asOf);
-  const start = Math.max(0, end - WINDOW_BARS);
   const defects: Defects = new Map();
-  const moves = largeMovesIfSound(raw, start, end, standard);
-  if (moves !== null && (role === 'volatility' ? moves.length === 0 : !changesBasis(raw, splits, start, moves))) {
-    for (const index of moves) record(defects, 'largeMove', cell(raw.day, index));
-    const flags = moves.length === 0 ? [] : describeDefects(defects);
-    return {
-      series: viewOf(raw, start, end),
-      splits,
-      excluded: tooShort(end - start, standard),
-      suspectSplit: null,
-      flags,
-    };
+  const sound = soundWindow({ series: raw, splits }, end, role, standard);
+  if (sound !== null) {
+    for (const day of sound.largeMoves) record(defects, 'largeMove', day);
+    const excluded = tooShort(sound.series.day.length, standard);
+    const flags = defects.size === 0 ? [] : describeDefects(defects);
+    return { series: sound.series, splits, excluded, suspectSplit: null, flags };
   }
 
   const usable = usableRows(raw, end, { traded: role === 'stock', isClosed: standard.tradingDays.isClosed }, defects);

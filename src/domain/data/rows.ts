@@ -7,15 +7,22 @@ export const WINDOW_BARS = 320;
 /** How far outside its range a bar's price may lie, as a share of the close, and count as rounding. */
 const ROUNDING_EXCESS = 0.005;
 
+const LARGE_MOVE = 0.25;
+
 export type Row = Record<Column, number> & { halted: boolean };
 
-export interface RowRules {
+interface RowRules {
   /** Only what is traded needs a volume or can be halted. An index has no volume. */
   traded: boolean;
   isClosed(day: number): boolean;
 }
 
 const isPositive = (value: number): boolean => value > 0 && value < Number.POSITIVE_INFINITY;
+
+export function isLargeMove(previousClose: number, open: number, close: number): boolean {
+  const large = previousClose * LARGE_MOVE;
+  return Math.abs(close - previousClose) >= large || Math.abs(open - previousClose) >= large;
+}
 
 /** Mends a row where it can, and names what was wrong with it. */
 function mend(row: Row, traded: boolean): Defect | undefined {
