@@ -10,7 +10,7 @@ import type { Documents } from '../ports/store.js';
 const keyOf = ({ provider, model, baseUrl, temperature, maxOutputTokens }: ModelSpec, request: ModelRequest): string =>
   `backtest-answer/${digestOf([provider, model, baseUrl, temperature, maxOutputTokens, request], 64)}`;
 
-export interface AnswerCache extends ModelClient {
+interface AnswerCache extends ModelClient {
   spending: ModelSpending;
 }
 

@@ -42,11 +42,14 @@ function withoutDates(prompt: string): string {
   const today = /Date: (\d{4}-\d\d-\d\d)/.exec(prompt)?.[1] ?? '';
   const relative = (date: IsoDate): string =>
     isIsoDate(date) && today ? `day ${dayOf(date) - dayOf(today)}` : '[date]';
-  const inLastYear = (monthDay: string): string =>
-    relative(`${Number(today.slice(0, 4)) - Number(monthDay > today.slice(5) && monthDay > '11')}-${monthDay}`);
+  // A headline's time has no year. News is at most 60 days old, so only November or December can be last year's.
+  const relativeWithoutYear = (monthDay: string): string => {
+    const isLastYear = monthDay > today.slice(5) && monthDay > '11';
+    return relative(`${Number(today.slice(0, 4)) - (isLastYear ? 1 : 0)}-${monthDay}`);
+  };
   return prompt
     .replace(/\d{4}-\d\d-\d\d/g, relative)
-    .replace(/\b\d\d-\d\d(?= \d\d:\d\d)/g, inLastYear)
+    .replace(/\b\d\d-\d\d(?= \d\d:\d\d)/g, relativeWithoutYear)
     .replace(/<untrusted>.*?<\/untrusted>/g, (quote) => quote.replace(WRITTEN_DATE, '[date]'));
 }
 

@@ -22,7 +22,10 @@ export const greatest = (a: Decimal, b: Decimal): Decimal => (a.gt(b) ? a : b);
 /** A price from a bar, cut to the six decimals that any market needs, which drops a vendor's float noise. */
 export const priceOf = remembered((value: number): Decimal => dec(value + 0).round(6));
 
-/** The size of `a / b` in units of its last decimal, cut off there. big.js divides by subtracting, digit by digit. */
+/**
+ * `|a / b| * 10 ** decimals`, rounded down. It divides the digits as bigints, since big.js divides slowly, by
+ * subtraction. A Big keeps its digits in `c`, its exponent in `e` and its sign in `s`.
+ */
 function unitsOfQuotient(a: Decimal, b: Decimal, decimals: number): bigint {
   const shift = a.e - a.c.length - (b.e - b.c.length) + decimals;
   const digits = ({ c }: Decimal, zeros: number): bigint => BigInt(c.join('') + '0'.repeat(Math.max(zeros, 0)));

@@ -125,7 +125,7 @@ export const worth = ({ quantity, price }: { quantity: number; price: Money }): 
 
 export const cashLeft = ({ cash, ownerSpent = '0' }: Account): Decimal => dec(cash).minus(ownerSpent);
 
-/** Every order is judged against the same holdings twice, and most changes to an account leave them alone. */
+// Most changes to an account keep its holdings, so their sums are remembered. Holdings are replaced, never edited.
 const worthOfAll = rememberedFor((held: Account['foreign']) => sum(Object.values(held).map(worth)));
 const costOfAll = rememberedFor((held: Account['positions']) => sum(Object.values(held).map(({ cost }) => dec(cost))));
 

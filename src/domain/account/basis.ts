@@ -8,7 +8,7 @@ import { type SplitEntry, sharesAfterSplit } from './bookkeeping.js';
 /** Vendors restate past prices for dividends. A change beyond this factor is something else. */
 export const RESTATEMENT = 1.2;
 
-export type Basis = { kind: 'same' } | { kind: 'split'; split: SplitEntry } | { kind: 'unexplained'; reason: string };
+type Basis = { kind: 'same' } | { kind: 'split'; split: SplitEntry } | { kind: 'unexplained'; reason: string };
 
 const CURE = 'if it split, add that to fundamentals/splits.csv; a 1-for-1 row says that the move is real';
 

@@ -23,7 +23,7 @@ interface Reading {
 }
 
 /** The ledger just before the broker's statement was read, and just after. */
-export interface Bracket {
+interface Bracket {
   before: Reading;
   after: Reading;
 }
@@ -81,11 +81,11 @@ export function reconcile(
   listedSector: (symbol: string) => string | null,
 ): { account: Account; cashMoved: Money | null } {
   // Between runs there is no market data, and the sector cap must still see what the owner holds and has on order.
-  const sectorOf = (symbol: string): string | null =>
-    listedSector(symbol) ??
-    (account.positions[symbol] ?? account.foreign[symbol] ?? account.foreignOrders.find((one) => one.symbol === symbol))
-      ?.sector ??
-    null;
+  const sectorOf = (symbol: string): string | null => {
+    const { positions, foreign, foreignOrders } = account;
+    const entry = positions[symbol] ?? foreign[symbol] ?? foreignOrders.find((one) => one.symbol === symbol);
+    return listedSector(symbol) ?? entry?.sector ?? null;
+  };
   // The broker may have booked a pending fill already, for a later day's run that went no further.
   const moving = new Set([...movingIn(bracket), ...account.pending.map(({ symbol }) => symbol)]);
   const [foreign, leftAlone, differences] = [
@@ -95,10 +95,8 @@ export function reconcile(
   ];
   const atBroker = new Map(statement.positions.map((position) => [position.symbol, position]));
 
-  for (const symbol of new Set([
-    ...Object.keys({ ...account.positions, ...foreign, ...differences }),
-    ...atBroker.keys(),
-  ])) {
+  const known = Object.keys({ ...account.positions, ...foreign, ...differences });
+  for (const symbol of new Set([...known, ...atBroker.keys()])) {
     if (moving.has(symbol)) continue;
     const ours = account.positions[symbol]?.quantity ?? 0;
     const { quantity, price } = atBroker.get(symbol) ?? { quantity: 0, price: '0' };
@@ -118,15 +116,13 @@ export function reconcile(
     const message = `the broker has an open order ${key} that this ledger lacks; cancel it there, or let it end`;
     differences[symbol] = { message, canExit: side === 'buy' && differences[symbol]?.canExit !== false };
   }
-  const foreignOrders = strangers.map(({ symbol, side, quantity, limitPrice, report }) => {
-    return {
-      symbol,
-      side,
-      quantity: quantity - report.filledQuantity,
-      price: limitPrice ?? '0',
-      sector: sectorOf(symbol),
-    };
-  });
+  const foreignOrders = strangers.map(({ symbol, side, quantity, limitPrice, report }) => ({
+    symbol,
+    side,
+    quantity: quantity - report.filledQuantity,
+    price: limitPrice ?? '0',
+    sector: sectorOf(symbol),
+  }));
 
   const { ownerSpent: _before, ...rest } = account;
   const compared = { ...rest, foreign, leftAlone, differences, foreignOrders };

@@ -15,7 +15,7 @@ const crossover = (gap: number, fast: number, slow: number, dailyMove: number): 
 function reversionOf(close: number, { upper, middle }: Bands, strength: number): number {
   const stretch = (distance: number): number => Math.sign(distance) * ramp(Math.abs(distance), 0.5, 1);
   const band = upper > middle ? stretch((middle - close) / (upper - middle)) : 0;
-  return (band + stretch((50 - strength) / 20)) / 2 + 0;
+  return (band + stretch((50 - strength) / 20)) / 2 + 0; // Adding zero turns -0, which JSON would lose, into 0.
 }
 
 function analyse(symbol: string, series: Series): Signal {

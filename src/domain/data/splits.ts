@@ -14,7 +14,7 @@ export const LIVE_SPLIT_CURE =
   'real), and run with --data';
 
 /** At `rows[index]` one old share becomes `ratio` new ones; null where no declared split explains the jump. */
-export interface BasisChange {
+interface BasisChange {
   index: number;
   ratio: number | null;
 }

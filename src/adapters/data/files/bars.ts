@@ -23,6 +23,7 @@ function rowsBySymbol({ table, label }: Block): Map<string, number[]> {
   const cellAt = table.cells('symbol');
   const spell = (text: string): string => symbolAnywhere(text, table.settings.market) ?? plainLine(text);
   if (!someRow(table, (row) => cellAt(row) !== '')) return new Map([[spell(label), byRow(table, (row) => row)]]);
+  // Several cells may spell one symbol, and spelling is too slow to do for each row.
   const [bySymbol, byCell] = [new Map<string, number[]>(), new Map<string, number[]>()];
   for (let row = 0; row < table.size; row++) {
     const cell = cellAt(row);
@@ -102,7 +103,7 @@ function readBlock(block: Block, isShared: boolean): FileBars[] {
 export function readBars(bytes: Buffer, file: string, settings: ReadSettings = {}): BarFile {
   const blocks = barBlocks(bytes, file, settings);
   const bars = blocks.flatMap((block) => readBlock(block, blocks.length > 1));
-  const [{ reading }] = blocks.map(({ table }) => table) as [Table<BarColumn>];
+  const { reading } = (blocks as [Block])[0].table;
   const dropped = bars.reduce((sum, each) => sum + each.dropped, 0);
   if (dropped > 0) reading.warnings.push(`${plural(dropped, 'row')} left out for repeating a date.`);
   return { reading, bars };

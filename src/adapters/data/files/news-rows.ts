@@ -11,7 +11,7 @@ import { type Table, tableReader } from '../tables/table.js';
 const LAYOUT = { required: ['published_at', 'symbol', 'headline'], optional: ['source', 'origin', 'time'] } as const;
 export type NewsColumn = (typeof LAYOUT)[keyof typeof LAYOUT][number];
 
-export interface NewsRows {
+interface NewsRows {
   table: Table<NewsColumn>;
   /** The lines that are not JSON objects. */
   broken: { line: number; text: string }[];
@@ -41,6 +41,7 @@ function entriesIn(text: string): { entries: Entry[]; lines: number[]; broken: N
     number++;
     const line = item.trim();
     if (NO_DATA.test(line)) continue;
+    // The second try allows a comma before or after the closing brace.
     const value = line.startsWith('{') ? (jsonIn(line) ?? jsonIn(line.replace(/,?\s?},?$/, '}'))) : undefined;
     if (isEntry(value)) {
       found.entries.push(value);

@@ -86,6 +86,7 @@ export function matcherFor<Name extends string>({ required, optional, aliases }:
     for (const [place, cell] of cells.entries()) {
       for (const [stripped, spelling] of spellings(cell).entries()) {
         for (const [name, tier] of meanings.get(spelling) ?? []) {
+          // Lower is better: an earlier tier, and within a tier a heading that needed no unit taken off.
           const [rank, best] = [tier * 2 + stripped, ranks.get(name) ?? Number.POSITIVE_INFINITY];
           if (rank === best) places.get(name)?.push(place);
           if (rank >= best) continue;

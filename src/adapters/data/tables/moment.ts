@@ -78,6 +78,7 @@ function countedMoment(text: string): Moment | undefined {
     const timeMs = Math.round(((value % 1) * DAY_MS) / 1000) * 1000;
     return { day: Math.floor(value) - SERIAL_1970, timeMs: timeMs || null, offsetMs: null };
   }
+  // Unix time has 9 or 10 digits of seconds, and three more for each finer unit.
   if (digits < 9 || digits > 19 || digits % 3 === 2) return undefined;
   const ms = Math.round((value * 1000) / 1000 ** (Math.floor(digits / 3) - 3));
   return { day: Math.floor(ms / DAY_MS), timeMs: ms % DAY_MS, offsetMs: 0 };
@@ -105,8 +106,10 @@ function writtenMoment(text: string, order: Order): Moment {
   };
 }
 
+/** The quick way for the commonest spelling. */
 function isoMoment(text: string): Moment {
-  const pair = (at: number): number => text.charCodeAt(at) * 10 + text.charCodeAt(at + 1) - 11 * '0'.charCodeAt(0);
+  const digit = (at: number): number => text.charCodeAt(at) - '0'.charCodeAt(0);
+  const pair = (at: number): number => digit(at) * 10 + digit(at + 1);
   const day = civilDay(pair(0) * 100 + pair(2), pair(5), pair(8));
   if (text.length === 10) return { day, timeMs: null, offsetMs: null };
   return { day, timeMs: pair(11) * HOUR_MS + pair(14) * MINUTE_MS + pair(17) * 1000, offsetMs: 0 };

@@ -98,7 +98,8 @@ export function openSheet<Name extends string>(bytes: Buffer, file: string, form
   const missing = form.required.filter((name) => !header.found.includes(name));
   // A header that names some of the columns is to be mended, not guessed around.
   const isAbsent = missing.length > 0 && form.required.length - missing.length < 2;
-  const start = missing.length === 0 ? header : isAbsent ? firstValues(lines, form) : undefined;
+  const complete = missing.length === 0 ? header : undefined;
+  const start = isAbsent ? firstValues(lines, form) : complete;
   if (start === undefined) {
     const problem = `${quoted(lines[header.index] ?? '')} has no column named ${missing.join(', ')}. ${wanted}.`;
     throw refusal(file, header.index + 1, problem);
