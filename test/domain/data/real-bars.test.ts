@@ -1,22 +1,15 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import type { History } from '../../../src/domain/data/types.js';
 import { marketOf } from '../../../src/domain/market/index.js';
-import { hasSharedData, SHARED_DATA } from '../../support/shared.js';
+import { hasSharedData, SHARED_DATA, sharedRows } from '../../support/shared.js';
 import { flagsOf, freeze, historyOf } from './bars.js';
 
-const read = (path: string) =>
-  readFileSync(`${SHARED_DATA}/${path}`, 'utf8')
-    .trim()
-    .split(/\r?\n/)
-    .slice(1)
-    .map((line) => line.split(','));
-
 function load(market: string): Record<string, History> {
-  const declared = read('us/fundamentals/splits.csv');
+  const declared = sharedRows('us/fundamentals/splits.csv');
   const entries = readdirSync(`${SHARED_DATA}/${market}/bars`).map((file) => {
     const symbol = file.replace('.csv', '');
-    const bars = read(`${market}/bars/${file}`).map(([date = '', ...cells]) => {
+    const bars = sharedRows(`${market}/bars/${file}`).map(([date = '', ...cells]) => {
       const at = (index: number) => Number.parseFloat(cells[index] ?? '');
       return { date, open: at(0), high: at(1), low: at(2), close: at(3), volume: at(4) };
     });

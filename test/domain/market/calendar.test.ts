@@ -1,9 +1,9 @@
-import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
+import { DateTime } from 'luxon';
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../../../src/domain/errors.js';
 import { marketOf } from '../../../src/domain/market/index.js';
-import { hasSharedData, SHARED_DATA } from '../../support/shared.js';
+import { hasSharedData, sharedRows } from '../../support/shared.js';
 
 const calendars = {
   us: marketOf({ market: 'us', closures: [] }).calendar,
@@ -62,6 +62,8 @@ test('the local date holds until the end of its day, covered or not', () => {
     fc.property(fc.constantFrom(us, krx), fc.integer({ min: 0, max: 2.5e12 }), (calendar, ms) => {
       const date = calendar.dateAt(ms);
       const end = calendar.endOfDayMs(date);
+      const zone = calendar === us ? 'America/New_York' : 'Asia/Seoul';
+      expect(calendar.timestamp(ms)).toBe(DateTime.fromMillis(ms, { zone }).toISO());
       expect(calendar.timestamp(ms).slice(0, 10)).toBe(date);
       expect(calendar.dateAt(end - 1)).toBe(date);
       expect(calendar.timestamp(end)).toContain(`${calendar.dateAt(end)}T00:00:00.000`);
@@ -70,18 +72,11 @@ test('the local date holds until the end of its day, covered or not', () => {
 });
 
 describe.skipIf(!hasSharedData)('against real data', () => {
-  const read = (path: string) =>
-    readFileSync(`${SHARED_DATA}/${path}`, 'utf8')
-      .trim()
-      .split(/\r?\n/)
-      .slice(1)
-      .map((line) => line.split(','));
-
   test.each([
     ['us', 'SPY'],
     ['krx', 'KOSPI'],
   ] as const)('the %s trading days are the dates of %s', (id, symbol) => {
-    const dates = read(`${id}/bars/${symbol}.csv`).map(([date = '']) => date);
+    const dates = sharedRows(`${id}/bars/${symbol}.csv`).map(([date = '']) => date);
     expect(calendars[id].between(dates[0] ?? '', dates.at(-1) ?? '')).toEqual(dates);
   });
 
@@ -95,7 +90,7 @@ describe.skipIf(!hasSharedData)('against real data', () => {
     },
   ] as const)('$id days and hours equal the reference but for its known omissions', ({ id, file, closed, late }) => {
     const calendar = calendars[id];
-    const expected = read(`reference/calendar_${file}.csv`)
+    const expected = sharedRows(`reference/calendar_${file}.csv`)
       .filter(([date = '']) => !closed.includes(date))
       .map(([date = '', , , open = '', close = '']) => {
         const delay = late.includes(date) ? 3_600_000 : 0;
