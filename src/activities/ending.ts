@@ -9,7 +9,7 @@ import type { Step } from '../domain/run/steps.js';
 import type { Ports } from '../ports/index.js';
 import type { Ending } from '../workflows/contract.js';
 import { commit, loadRun } from './journal.js';
-import { cancelOrders, type Sweep } from './orders/cancel.js';
+import { byAccount, cancelOrders, type Sweep } from './orders/cancel.js';
 import { traderFor } from './trader.js';
 
 export function statusOf({ outcome, cancelled }: Ending): RunStatus {
@@ -34,17 +34,12 @@ export const HALTED_BY_KILL: Ending = {
   errors: [{ code: 'kill_switch', message: 'The kill switch is on. Clear it with "bullpen resume".' }],
 };
 
-/** All accounts at once, each through the settings of its newest order's run, whatever becomes of the others. */
-export async function cancelEverywhere(ports: Ports, orders: Order[], why: Reason): Promise<Sweep> {
-  const newestRuns = new Map(orders.map(({ accountId, runId }) => [accountId, runId]));
+/** All accounts at once, whatever becomes of the others. */
+export async function cancelEverywhere(ports: Ports, open: Order[], why: Reason): Promise<Sweep> {
   const sweeps = await Promise.all(
-    [...newestRuns].map(async ([accountId, runId]) => {
-      const trader = traderFor(ports, (await loadRun(ports, runId)).run);
-      return cancelOrders(
-        trader,
-        orders.filter((order) => order.accountId === accountId),
-        why,
-      );
+    byAccount(open).map(async ({ runId, orders }) => {
+      const { run } = await loadRun(ports, runId);
+      return cancelOrders(traderFor(ports, run), orders, why);
     }),
   );
   return { orders: sweeps.flatMap((sweep) => sweep.orders), errors: sweeps.flatMap((sweep) => sweep.errors) };

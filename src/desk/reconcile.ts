@@ -121,12 +121,11 @@ export async function reconcileNow(
   const { run } = trader;
   const symbolsIn = (texts: string[]): string[] => [...new Set(texts.map((text) => parseSymbol(text, run.market)))];
   const [adopted, accepted] = [symbolsIn(adopting), symbolsIn(accepting)];
-  const account = await reconcileAccount(trader, (compared, ...found) =>
-    adopted.reduce((sofar, symbol) => adopt(trader, sofar, symbol, ...found), {
-      ...accepted.reduce(accept, compared),
-      lastRunId: run.runId,
-    }),
-  );
+  const account = await reconcileAccount(trader, (compared, state, readings, enter) => {
+    let changed = { ...accepted.reduce(accept, compared), lastRunId: run.runId };
+    for (const symbol of adopted) changed = adopt(trader, changed, symbol, state, readings, enter);
+    return changed;
+  });
   const view = await portfolioOf(desk, account);
   const payload = { by, account: account.id, adopted, accepted, blocked: view.blocked };
   await desk.ports.store.events.append([draftEvent(run, 'desk', 'RECONCILED', payload)]);

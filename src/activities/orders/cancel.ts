@@ -53,6 +53,12 @@ export async function cancelOrders(trader: Trader, known: Order[], why: Reason):
 export const cancelOrder = async (trader: Trader, order: Order, why: Reason): Promise<Order> =>
   (await cancelOrders(trader, [order], why)).orders[0] ?? order;
 
+/** Each account's orders, which are given oldest first, and the newest run, whose settings reach that account. */
+export function byAccount(orders: Order[]): { runId: string; orders: Order[] }[] {
+  const newestRuns = new Map(orders.map(({ accountId, runId }) => [accountId, runId]));
+  return [...newestRuns].map(([id, runId]) => ({ runId, orders: orders.filter(({ accountId }) => accountId === id) }));
+}
+
 /** Cancels the account's open buys, of one symbol or of all. */
 export async function cancelBuys(trader: Trader, why: Reason, symbol?: string): Promise<void> {
   const open = await trader.ports.store.ledger.orders({ accountId: trader.run.accountId, unended: true });

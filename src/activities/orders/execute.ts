@@ -18,11 +18,9 @@ export async function sendOrders(trader: Trader, intents: Intent[], needsApprova
   const { accountId, runId, strategyVersion, build, asOf } = trader.run;
   const watched = !trader.broker.simulated;
   const origin = { accountId, runId, strategyVersion, build, asOf, session: sessionOf(trader), needsApproval, watched };
+  const planned = intents.map((intent) => plannedOrder(intent, origin));
   const sent: Order[] = [];
-  for (const entered of await enterOrders(
-    trader,
-    intents.map((intent) => plannedOrder(intent, origin)),
-  )) {
+  for (const entered of await enterOrders(trader, planned)) {
     const { order, waitMs } = await advanceOrder(trader, entered);
     if (waitMs !== null) await trader.ports.engine?.startOrder(order);
     sent.push(order);

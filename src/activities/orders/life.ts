@@ -72,12 +72,8 @@ async function place(trader: Trader, planned: Order): Promise<Progress> {
   if (clock.session > session) return progressOf(trader, await cancelOrder(trader, planned, stalePlan(planned)));
   if (!clock.isOpen || clock.session < session) {
     const note = `waiting for the open at ${market.calendar.timestamp(clock.opensAtMs)}`;
-    return waiting(
-      trader,
-      planned,
-      note,
-      clock.isOpen ? PAUSE_MS.closed : Math.min(clock.opensAtMs - clock.nowMs, PAUSE_MS.closed),
-    );
+    const waitMs = clock.isOpen ? PAUSE_MS.closed : Math.min(clock.opensAtMs - clock.nowMs, PAUSE_MS.closed);
+    return waiting(trader, planned, note, waitMs);
   }
   if (trader.nowMs() - (account?.comparedAtMs ?? 0) > BOOKS_FRESH_MS) {
     await reconcileAccount(trader).catch((error: unknown) =>
@@ -112,9 +108,10 @@ async function watch(trader: Trader, known: Order): Promise<Order> {
     isOut(status) && !needsPerson && trader.nowMs() - (cancelAtMs ?? trader.nowMs()) > CANCEL_PATIENCE_MS;
   if (!isOverdue(order)) return noteOrder(trader, order, 'waiting for the broker to confirm the cancel');
   const note = `the broker has not confirmed its cancel; see to it there, then "bullpen resolve ${order.key}"`;
-  return (
-    await changeOrder(trader, order, (now) => (isOverdue(now) ? { order: { ...now, needsPerson: true, note } } : null))
-  ).order;
+  const called = await changeOrder(trader, order, (now) =>
+    isOverdue(now) ? { order: { ...now, needsPerson: true, note } } : null,
+  );
+  return called.order;
 }
 
 /** An order that may be out is never given up. One that is not is denied once trying again is of no use. */

@@ -63,21 +63,15 @@ function decideOn(
     nowMs < (order.deadlineMs ?? Number.POSITIVE_INFINITY) &&
     stoppedBySwitch(order, state.killed || flagged) === undefined;
   // A simulated broker's time stands still, so no wait would ever end.
-  const atOnce = wanted ? 'send' : 'wait';
-  switch (
-    order.watched
-      ? afterSilence(delivery, { dedupes: broker.dedupes, wanted, nowMs: lookedAtMs }, run.config.broker)
-      : atOnce
-  ) {
+  const onPaper = wanted ? 'send' : 'wait';
+  const facts = { dedupes: broker.dedupes, wanted, nowMs: lookedAtMs };
+  switch (order.watched ? afterSilence(delivery, facts, run.config.broker) : onPaper) {
     case 'send':
       return { order: { ...order, delivery: withSend(delivery, nowMs, run.config.broker) } };
-    case 'give-up':
-      return booking(
-        trader,
-        order,
-        unfilled('rejected', nowMs, `the broker never took it: ${order.note}`),
-        state.account,
-      );
+    case 'give-up': {
+      const report = unfilled('rejected', nowMs, `the broker never took it: ${order.note}`);
+      return booking(trader, order, report, state.account);
+    }
     case 'ask': {
       const note = `the broker shows no order that is surely this one; settle it with "bullpen resolve ${order.key}"`;
       return { order: { ...order, status: 'unknown', needsPerson: true, note } };

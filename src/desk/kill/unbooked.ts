@@ -1,6 +1,6 @@
 import { listedOn } from '../../activities/account/unrecorded.js';
 import { loadRun } from '../../activities/journal.js';
-import type { Sweep } from '../../activities/orders/cancel.js';
+import { byAccount, type Sweep } from '../../activities/orders/cancel.js';
 import { accountFamilyOf } from '../../domain/account/account.js';
 import { type Config, isSimulated } from '../../domain/config.js';
 import { BullpenError, messageOf } from '../../domain/errors.js';
@@ -102,13 +102,11 @@ async function cancelRecorded({ ports }: Desk): Promise<Order[] | null> {
   const open = await ports.store.ledger.orders({ unended: true }).catch(() => null);
   if (open === null) return null;
   const real = open.filter(({ watched, purpose }) => watched && purpose !== 'flatten');
-  const newestRuns = new Map(real.map(({ accountId, runId }) => [accountId, runId]));
-  const swept = [...newestRuns].map(([accountId, runId]) => {
-    const orders = real.filter((order) => order.accountId === accountId);
-    return loadRun(ports, runId)
+  const swept = byAccount(real).map(({ runId, orders }) =>
+    loadRun(ports, runId)
       .then(({ run }) => cancelAt(ports, ports.brokerFor(run.config, ports.nowMs), orders))
-      .catch(() => orders);
-  });
+      .catch(() => orders),
+  );
   return (await Promise.all(swept)).flat();
 }
 

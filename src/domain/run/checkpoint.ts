@@ -13,7 +13,7 @@ export const checkpointSchema = z.strictObject({
   status: statusSchema,
   step: z.int().min(0),
   maxSteps: z.int().min(1),
-  /** What wrote it: a node, or `start`, `approval`, `answer` or `end`. */
+  /** What wrote it: a node, or a step between nodes such as `start`, `approval` or `end`. */
   node: z.string(),
   /** The nodes that are still to come. */
   plan: z.array(z.string()),

@@ -14,7 +14,7 @@ export const NODE_NAMES = [
 ] as const;
 export type NodeName = (typeof NODE_NAMES)[number];
 
-/** For the 95th percentile. Only the two that are 8 s allow for a model, and the debate's is for one round. */
+/** For the 95th percentile. Only `llm_analyst` and `bull_bear_debate` (for one round) allow for a model. */
 export const NODE_TARGETS_MS: Record<NodeName, number> = {
   data_quality_gate: 1000,
   volume_scanner: 300,
@@ -30,7 +30,7 @@ export const NODE_TARGETS_MS: Record<NodeName, number> = {
   trade_executor: 1000,
 };
 
-export const ANALYST_NODES: readonly NodeName[] = ['quant_analyst', 'llm_analyst', 'sector_rotation'];
+const ANALYST_NODES: readonly NodeName[] = ['quant_analyst', 'llm_analyst', 'sector_rotation'];
 
 /** A node's place in the pipeline. The analysts work side by side, so they share one. */
 export const placeOf = (node: NodeName): number =>

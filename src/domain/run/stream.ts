@@ -1,7 +1,7 @@
 import { InputError } from '../errors.js';
 import { quoted } from '../text.js';
 
-export const STREAM_MODES = ['updates', 'values', 'messages', 'custom', 'checkpoints', 'tasks'] as const;
+const STREAM_MODES = ['updates', 'values', 'messages', 'custom', 'checkpoints', 'tasks'] as const;
 export type StreamMode = (typeof STREAM_MODES)[number];
 
 /** `debug` stands for all of them. With none, `updates`. */
