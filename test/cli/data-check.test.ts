@@ -45,6 +45,14 @@ test("a folder lists each symbol and each file's error, and goes on", async () =
   });
 });
 
+test('rows under a name that is no symbol get a warning', async () => {
+  const rows = ['A', 'A.', '^VIX', '^KS11'].map((symbol) => `${symbol},2025-01-02,1,2,1,2,5`);
+  const user = workspace({ 'prices.csv': [`symbol,${HEADER}`, ...rows].join('\n') });
+  expect((await user.json('data', 'check', 'prices.csv')).warnings).toEqual([
+    'A.: 1 row with no valid symbol, first on 2025-01-02.',
+  ]);
+});
+
 test.skipIf(!hasSharedData)('ten real exports give their expected values', async () => {
   const folder = join(SHARED_DATA, 'exports');
   const listed = await workspace().json('data', 'check', folder);

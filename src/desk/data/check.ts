@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { type Bar, barsOf } from '../../domain/data/series.js';
 import { dayOf } from '../../domain/dates.js';
 import { InputError } from '../../domain/errors.js';
+import { toIndex, toSymbol } from '../../domain/symbol.js';
 import { plural } from '../../domain/text.js';
 import type { DataFiles, FileBars, FileContent } from '../../ports/files.js';
 
@@ -39,6 +40,8 @@ const WEEK_DAYS = 7;
 
 const isPriced = ({ open, high, low, close }: Bar): boolean => Math.min(open, high, low, close) > 0;
 
+const isSymbol = (text: string): boolean => Boolean(toSymbol(text, 'us') ?? toSymbol(text, 'krx') ?? toIndex(text));
+
 function figuresOf({ symbol, series, dropped }: FileBars): Figures {
   const all = barsOf(series);
   const bars = all.filter(({ close }) => !Number.isNaN(close));
@@ -60,6 +63,7 @@ function figuresOf({ symbol, series, dropped }: FileBars): Figures {
     lastDate: bars.at(-1)?.date ?? null,
     lastClose: bars.at(-1)?.close ?? null,
     warnings: [
+      ...(symbol === null || isSymbol(symbol) ? [] : count(all, 'with no valid symbol')),
       ...count(closeless, 'with no close'),
       ...count(unpriced, 'with an empty, zero or negative price'),
       ...count(outside, 'with the open or close outside the high and low'),
