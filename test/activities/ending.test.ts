@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { enforceKill } from '../../src/activities/ending.js';
 import { createRun } from '../../src/activities/journal.js';
+import { enforceKill } from '../../src/activities/kill/enforce.js';
 import { AS_OF, CONFIG } from '../domain/risk/fixtures.js';
 import { testPorts } from '../support/ports.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { enforceKill } from '../../src/activities/ending.js';
 import { loadRun } from '../../src/activities/journal.js';
+import { enforceKill } from '../../src/activities/kill/enforce.js';
 import { cancelOrder } from '../../src/activities/orders/cancel.js';
 import { followOrder } from '../../src/activities/orders/follow.js';
 import { traderFor } from '../../src/activities/trader.js';

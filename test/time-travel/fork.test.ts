@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { enforceKill } from '../../src/activities/ending.js';
 import { createRun, loadRun } from '../../src/activities/journal.js';
+import { enforceKill } from '../../src/activities/kill/enforce.js';
 import { claim } from '../../src/activities/orders/claim.js';
 import { sealedPorts } from '../../src/activities/rerun-ports.js';
 import { runStage } from '../../src/activities/stage.js';

@@ -1,4 +1,5 @@
-import { cancelEverywhere, enforceKill } from '../../activities/ending.js';
+import { cancelEverywhere } from '../../activities/ending.js';
+import { enforceKill } from '../../activities/kill/enforce.js';
 import type { Sweep } from '../../activities/orders/cancel.js';
 import { randomId } from '../../activities/random-id.js';
 import { type Account, profitOf } from '../../domain/account/account.js';
