@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { reconcileAccount } from '../src/activities/account/reconcile.js';
-import { createRun, loadRun } from '../src/activities/journal.js';
-import { pinAccount } from '../src/activities/opening.js';
 import { sendOrders } from '../src/activities/orders/execute.js';
+import { createRun, loadRun } from '../src/activities/run/journal.js';
+import { pinAccount } from '../src/activities/run/opening.js';
 import { traderFor } from '../src/activities/trader.js';
 import { configSchema } from '../src/domain/config.js';
 import { failInvariant } from '../src/domain/errors.js';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { endRun } from '../src/activities/ending.js';
-import { createRun, loadRun } from '../src/activities/journal.js';
-import { runStage } from '../src/activities/stage.js';
+import { endRun } from '../src/activities/run/ending.js';
+import { createRun, loadRun } from '../src/activities/run/journal.js';
+import { runStage } from '../src/activities/run/stage.js';
 import { configSchema } from '../src/domain/config.js';
 import { NODE_NAMES, NODE_TARGETS_MS, STAGE_NAMES } from '../src/domain/run/nodes.js';
 import { openPorts } from '../src/wiring/ports.js';

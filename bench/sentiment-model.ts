@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
-import { createRun, loadRun } from '../src/activities/journal.js';
 import { askerFor } from '../src/activities/models/ask.js';
+import { createRun, loadRun } from '../src/activities/run/journal.js';
 import { consult, type Task, type Team } from '../src/agents/consult.js';
 import { numbered } from '../src/agents/evidence.js';
 import { headlineFacts } from '../src/agents/market-facts.js';

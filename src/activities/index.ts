@@ -5,19 +5,19 @@ import type { RunRecord } from '../domain/run/record.js';
 import type { Step } from '../domain/run/steps.js';
 import type { Ports, Settings } from '../ports/index.js';
 import type { Activities, Ending, RunRef } from '../workflows/contract.js';
-import { awaitAnswer } from './approval.js';
 import { durably } from './durable.js';
-import { cancelRunOrders, endRun } from './ending.js';
-import { headStartMs } from './head-start.js';
-import { loadRun } from './journal.js';
-import { openRun, refuseForeign } from './opening.js';
+import { headStartMs } from './kill/head-start.js';
 import { awaitOrders, stepOrder } from './orders/execute.js';
-import { awaitContinue } from './pause.js';
-import { withPooledLooks } from './pooled-looks.js';
+import { withPooledLooks } from './orders/pooled-looks.js';
 import { enterTrials } from './release/trials.js';
+import { awaitAnswer } from './run/approval.js';
+import { cancelRunOrders, endRun } from './run/ending.js';
+import { loadRun } from './run/journal.js';
+import { openRun, refuseForeign } from './run/opening.js';
+import { awaitContinue } from './run/pause.js';
+import { runStage } from './run/stage.js';
 import { fireSchedule } from './schedules/fire.js';
 import type { SettingsOf } from './schedules/records.js';
-import { runStage } from './stage.js';
 
 export interface WorkerFacts {
   /** The settings for a run that was started without our own commands. */

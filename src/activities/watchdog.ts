@@ -4,9 +4,9 @@ import type { Order } from '../domain/orders/order.js';
 import type { Engine } from '../ports/engine.js';
 import type { Ports } from '../ports/index.js';
 import { reconcileAccount } from './account/reconcile.js';
-import { headStartMs } from './head-start.js';
-import { loadRun } from './journal.js';
 import { enforceKill } from './kill/enforce.js';
+import { headStartMs } from './kill/head-start.js';
+import { loadRun } from './run/journal.js';
 import { traderFor } from './trader.js';
 
 const INTERVAL_MS = 2000;

@@ -1,7 +1,7 @@
-import { statusOf } from '../activities/ending.js';
-import { type Entry, stepAfter } from '../activities/journal.js';
 import { episodesOf } from '../activities/models/episodes.js';
 import { NODES } from '../activities/nodes/index.js';
+import { statusOf } from '../activities/run/ending.js';
+import { type Entry, stepAfter } from '../activities/run/journal.js';
 import { traderFor } from '../activities/trader.js';
 import { failInvariant } from '../domain/errors.js';
 import { STAGE_NAMES, type StageName } from '../domain/run/nodes.js';

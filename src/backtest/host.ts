@@ -1,5 +1,5 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { recordOf } from '../activities/journal.js';
+import { recordOf } from '../activities/run/journal.js';
 import { equityOf, newAccount, profitOf } from '../domain/account/account.js';
 import { settle } from '../domain/account/bookkeeping.js';
 import { type Config, onPaper, openingCash, placeOfData } from '../domain/config.js';

@@ -1,4 +1,4 @@
-import { resolveAsOf } from '../activities/opening.js';
+import { resolveAsOf } from '../activities/run/opening.js';
 import type { Backtest } from '../domain/backtest.js';
 import { type Config, placeOfData } from '../domain/config.js';
 import { outagesIn } from '../domain/data/outage.js';

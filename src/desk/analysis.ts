@@ -1,4 +1,4 @@
-import { latest } from '../activities/journal.js';
+import { latest } from '../activities/run/journal.js';
 import { hasView, signalsFor, signed } from '../domain/analysis/signal.js';
 import { isInvented } from '../domain/config.js';
 import { InputError } from '../domain/errors.js';

@@ -1,5 +1,5 @@
-import { cancelRunOrders, endRun } from '../activities/ending.js';
-import { latest } from '../activities/journal.js';
+import { cancelRunOrders, endRun } from '../activities/run/ending.js';
+import { latest } from '../activities/run/journal.js';
 import { ConflictError, InputError } from '../domain/errors.js';
 import { isFinal } from '../domain/run/checkpoint.js';
 import type { Answer } from '../domain/run/state.js';

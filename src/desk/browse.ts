@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { latest } from '../activities/journal.js';
+import { latest } from '../activities/run/journal.js';
 import { NotFoundError } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
 import { dec, moneySchema, sum } from '../domain/money.js';

@@ -1,4 +1,4 @@
-import { meetBroker, refuseOldData, refuseSampleAtBroker } from '../activities/opening.js';
+import { meetBroker, refuseOldData, refuseSampleAtBroker } from '../activities/run/opening.js';
 import { isLiveData, isSimulated, placeOfData } from '../domain/config.js';
 import { outagesIn } from '../domain/data/outage.js';
 import { BullpenError, messageOf } from '../domain/errors.js';

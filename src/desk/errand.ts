@@ -1,5 +1,5 @@
-import { endErrand } from '../activities/ending.js';
-import { createRun, loadRun, type NewRun } from '../activities/journal.js';
+import { endErrand } from '../activities/run/ending.js';
+import { createRun, loadRun, type NewRun } from '../activities/run/journal.js';
 import { type Trader, traderFor } from '../activities/trader.js';
 import type { Ports } from '../ports/index.js';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { endRun } from '../activities/ending.js';
 import { MARKET_STEP } from '../activities/orders/execute.js';
+import { endRun } from '../activities/run/ending.js';
 import { BullpenError } from '../domain/errors.js';
 import { isFinal, type RunStatus } from '../domain/run/checkpoint.js';
 import type { Step } from '../domain/run/steps.js';

@@ -1,6 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { latest } from '../activities/journal.js';
+import { latest } from '../activities/run/journal.js';
 import { isInvented } from '../domain/config.js';
 import { NotFoundError } from '../domain/errors.js';
 import { TRIAL_ROLES, trialRunId } from '../domain/release/release.js';

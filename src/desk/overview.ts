@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { latest } from '../activities/journal.js';
+import { latest } from '../activities/run/journal.js';
 import { type Account, worth } from '../domain/account/account.js';
 import { bookOf, type Exposure, worstCase } from '../domain/account/book.js';
 import type { Config } from '../domain/config.js';

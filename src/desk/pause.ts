@@ -1,5 +1,5 @@
-import { latest } from '../activities/journal.js';
-import { CONTINUE_STEP, liftPause } from '../activities/pause.js';
+import { latest } from '../activities/run/journal.js';
+import { CONTINUE_STEP, liftPause } from '../activities/run/pause.js';
 import { InputError } from '../domain/errors.js';
 import { isFinal } from '../domain/run/checkpoint.js';
 import type { Desk } from './desk.js';

@@ -1,7 +1,7 @@
 import { type Enter, type Readings, reconcileAccount } from '../activities/account/reconcile.js';
-import { loadRun } from '../activities/journal.js';
-import { meetBroker } from '../activities/opening.js';
 import { randomId } from '../activities/random-id.js';
+import { loadRun } from '../activities/run/journal.js';
+import { meetBroker } from '../activities/run/opening.js';
 import type { Trader } from '../activities/trader.js';
 import { type Account, keepingClose } from '../domain/account/account.js';
 import { bookAdoption } from '../domain/account/bookkeeping.js';

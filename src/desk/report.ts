@@ -1,5 +1,5 @@
-import { latest } from '../activities/journal.js';
 import { opinionsOf } from '../activities/models/meeting.js';
+import { latest } from '../activities/run/journal.js';
 import type { ModelCall, ModelFailure, ModelReply } from '../domain/models/call.js';
 import type { Opinion } from '../domain/models/opinion.js';
 import { isPruned, refusePruned } from '../domain/run/pruning.js';

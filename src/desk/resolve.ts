@@ -1,6 +1,6 @@
-import { loadRun } from '../activities/journal.js';
 import { followOrder } from '../activities/orders/follow.js';
 import { booking, changeOrder, orderEvent } from '../activities/orders/records.js';
+import { loadRun } from '../activities/run/journal.js';
 import { type Trader, traderFor } from '../activities/trader.js';
 import { InputError, messageOf } from '../domain/errors.js';
 import { dec, type Money } from '../domain/money.js';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { latest } from '../activities/journal.js';
-import { refuseSampleAtBroker } from '../activities/opening.js';
+import { latest } from '../activities/run/journal.js';
+import { refuseSampleAtBroker } from '../activities/run/opening.js';
 import {
   changeSchedules,
   loadSchedules,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { approvalSignalSchema } from '../activities/approval.js';
-import { workflowInputSchema } from '../activities/opening.js';
+import { approvalSignalSchema } from '../activities/run/approval.js';
+import { workflowInputSchema } from '../activities/run/opening.js';
 import { backtestSchema } from '../domain/backtest.js';
 import { configSchema } from '../domain/config.js';
 import { memorySchema } from '../domain/memory/memory.js';

@@ -1,11 +1,11 @@
-import { latest } from '../activities/journal.js';
-import * as start from '../activities/start.js';
+import { latest } from '../activities/run/journal.js';
+import * as start from '../activities/run/start.js';
 import type { Config } from '../domain/config.js';
 import { isFinal } from '../domain/run/checkpoint.js';
 import type { Desk } from './desk.js';
 import { findRun } from './inspect.js';
 
-export type { Started, StartRequest } from '../activities/start.js';
+export type { Started, StartRequest } from '../activities/run/start.js';
 
 const starterOf = (desk: Desk): start.Starter => ({
   ports: desk.ports,

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { createRun } from '../../src/activities/journal.js';
 import { enforceKill } from '../../src/activities/kill/enforce.js';
+import { createRun } from '../../src/activities/run/journal.js';
 import { AS_OF, CONFIG } from '../domain/risk/fixtures.js';
 import { testPorts } from '../support/ports.js';
 

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { loadRun } from '../../src/activities/journal.js';
+import { loadRun } from '../../src/activities/run/journal.js';
 import * as quant from '../../src/domain/analysis/quant.js';
 import { MON, THU, TUE, trading, WED } from './fixtures.js';
 

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { loadRun } from '../../src/activities/journal.js';
 import { enforceKill } from '../../src/activities/kill/enforce.js';
 import { cancelOrder } from '../../src/activities/orders/cancel.js';
 import { followOrder } from '../../src/activities/orders/follow.js';
+import { loadRun } from '../../src/activities/run/journal.js';
 import { traderFor } from '../../src/activities/trader.js';
 import { UnavailableError } from '../../src/domain/errors.js';
 import type { OrderReport } from '../../src/domain/orders/report.js';

@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
-import { awaitAnswer } from '../../src/activities/approval.js';
-import { endRun } from '../../src/activities/ending.js';
 import { awaitOrders, stepOrder } from '../../src/activities/orders/execute.js';
-import { runStage } from '../../src/activities/stage.js';
+import { awaitAnswer } from '../../src/activities/run/approval.js';
+import { endRun } from '../../src/activities/run/ending.js';
+import { runStage } from '../../src/activities/run/stage.js';
 import { loadConfig } from '../../src/adapters/config/load.js';
 import { localCommons } from '../../src/adapters/http/commons.js';
 import { redisBeacon } from '../../src/adapters/redis/beacon.js';

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { latest, loadRun } from '../../src/activities/journal.js';
+import { latest, loadRun } from '../../src/activities/run/journal.js';
 import { loadConfig } from '../../src/adapters/config/load.js';
 import { dataFolder } from '../../src/adapters/live/data-folder.js';
 import { portfolio } from '../../src/desk/account.js';

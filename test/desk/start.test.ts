@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { endRun } from '../../src/activities/ending.js';
+import { endRun } from '../../src/activities/run/ending.js';
 import { loadConfig } from '../../src/adapters/config/load.js';
 import { listOrders, portfolio } from '../../src/desk/account.js';
 import type { Desk } from '../../src/desk/desk.js';

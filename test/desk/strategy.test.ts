@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { loadRun } from '../../src/activities/journal.js';
 import { enterTrials } from '../../src/activities/release/trials.js';
+import { loadRun } from '../../src/activities/run/journal.js';
 import { loadConfig } from '../../src/adapters/config/load.js';
 import { portfolio } from '../../src/desk/account.js';
 import type { Desk } from '../../src/desk/desk.js';

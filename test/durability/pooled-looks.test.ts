@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { withPooledLooks } from '../../src/activities/pooled-looks.js';
+import { withPooledLooks } from '../../src/activities/orders/pooled-looks.js';
 import type { Ports } from '../../src/ports/index.js';
 import { alpacaConfig, alpacaRig } from '../support/brokers/alpaca-rig.js';
 

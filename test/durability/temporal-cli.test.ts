@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { latest, loadRun } from '../../src/activities/journal.js';
+import { latest, loadRun } from '../../src/activities/run/journal.js';
 import { runView } from '../../src/domain/run/view.js';
 import { until, workspace } from '../support/cli.js';
 import { runPlainly, testPorts } from '../support/ports.js';

@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test, vi } from 'vitest';
-import { endRun } from '../../src/activities/ending.js';
-import { createRun, latest, loadRun } from '../../src/activities/journal.js';
 import { strategyVersion } from '../../src/activities/release/versions.js';
-import { runStage } from '../../src/activities/stage.js';
+import { endRun } from '../../src/activities/run/ending.js';
+import { createRun, latest, loadRun } from '../../src/activities/run/journal.js';
+import { runStage } from '../../src/activities/run/stage.js';
 import { analysisOf } from '../../src/desk/analysis.js';
 import type { Desk } from '../../src/desk/desk.js';
 import { checkpointAt, eventsOf, showRun } from '../../src/desk/inspect.js';

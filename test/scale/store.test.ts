@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import pg from 'pg';
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
-import { commit, loadRun } from '../../src/activities/journal.js';
+import { commit, loadRun } from '../../src/activities/run/journal.js';
 import { openStore } from '../../src/adapters/store/index.js';
 import { configSchema } from '../../src/domain/config.js';
 import { UnavailableError } from '../../src/domain/errors.js';

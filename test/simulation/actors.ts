@@ -1,10 +1,10 @@
 import { reconcileAccount } from '../../src/activities/account/reconcile.js';
-import { awaitAnswer } from '../../src/activities/approval.js';
-import { cancelRunOrders, endRun } from '../../src/activities/ending.js';
-import { commit, createRun, loadRun } from '../../src/activities/journal.js';
 import { sendAll } from '../../src/activities/nodes/act.js';
-import { meetBroker } from '../../src/activities/opening.js';
 import { awaitOrders } from '../../src/activities/orders/execute.js';
+import { awaitAnswer } from '../../src/activities/run/approval.js';
+import { cancelRunOrders, endRun } from '../../src/activities/run/ending.js';
+import { commit, createRun, loadRun } from '../../src/activities/run/journal.js';
+import { meetBroker } from '../../src/activities/run/opening.js';
 import { traderFor } from '../../src/activities/trader.js';
 import { localCommons } from '../../src/adapters/http/commons.js';
 import type { Desk } from '../../src/desk/desk.js';

@@ -1,4 +1,4 @@
-import { withPooledLooks } from '../../src/activities/pooled-looks.js';
+import { withPooledLooks } from '../../src/activities/orders/pooled-looks.js';
 import { commonsOrLocal } from '../../src/adapters/http/commons.js';
 import type { Wire } from '../../src/adapters/http/wire.js';
 import { BullpenError, messageOf, UnavailableError } from '../../src/domain/errors.js';

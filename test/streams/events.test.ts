@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { endRun } from '../../src/activities/ending.js';
-import { commit, createRun, loadRun } from '../../src/activities/journal.js';
+import { endRun } from '../../src/activities/run/ending.js';
+import { commit, createRun, loadRun } from '../../src/activities/run/journal.js';
 import { redisBeacon } from '../../src/adapters/redis/beacon.js';
 import { streamWriter } from '../../src/cli/render/stream.js';
 import { penFor } from '../../src/cli/terminal.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { isRunEnded, loadRun } from '../../src/activities/journal.js';
+import { isRunEnded, loadRun } from '../../src/activities/run/journal.js';
 import type { Desk } from '../../src/desk/desk.js';
 import { addToken } from '../../src/desk/tokens.js';
 import { ROLES, type Role, serverSchema } from '../../src/domain/access.js';

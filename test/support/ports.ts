@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { awaitAnswer } from '../../src/activities/approval.js';
-import { endRun } from '../../src/activities/ending.js';
-import { createRun, latest, loadRun } from '../../src/activities/journal.js';
-import { runStage } from '../../src/activities/stage.js';
+import { awaitAnswer } from '../../src/activities/run/approval.js';
+import { endRun } from '../../src/activities/run/ending.js';
+import { createRun, latest, loadRun } from '../../src/activities/run/journal.js';
+import { runStage } from '../../src/activities/run/stage.js';
 import { configSchema } from '../../src/domain/config.js';
 import { STAGE_NAMES } from '../../src/domain/run/nodes.js';
 import { runView } from '../../src/domain/run/view.js';

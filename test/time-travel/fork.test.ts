@@ -1,11 +1,11 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { createRun, loadRun } from '../../src/activities/journal.js';
 import { enforceKill } from '../../src/activities/kill/enforce.js';
 import { claim } from '../../src/activities/orders/claim.js';
-import { sealedPorts } from '../../src/activities/rerun-ports.js';
-import { runStage } from '../../src/activities/stage.js';
+import { sealedPorts } from '../../src/activities/rerun/ports.js';
+import { createRun, loadRun } from '../../src/activities/run/journal.js';
+import { runStage } from '../../src/activities/run/stage.js';
 import { traderFor } from '../../src/activities/trader.js';
 import { eventsOf, showRun } from '../../src/desk/inspect.js';
 import { forkSchema } from '../../src/desk/time-travel/fork.js';

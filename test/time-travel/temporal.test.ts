@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { createRun } from '../../src/activities/journal.js';
-import { pinAccount } from '../../src/activities/opening.js';
+import { createRun } from '../../src/activities/run/journal.js';
+import { pinAccount } from '../../src/activities/run/opening.js';
 import { answerRun, cancelRun } from '../../src/desk/answer.js';
 import { followRun } from '../../src/desk/follow.js';
 import { resumeTrading, tripKillSwitch } from '../../src/desk/kill/kill.js';

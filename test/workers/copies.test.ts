@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { startRun } from '../../src/activities/start.js';
+import { startRun } from '../../src/activities/run/start.js';
 import { loadConfig } from '../../src/adapters/config/load.js';
 import { storedCopies } from '../../src/adapters/copies/index.js';
 import { filesSource } from '../../src/adapters/data/files/source.js';

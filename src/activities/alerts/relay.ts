@@ -5,7 +5,7 @@ import { isShadowProject } from '../../domain/release/release.js';
 import { draftEvent, type EventEnvelope } from '../../domain/run/event.js';
 import type { Ports } from '../../ports/index.js';
 import type { Notifier } from '../../ports/notifier.js';
-import { latest } from '../journal.js';
+import { latest } from '../run/journal.js';
 import { untold } from './repeats.js';
 import { backOff, type Cursor, cursorAt, takeTurn } from './turns.js';
 

@@ -2,8 +2,8 @@ import { KILLED } from '../../domain/orders/claim.js';
 import type { Order } from '../../domain/orders/order.js';
 import { isErrand } from '../../domain/run/nodes.js';
 import type { Ports } from '../../ports/index.js';
-import { cancelEverywhere, endErrand, endRun, HALTED_BY_KILL } from '../ending.js';
 import type { Sweep } from '../orders/cancel.js';
+import { cancelEverywhere, endErrand, endRun, HALTED_BY_KILL } from '../run/ending.js';
 
 const MOST_RUNS = 100_000;
 

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { isRunEnded, loadRun } from '../journal.js';
-import { stopIfOver } from '../stop.js';
+import { isRunEnded, loadRun } from '../run/journal.js';
+import { stopIfOver } from '../run/stop.js';
 import type { Trader } from '../trader.js';
 
 const POLL_MS = 500;

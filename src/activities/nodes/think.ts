@@ -11,11 +11,11 @@ import { messageOf, UnavailableError } from '../../domain/errors.js';
 import { usesModels } from '../../domain/models/config.js';
 import { dec } from '../../domain/money.js';
 import type { NodeName } from '../../domain/run/nodes.js';
-import { isRunEnded } from '../journal.js';
 import { modelAnalysts, modelDebate, modelTrader } from '../models/roles.js';
 import { remoteViews } from '../outside/delegate.js';
 import { unusedTools } from '../outside/tools.js';
 import { pluginViews } from '../plugins.js';
+import { isRunEnded } from '../run/journal.js';
 import { bookIn, type Node, type NodeContext, snapshotOf } from './context.js';
 import { NEWS_FAILED } from './sense.js';
 

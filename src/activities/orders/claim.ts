@@ -11,7 +11,7 @@ import { type Listed, repeats, type Unrecorded, withFound } from '../../domain/o
 import { tighterLimits } from '../../domain/risk/review.js';
 import { refuseFork } from '../../domain/run/record.js';
 import { listedOn, unrecordedAmong } from '../account/unrecorded.js';
-import { isKilled, NO_REDIS } from '../kill-flag.js';
+import { isKilled, NO_REDIS } from '../kill/flag.js';
 import { pluginRules } from '../plugins.js';
 import type { Trader } from '../trader.js';
 import { type Changed, changeOrder } from './records.js';

@@ -5,7 +5,7 @@ import { isProtective, type Order } from '../../domain/orders/order.js';
 import { isEnded, isOut, isUnheard } from '../../domain/orders/states.js';
 import type { Reason } from '../../domain/risk/verdict.js';
 import { reconcileAccount } from '../account/reconcile.js';
-import { isKilled } from '../kill-flag.js';
+import { isKilled } from '../kill/flag.js';
 import type { Trader } from '../trader.js';
 import { cancelBuys, cancelOrder } from './cancel.js';
 import { claim } from './claim.js';

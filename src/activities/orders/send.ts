@@ -5,7 +5,7 @@ import { type Order, withReason } from '../../domain/orders/order.js';
 import { unfilled } from '../../domain/orders/report.js';
 import { isOut, isUnheard } from '../../domain/orders/states.js';
 import type { Broker } from '../../ports/broker.js';
-import { isKilled } from '../kill-flag.js';
+import { isKilled } from '../kill/flag.js';
 import type { Trader } from '../trader.js';
 import { cancelOrder } from './cancel.js';
 import { killFlagFor } from './claim.js';

@@ -15,11 +15,11 @@ import { causeOf } from '../../domain/plugins/plugin.js';
 import { draftEvent } from '../../domain/run/event.js';
 import type { Update } from '../../domain/run/state.js';
 import type { AgentLink } from '../../ports/outside.js';
-import { isRunEnded, loadRun } from '../journal.js';
 import { inputsOf } from '../models/pinned.js';
 import { untilStopped } from '../models/stop-signal.js';
 import type { NodeContext } from '../nodes/context.js';
-import { stopIfOver } from '../stop.js';
+import { isRunEnded, loadRun } from '../run/journal.js';
+import { stopIfOver } from '../run/stop.js';
 import { hindsight, isLate } from './hindsight.js';
 
 const FIRST_POLL_MS = 100;

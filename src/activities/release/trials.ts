@@ -16,9 +16,9 @@ import { draftEvent, type EventScope } from '../../domain/run/event.js';
 import type { RunRecord } from '../../domain/run/record.js';
 import type { RunError } from '../../domain/run/state.js';
 import type { Ports } from '../../ports/index.js';
-import { cancelEverywhere } from '../ending.js';
-import { createRun, loadRun } from '../journal.js';
 import { bookIn, type NodeContext } from '../nodes/context.js';
+import { cancelEverywhere } from '../run/ending.js';
+import { createRun, loadRun } from '../run/journal.js';
 import { underVersion } from './versions.js';
 
 const inShadow = (config: Config, trial: Trial): Config =>

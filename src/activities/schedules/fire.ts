@@ -4,8 +4,8 @@ import { BullpenError, failInvariant, UnavailableError } from '../../domain/erro
 import { isFinal } from '../../domain/run/checkpoint.js';
 import { asOfFiring, type Firing, firingsBetween, LATE_MS } from '../../domain/schedule.js';
 import type { Ports, Settings } from '../../ports/index.js';
-import { latest, loadRun } from '../journal.js';
-import { defaultId, startRun } from '../start.js';
+import { latest, loadRun } from '../run/journal.js';
+import { defaultId, startRun } from '../run/start.js';
 import {
   changeSchedules,
   loadSchedules,

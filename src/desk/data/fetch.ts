@@ -1,4 +1,4 @@
-import { resolveAsOf } from '../../activities/opening.js';
+import { resolveAsOf } from '../../activities/run/opening.js';
 import type { Config } from '../../domain/config.js';
 import { bareInstrument, referencesOf } from '../../domain/data/catalog.js';
 import type { Filing } from '../../domain/data/filings.js';

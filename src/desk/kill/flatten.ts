@@ -1,8 +1,8 @@
 import { reconcileAccount } from '../../activities/account/reconcile.js';
-import { loadRun } from '../../activities/journal.js';
-import { meetBroker } from '../../activities/opening.js';
 import { sendOrders } from '../../activities/orders/execute.js';
 import { advanceOrder } from '../../activities/orders/life.js';
+import { loadRun } from '../../activities/run/journal.js';
+import { meetBroker } from '../../activities/run/opening.js';
 import { type Trader, traderFor } from '../../activities/trader.js';
 import type { Account } from '../../domain/account/account.js';
 import { bookOf, isOurs, sharesFree, worstCase } from '../../domain/account/book.js';

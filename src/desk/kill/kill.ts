@@ -1,7 +1,7 @@
-import { cancelEverywhere } from '../../activities/ending.js';
 import { enforceKill } from '../../activities/kill/enforce.js';
 import type { Sweep } from '../../activities/orders/cancel.js';
 import { randomId } from '../../activities/random-id.js';
+import { cancelEverywhere } from '../../activities/run/ending.js';
 import { type Account, profitOf } from '../../domain/account/account.js';
 import { settle } from '../../domain/account/bookkeeping.js';
 import { isStoreFault, messageOf } from '../../domain/errors.js';

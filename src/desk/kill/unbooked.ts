@@ -1,6 +1,6 @@
 import { listedOn } from '../../activities/account/unrecorded.js';
-import { loadRun } from '../../activities/journal.js';
 import { byAccount, type Sweep } from '../../activities/orders/cancel.js';
+import { loadRun } from '../../activities/run/journal.js';
 import { accountFamilyOf } from '../../domain/account/account.js';
 import { type Config, isSimulated } from '../../domain/config.js';
 import { BullpenError, messageOf } from '../../domain/errors.js';

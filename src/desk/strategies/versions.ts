@@ -1,5 +1,5 @@
-import { loadRun } from '../../activities/journal.js';
 import { keepStrategy, loadStrategy, versionsOf } from '../../activities/release/versions.js';
+import { loadRun } from '../../activities/run/journal.js';
 import type { Account } from '../../domain/account/account.js';
 import { InputError } from '../../domain/errors.js';
 import { KEPT_VERSION } from '../../domain/release/release.js';

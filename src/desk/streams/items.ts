@@ -1,4 +1,4 @@
-import { isNodeEvent } from '../../activities/node-events.js';
+import { isNodeEvent } from '../../activities/run/node-events.js';
 import type { ModelFailure, ModelReply } from '../../domain/models/call.js';
 import type { Checkpoint, RunStatus } from '../../domain/run/checkpoint.js';
 import type { EventEnvelope } from '../../domain/run/event.js';

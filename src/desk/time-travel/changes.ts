@@ -1,5 +1,5 @@
 import { closest } from 'fastest-levenshtein';
-import { latest } from '../../activities/journal.js';
+import { latest } from '../../activities/run/journal.js';
 import { DEBATE_AGENT } from '../../domain/analysis/signal.js';
 import { InputError } from '../../domain/errors.js';
 import { ANALYST_ROLES, REVIEWER_ROLES } from '../../domain/models/config.js';

@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import { endRun } from '../../activities/ending.js';
-import { commit, createRun, isRunEnded, latest, loadRun } from '../../activities/journal.js';
-import { nodeEvents } from '../../activities/node-events.js';
+import { answersIn } from '../../activities/rerun/answers.js';
 import {
   type Lineage,
   lineageOf,
@@ -11,9 +9,11 @@ import {
   rootOf,
   updateOf,
   withSetSignals,
-} from '../../activities/rerun.js';
-import { answersIn } from '../../activities/rerun-answers.js';
-import { sealedPorts } from '../../activities/rerun-ports.js';
+} from '../../activities/rerun/nodes.js';
+import { sealedPorts } from '../../activities/rerun/ports.js';
+import { endRun } from '../../activities/run/ending.js';
+import { commit, createRun, isRunEnded, latest, loadRun } from '../../activities/run/journal.js';
+import { nodeEvents } from '../../activities/run/node-events.js';
 import { BullpenError, InputError, messageOf } from '../../domain/errors.js';
 import { isNodeName, type NodeName, nodesOf, placeOf } from '../../domain/run/nodes.js';
 import type { ForkOrigin } from '../../domain/run/record.js';

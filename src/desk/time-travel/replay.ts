@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { lineageOf, RERUN_NODES, type Rerunning, rerunNode, withSetSignals } from '../../activities/rerun.js';
-import { answersIn } from '../../activities/rerun-answers.js';
-import { replayPorts, sealedPorts } from '../../activities/rerun-ports.js';
+import { answersIn } from '../../activities/rerun/answers.js';
+import { lineageOf, RERUN_NODES, type Rerunning, rerunNode, withSetSignals } from '../../activities/rerun/nodes.js';
+import { replayPorts, sealedPorts } from '../../activities/rerun/ports.js';
 import { BullpenError, failInvariant, messageOf } from '../../domain/errors.js';
 import { isErrand, NODE_NAMES } from '../../domain/run/nodes.js';
 import type { Update } from '../../domain/run/state.js';

@@ -1,6 +1,6 @@
 import { onTestFinished } from 'vitest';
-import { loadRun } from '../../../src/activities/journal.js';
 import { opinionsOf } from '../../../src/activities/models/meeting.js';
+import { loadRun } from '../../../src/activities/run/journal.js';
 import { checkpointOf } from '../../../src/domain/run/steps.js';
 import type { Path } from '../../support/market.js';
 import { type Script, type SeenCall, startModelServer } from '../../support/model-server.js';

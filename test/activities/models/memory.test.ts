@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { commit, createRun, latest, loadRun } from '../../../src/activities/journal.js';
-import { runStage } from '../../../src/activities/stage.js';
+import { commit, createRun, latest, loadRun } from '../../../src/activities/run/journal.js';
+import { runStage } from '../../../src/activities/run/stage.js';
 import { configSchema } from '../../../src/domain/config.js';
 import { type Memory, memorySchema } from '../../../src/domain/memory/memory.js';
 import { draftEvent } from '../../../src/domain/run/event.js';

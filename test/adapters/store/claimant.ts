@@ -1,6 +1,6 @@
 // One of several processes that order on one account at once: first under a common run id, then under its own.
-import { createRun } from '../../../src/activities/journal.js';
-import { runStage } from '../../../src/activities/stage.js';
+import { createRun } from '../../../src/activities/run/journal.js';
+import { runStage } from '../../../src/activities/run/stage.js';
 import { configSchema } from '../../../src/domain/config.js';
 import { nodesOf } from '../../../src/domain/run/nodes.js';
 import { openPorts } from '../../../src/wiring/ports.js';

@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
-import { endRun } from '../../../src/activities/ending.js';
-import { commit, latest, loadRun } from '../../../src/activities/journal.js';
+import { endRun } from '../../../src/activities/run/ending.js';
+import { commit, latest, loadRun } from '../../../src/activities/run/journal.js';
 import { memoryStore } from '../../../src/adapters/memory/index.js';
 import { openStore } from '../../../src/adapters/store/index.js';
 import { sha256 } from '../../../src/domain/digest.js';

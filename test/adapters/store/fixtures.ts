@@ -1,4 +1,4 @@
-import { createRun } from '../../../src/activities/journal.js';
+import { createRun } from '../../../src/activities/run/journal.js';
 import { draftEvent } from '../../../src/domain/run/event.js';
 import type { Ports } from '../../../src/ports/index.js';
 import { CONFIG } from '../../domain/risk/fixtures.js';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, test } from 'vitest';
-import { loadRun } from '../../../src/activities/journal.js';
+import { loadRun } from '../../../src/activities/run/journal.js';
 import { jsonSchemas } from '../../../src/desk/schemas.js';
 import { checkpointOf } from '../../../src/domain/run/steps.js';
 import { runPlainly, testPorts } from '../../support/ports.js';

@@ -1,12 +1,12 @@
-import type { StageName } from '../domain/run/nodes.js';
-import { applyUpdate, type Step } from '../domain/run/steps.js';
-import type { Ports } from '../ports/index.js';
+import type { StageName } from '../../domain/run/nodes.js';
+import { applyUpdate, type Step } from '../../domain/run/steps.js';
+import type { Ports } from '../../ports/index.js';
+import { episodesOf } from '../models/episodes.js';
+import { NODES } from '../nodes/index.js';
+import { traderFor } from '../trader.js';
 import { commit, latest, loadRun } from './journal.js';
-import { episodesOf } from './models/episodes.js';
 import { nodeEvents } from './node-events.js';
-import { NODES } from './nodes/index.js';
 import { stopIfOver } from './stop.js';
-import { traderFor } from './trader.js';
 
 /** Runs a node and records it, unless that has been done: then returns what was recorded. */
 export async function runStage(ports: Ports, runId: string, name: StageName, signal?: AbortSignal): Promise<Step> {

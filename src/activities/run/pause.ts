@@ -1,8 +1,8 @@
-import { draftEvent } from '../domain/run/event.js';
-import type { RunRecord } from '../domain/run/record.js';
-import type { Step } from '../domain/run/steps.js';
-import type { Ports } from '../ports/index.js';
-import type { Waiting } from '../workflows/contract.js';
+import { draftEvent } from '../../domain/run/event.js';
+import type { RunRecord } from '../../domain/run/record.js';
+import type { Step } from '../../domain/run/steps.js';
+import type { Ports } from '../../ports/index.js';
+import type { Waiting } from '../../workflows/contract.js';
 import { commit, loadRun } from './journal.js';
 import { stopIfOver } from './stop.js';
 

@@ -1,5 +1,5 @@
-import { UnavailableError } from '../domain/errors.js';
-import type { Ports } from '../ports/index.js';
+import { UnavailableError } from '../../domain/errors.js';
+import type { Ports } from '../../ports/index.js';
 
 export const NO_REDIS = 'A real broker needs Redis. Install redis-server or micromamba, or set REDIS_URL.';
 

@@ -1,5 +1,5 @@
-import type { Order } from '../domain/orders/order.js';
-import type { Kill } from '../ports/store.js';
+import type { Order } from '../../domain/orders/order.js';
+import type { Kill } from '../../ports/store.js';
 
 const HEAD_START_MS = 5000;
 

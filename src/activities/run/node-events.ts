@@ -1,6 +1,6 @@
-import { draftEvent, type EventDraft, type EventScope } from '../domain/run/event.js';
-import type { StageName } from '../domain/run/nodes.js';
-import type { Update } from '../domain/run/state.js';
+import { draftEvent, type EventDraft, type EventScope } from '../../domain/run/event.js';
+import type { StageName } from '../../domain/run/nodes.js';
+import type { Update } from '../../domain/run/state.js';
 
 const TYPES: Record<StageName, string> = {
   data_quality_gate: 'DATA_QUALITY_DONE',

@@ -1,8 +1,8 @@
-import { failInvariant } from '../domain/errors.js';
-import type { Broker } from '../ports/broker.js';
-import type { Ports } from '../ports/index.js';
-import type { Documents } from '../ports/store.js';
-import { inputsOf } from './models/pinned.js';
+import { failInvariant } from '../../domain/errors.js';
+import type { Broker } from '../../ports/broker.js';
+import type { Ports } from '../../ports/index.js';
+import type { Documents } from '../../ports/store.js';
+import { inputsOf } from '../models/pinned.js';
 
 const sealed = (what: string) => (): never => failInvariant(`a fork or a replay reached for ${what}`);
 

@@ -1,16 +1,16 @@
 import { z } from 'zod';
-import { MINUTE_MS } from '../domain/dates.js';
-import { digestOf } from '../domain/digest.js';
-import { failBehind, failInvariant } from '../domain/errors.js';
-import { marketOf } from '../domain/market/index.js';
-import { draftEvent } from '../domain/run/event.js';
-import type { RunRecord } from '../domain/run/record.js';
-import type { Answer } from '../domain/run/state.js';
-import type { Step } from '../domain/run/steps.js';
-import { plainLine, shorten } from '../domain/text.js';
-import type { Ports } from '../ports/index.js';
-import type { StoredRun } from '../ports/store.js';
-import type { Waiting } from '../workflows/contract.js';
+import { MINUTE_MS } from '../../domain/dates.js';
+import { digestOf } from '../../domain/digest.js';
+import { failBehind, failInvariant } from '../../domain/errors.js';
+import { marketOf } from '../../domain/market/index.js';
+import { draftEvent } from '../../domain/run/event.js';
+import type { RunRecord } from '../../domain/run/record.js';
+import type { Answer } from '../../domain/run/state.js';
+import type { Step } from '../../domain/run/steps.js';
+import { plainLine, shorten } from '../../domain/text.js';
+import type { Ports } from '../../ports/index.js';
+import type { StoredRun } from '../../ports/store.js';
+import type { Waiting } from '../../workflows/contract.js';
 import { commit, latest, loadRun } from './journal.js';
 import { stopIfOver } from './stop.js';
 

@@ -1,17 +1,17 @@
 import { z } from 'zod';
-import { accountFor } from '../domain/account/account.js';
-import { type Config, isInvented, isLiveData, isSimulated, placeOfData } from '../domain/config.js';
-import { type IsoDate, isIsoDate } from '../domain/dates.js';
-import { failBehind, InputError, UnavailableError } from '../domain/errors.js';
-import { marketOf } from '../domain/market/index.js';
-import type { RunKind } from '../domain/run/nodes.js';
-import { checkRunId, type RunRecord, refuseFork } from '../domain/run/record.js';
-import { parseSymbol } from '../domain/symbol.js';
-import { quoted, shorten } from '../domain/text.js';
-import type { Ports, Settings } from '../ports/index.js';
-import type { StoredRun } from '../ports/store.js';
+import { accountFor } from '../../domain/account/account.js';
+import { type Config, isInvented, isLiveData, isSimulated, placeOfData } from '../../domain/config.js';
+import { type IsoDate, isIsoDate } from '../../domain/dates.js';
+import { failBehind, InputError, UnavailableError } from '../../domain/errors.js';
+import { marketOf } from '../../domain/market/index.js';
+import type { RunKind } from '../../domain/run/nodes.js';
+import { checkRunId, type RunRecord, refuseFork } from '../../domain/run/record.js';
+import { parseSymbol } from '../../domain/symbol.js';
+import { quoted, shorten } from '../../domain/text.js';
+import type { Ports, Settings } from '../../ports/index.js';
+import type { StoredRun } from '../../ports/store.js';
+import { underStable } from '../release/versions.js';
 import { createRun, loadRun } from './journal.js';
-import { underStable } from './release/versions.js';
 
 export const workflowInputSchema = z.strictObject({
   asOf: z.string().optional(),

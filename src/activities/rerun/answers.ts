@@ -1,12 +1,12 @@
-import { digestOf, sha256 } from '../domain/digest.js';
-import type { ModelCall, ModelReply } from '../domain/models/call.js';
-import { chainFor, type ModelSpec, type Models } from '../domain/models/config.js';
-import { isNodeName, type NodeName, placeOf } from '../domain/run/nodes.js';
-import type { Ports } from '../ports/index.js';
-import type { StoredRun } from '../ports/store.js';
-import { latest } from './journal.js';
-import type { Caller } from './models/attempt.js';
-import { opinionsOf } from './models/meeting.js';
+import { digestOf, sha256 } from '../../domain/digest.js';
+import type { ModelCall, ModelReply } from '../../domain/models/call.js';
+import { chainFor, type ModelSpec, type Models } from '../../domain/models/config.js';
+import { isNodeName, type NodeName, placeOf } from '../../domain/run/nodes.js';
+import type { Ports } from '../../ports/index.js';
+import type { StoredRun } from '../../ports/store.js';
+import type { Caller } from '../models/attempt.js';
+import { opinionsOf } from '../models/meeting.js';
+import { latest } from '../run/journal.js';
 
 const BUDGET_REFUSAL = /models\.budget\.\S+ \(\S+\) leaves no room for another call/;
 

@@ -1,17 +1,17 @@
-import { accountIdOf } from '../domain/account/account.js';
-import { digestOf } from '../domain/digest.js';
-import { BullpenError, failBehind, failInvariant } from '../domain/errors.js';
-import { type Checkpoint, isFinal, type RunStatus, validateCheckpoint } from '../domain/run/checkpoint.js';
-import { draftEvent, type EventDraft } from '../domain/run/event.js';
-import { nodesOf } from '../domain/run/nodes.js';
-import { goalOf, type RunRecord, type RunRequest } from '../domain/run/record.js';
-import type { Update } from '../domain/run/state.js';
-import { checkpointOf, type Step } from '../domain/run/steps.js';
-import type { Ports, Settings } from '../ports/index.js';
-import type { MemoryWrite } from '../ports/memories.js';
-import type { StepWrite, StoredRun } from '../ports/store.js';
-import { RUN_ENDED } from '../workflows/contract.js';
-import { keepStrategy, strategyVersion } from './release/versions.js';
+import { accountIdOf } from '../../domain/account/account.js';
+import { digestOf } from '../../domain/digest.js';
+import { BullpenError, failBehind, failInvariant } from '../../domain/errors.js';
+import { type Checkpoint, isFinal, type RunStatus, validateCheckpoint } from '../../domain/run/checkpoint.js';
+import { draftEvent, type EventDraft } from '../../domain/run/event.js';
+import { nodesOf } from '../../domain/run/nodes.js';
+import { goalOf, type RunRecord, type RunRequest } from '../../domain/run/record.js';
+import type { Update } from '../../domain/run/state.js';
+import { checkpointOf, type Step } from '../../domain/run/steps.js';
+import type { Ports, Settings } from '../../ports/index.js';
+import type { MemoryWrite } from '../../ports/memories.js';
+import type { StepWrite, StoredRun } from '../../ports/store.js';
+import { RUN_ENDED } from '../../workflows/contract.js';
+import { keepStrategy, strategyVersion } from '../release/versions.js';
 
 /** Above the nodes and every use of a tool that the settings allow. It bounds a run that has gone wrong. */
 const MAX_STEPS = 10_000;

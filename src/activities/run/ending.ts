@@ -1,14 +1,14 @@
-import type { Order } from '../domain/orders/order.js';
-import type { Reason } from '../domain/risk/verdict.js';
-import type { RunStatus } from '../domain/run/checkpoint.js';
-import { draftEvent } from '../domain/run/event.js';
-import type { RunRecord } from '../domain/run/record.js';
-import type { Step } from '../domain/run/steps.js';
-import type { Ports } from '../ports/index.js';
-import type { Ending } from '../workflows/contract.js';
+import type { Order } from '../../domain/orders/order.js';
+import type { Reason } from '../../domain/risk/verdict.js';
+import type { RunStatus } from '../../domain/run/checkpoint.js';
+import { draftEvent } from '../../domain/run/event.js';
+import type { RunRecord } from '../../domain/run/record.js';
+import type { Step } from '../../domain/run/steps.js';
+import type { Ports } from '../../ports/index.js';
+import type { Ending } from '../../workflows/contract.js';
+import { byAccount, cancelOrders, type Sweep } from '../orders/cancel.js';
+import { traderFor } from '../trader.js';
 import { commit, loadRun } from './journal.js';
-import { byAccount, cancelOrders, type Sweep } from './orders/cancel.js';
-import { traderFor } from './trader.js';
 
 export function statusOf({ outcome, cancelled }: Ending): RunStatus {
   if (cancelled || outcome === 'halted') return 'cancelled';

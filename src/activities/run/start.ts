@@ -1,18 +1,18 @@
-import { accountFamilyOf, accountIdOf, tooEarly } from '../domain/account/account.js';
-import { type Config, isInvented, isSimulated } from '../domain/config.js';
-import { BullpenError, InputError } from '../domain/errors.js';
-import { marketOf } from '../domain/market/index.js';
-import type { Side } from '../domain/market/types.js';
-import type { Plugins } from '../domain/plugins/plugin.js';
-import { type NodeName, nodesOf, type RunKind } from '../domain/run/nodes.js';
-import { checkRunId, type RunRecord, type RunRequest } from '../domain/run/record.js';
-import type { Interest, Ports, Settings } from '../ports/index.js';
-import type { StoredRun } from '../ports/store.js';
+import { accountFamilyOf, accountIdOf, tooEarly } from '../../domain/account/account.js';
+import { type Config, isInvented, isSimulated } from '../../domain/config.js';
+import { BullpenError, InputError } from '../../domain/errors.js';
+import { marketOf } from '../../domain/market/index.js';
+import type { Side } from '../../domain/market/types.js';
+import type { Plugins } from '../../domain/plugins/plugin.js';
+import { type NodeName, nodesOf, type RunKind } from '../../domain/run/nodes.js';
+import { checkRunId, type RunRecord, type RunRequest } from '../../domain/run/record.js';
+import type { Interest, Ports, Settings } from '../../ports/index.js';
+import type { StoredRun } from '../../ports/store.js';
+import { NO_REDIS } from '../kill/flag.js';
+import { randomId } from '../random-id.js';
+import { underStable } from '../release/versions.js';
 import { createRun } from './journal.js';
-import { NO_REDIS } from './kill-flag.js';
 import { pinAccount, refuseSampleAtBroker, resolveAsOf, resolveSymbols } from './opening.js';
-import { randomId } from './random-id.js';
-import { underStable } from './release/versions.js';
 
 /** What it takes to start a run, in a command or in a worker. */
 export interface Starter {

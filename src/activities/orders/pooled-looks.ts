@@ -1,8 +1,8 @@
-import type { IsoDate } from '../domain/dates.js';
-import type { Order } from '../domain/orders/order.js';
-import type { BrokerOrder, OrderReport } from '../domain/orders/report.js';
-import type { Broker } from '../ports/broker.js';
-import type { Ports } from '../ports/index.js';
+import type { IsoDate } from '../../domain/dates.js';
+import type { Order } from '../../domain/orders/order.js';
+import type { BrokerOrder, OrderReport } from '../../domain/orders/report.js';
+import type { Broker } from '../../ports/broker.js';
+import type { Ports } from '../../ports/index.js';
 
 const ROUND_MS = 1000;
 
