@@ -22,7 +22,7 @@ const LOCK = "update meta set value = cast(cast(value as bigint) + 1 as text) wh
 
 /** In PostgreSQL a writer must see what was committed while it waited for the lock, and a reader must not. */
 const BEGIN = {
-  sqlite: { read: ['begin'], write: ['begin', LOCK] },
+  sqlite: { read: ['begin'], write: ['begin immediate', LOCK] },
   postgres: {
     read: ['begin isolation level repeatable read'],
     write: [`begin isolation level read committed; ${LOCK}`],

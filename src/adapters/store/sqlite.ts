@@ -20,8 +20,10 @@ function explain(error: unknown, file: string): unknown {
   return Object.assign(new BullpenError('store_damaged', message), { cause: error });
 }
 
+type Connection = SqliteDatabase & Pick<Libsql.Database, 'exec'>;
+
 /** Every statement's failure is explained, inside a transaction or not. */
-function explaining(connection: SqliteDatabase, file: string): SqliteDatabase {
+function explaining(connection: Connection, file: string): SqliteDatabase {
   const attempt = <T>(work: () => T): T => {
     try {
       return work();
@@ -33,10 +35,17 @@ function explaining(connection: SqliteDatabase, file: string): SqliteDatabase {
     close: () => connection.close(),
     prepare(text): SqliteStatement {
       const statement = attempt(() => connection.prepare(text));
+      // The driver leaves a prepared statement open when it gives up on the lock. Until that is garbage collected, the
+      // connection reads only that moment, blind to a kill, and can write nothing. So the wait goes through `exec`.
+      const run: SqliteStatement['run'] = (values) => {
+        if (text !== 'begin immediate') return statement.run(values);
+        connection.exec(text);
+        return { changes: 0, lastInsertRowid: 0 };
+      };
       return {
         reader: statement.reader,
         all: (values) => attempt(() => statement.all(values)),
-        run: (values) => attempt(() => statement.run(values)),
+        run: (values) => attempt(() => run(values)),
         iterate: (values) => statement.iterate(values),
       };
     },
@@ -53,7 +62,7 @@ async function connect(file: string): Promise<SqliteDatabase> {
       connection ??= new Libsql(file);
       // FULL, because a claim that a power cut undid could be sent again.
       connection.exec(`pragma busy_timeout = ${LOCK_TIMEOUT_MS}; pragma journal_mode = wal; pragma synchronous = full`);
-      return explaining(connection as unknown as SqliteDatabase, file);
+      return explaining(connection as unknown as Connection, file);
     } catch (error) {
       const explained = explain(error, file);
       if (Date.now() > untilMs || !(explained instanceof UnavailableError)) throw explained;
