@@ -5,7 +5,7 @@ import { parseArgs } from 'node:util';
 const PACKAGE = fileURLToPath(new URL('../..', import.meta.url));
 const TEXT = { type: 'string' } as const;
 const SELECTING_OPTIONS = { config: TEXT, data: TEXT, source: TEXT, market: TEXT };
-const READS_SETTINGS = /^(run|analyze|order|orders|portfolio|resume|doctor|up)\b/;
+const READS_SETTINGS = /^(run|analyze|order|orders|portfolio|resume|doctor|up|schedule add)\b(?!.*--help)/;
 
 /** A command as messages from every layer write it. */
 const QUOTED_COMMAND = /"bullpen ([^"]+)"/g;
@@ -13,16 +13,19 @@ const QUOTED_COMMAND = /"bullpen ([^"]+)"/g;
 export const shellWord = (word: string): string =>
   /^[\w./:@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
-/** A clone is not on the PATH, and outside it `npx bullpen` would fetch whatever the registry has under that name. */
+/** Pasted in another folder without the flag, it would fetch whatever the registry has under that name. */
+const NPX = 'npx --no-install bullpen';
+
 function programName(): string {
   const script = process.argv[1] ?? 'bullpen';
-  if (basename(script) === 'bullpen') return process.env.npm_command === undefined ? 'bullpen' : 'npx bullpen';
-  return `${process.cwd()}${sep}`.startsWith(PACKAGE) ? 'npx bullpen' : `node ${shellWord(script)}`;
+  if (basename(script) === 'bullpen') return process.env.npm_command === undefined ? 'bullpen' : NPX;
+  return `${process.cwd()}${sep}`.startsWith(PACKAGE) ? NPX : `node ${shellWord(script)}`;
 }
 
 function selectingFlags(): string[] {
-  const { values } = parseArgs({ options: SELECTING_OPTIONS, strict: false });
-  return Object.keys(SELECTING_OPTIONS).flatMap((name) => {
+  const { values, positionals } = parseArgs({ options: SELECTING_OPTIONS, strict: false });
+  // `init` has written the others into the file.
+  return (positionals[0] === 'init' ? ['config'] : Object.keys(SELECTING_OPTIONS)).flatMap((name) => {
     const value = values[name];
     return typeof value === 'string' ? [`--${name}`, shellWord(value)] : [];
   });

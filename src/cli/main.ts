@@ -1,15 +1,25 @@
-import { CommanderError } from 'commander';
+import { type Command, CommanderError } from 'commander';
 import { BullpenError, InputError, messageOf } from '../domain/errors.js';
 import { shorten } from '../domain/text.js';
 import { EXIT } from './context.js';
 import { createProgram } from './program.js';
 import { note } from './terminal.js';
 
+const program = createProgram();
+
+/** The names of the command and subcommand that were typed, as far as they exist. */
+function typedUnder({ commands, args }: Command): string[] {
+  const chosen = commands.find((command) => command.name() === args[0]);
+  return chosen === undefined ? [] : [chosen.name(), ...typedUnder(chosen)];
+}
+
 function report(error: unknown): number {
   if (error instanceof CommanderError) {
     if (error.exitCode === 0) return EXIT.done;
     const cause = shorten(error.message.replace(/^error: /, '').replace(/\.$/, ''), 300);
-    if (error.code !== 'commander.help') note(`bullpen: ${cause}. See "bullpen --help".`, 'red');
+    const help = ['bullpen', ...typedUnder(program), '--help'].join(' ');
+    const cure = cause.endsWith("argument 'id'") ? '"bullpen runs" lists the run ids' : `See "${help}"`;
+    if (error.code !== 'commander.help') note(`bullpen: ${cause}. ${cure}.`, 'red');
     return EXIT.badInput;
   }
   const cure = error instanceof BullpenError ? '' : ' (set BULLPEN_DEBUG=1 for details)';
@@ -22,7 +32,7 @@ function report(error: unknown): number {
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 
 try {
-  await createProgram().parseAsync();
+  await program.parseAsync();
 } catch (error) {
   process.exitCode = report(error);
 }

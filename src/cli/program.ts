@@ -15,6 +15,7 @@ import { addSetupCommands } from './commands/setup.js';
 import { addStoreCommand } from './commands/store.js';
 import { addStrategyCommands } from './commands/strategy.js';
 import { addTradeCommands } from './commands/trade.js';
+import { warnOfWrongFolder } from './wrong-folder.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
@@ -36,6 +37,10 @@ export function createProgram(): Command {
     .option('--json', 'print only JSON on standard output')
     .configureHelp({ showGlobalOptions: true, subcommandTerm, minWidthToWrap: 30 })
     .configureOutput({ outputError: () => undefined }) // Reported by main, on one line like every other error.
+    .hook('preAction', (root, command) => {
+      const group = command.parent === root ? '' : `${command.parent?.name()} `;
+      warnOfWrongFolder(group + command.name(), root.opts());
+    })
     .exitOverride();
 
   addTradeCommands(program.commandsGroup('Trade:'));

@@ -69,7 +69,7 @@ async function viewOf(desk: Desk, schedule: Schedule): Promise<ScheduleView> {
     fault,
     settings &&
       isInvented(settings.config) &&
-      'The sample market has no new days, so each run will be missed. Set data.source to a live source.',
+      'The sample market has no new days, so each run will be missed. Set data.source to yahoo in the config, or add it again with --source yahoo.',
     !paused && firings.length === 0 && "The exchange's calendar has run out. Update Bullpen.",
     !paused &&
       !(await hasWorker(desk, 'lasting')) &&
@@ -121,6 +121,14 @@ export async function draftSchedule(desk: Desk, { name, at = DEFAULT_MOMENT }: S
 const record = ({ ports }: Desk, schedule: Schedule, type: string, by: string): Promise<void> =>
   ports.store.events.append([scheduleEvent(schedule, type, { at: spellMoment(schedule.moment), by }, randomUUID())]);
 
+/** One on the sample market can never run, so nothing is lost when real data takes its name. */
+async function isOutgrown(desk: Desk, { name }: Schedule): Promise<boolean> {
+  const old = (await loadSchedules(desk.ports)).find((one) => one.name === name);
+  if (old === undefined || isInvented(desk.settings().config)) return false;
+  const { settings } = await readSettings(old, desk.settingsOf);
+  return settings ? isInvented(settings.config) : false;
+}
+
 /** Repeating a request is harmless. */
 export async function addSchedule(desk: Desk, request: ScheduleRequest, name: string): Promise<ScheduleView> {
   const { by } = signatureOf(name);
@@ -129,7 +137,9 @@ export async function addSchedule(desk: Desk, request: ScheduleRequest, name: st
   await refreshCopies(desk);
   const terms = ({ moment, market, selection }: Schedule): string => canonicalJson([moment, market, selection]);
   let schedule = draft;
-  await changeSchedules(desk.ports, (all) => {
+  const outgrown = await isOutgrown(desk, draft);
+  await changeSchedules(desk.ports, (stored) => {
+    const all = stored.filter((one) => !outgrown || one.name !== draft.name);
     schedule = all.find((one) => one.name === draft.name) ?? draft;
     if (terms(schedule) === terms(draft)) return schedule === draft ? [...all, draft] : all;
     throw new ConflictError(

@@ -5,11 +5,18 @@ import { plural } from '../../domain/text.js';
 import { type Call, EXIT, wholeNumber, withDesk } from '../context.js';
 import { INVENTED, ordersTable } from '../render/orders.js';
 import { renderPortfolio } from '../render/portfolio.js';
-import { type Pen, paragraphs, print, prose } from '../terminal.js';
+import { note, type Pen, paragraphs, print, prose } from '../terminal.js';
 
 async function showPortfolio({ desk, options }: Call): Promise<number> {
   const view = await portfolio(desk);
   print(options.json, view, (pen) => renderPortfolio(pen, view));
+  const real =
+    view.invented && !options.json && (await desk.ports.store.ledger.accounts()).find((one) => !one.invented);
+  if (real)
+    note(
+      `This home also has ${real.id}. Choose it with --source or --data, or set data.source in the config.`,
+      'yellow',
+    );
   return EXIT.done;
 }
 

@@ -38,7 +38,7 @@ function summary(
   return paragraphs(
     prose(pen, [`Wrote ${plural(written.length, 'symbol')} from ${from} to ${to} in ${path}; fetched ${extras}.`]),
     prose(pen, [...failures, kept, ...warnings], 'yellow'),
-    prose(pen, [`Use it with ${flags}`]),
+    prose(pen, [`Use it with ${flags} on each command, or give that to "bullpen init" once.`]),
   );
 }
 

@@ -3,6 +3,7 @@ import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { diagnose } from '../../desk/doctor.js';
 import { signIn } from '../../desk/tokens.js';
+import { isInvented } from '../../domain/config.js';
 import { InputError, messageOf } from '../../domain/errors.js';
 import type { Endpoints } from '../../ports/services.js';
 import { printChecks } from '../checks.js';
@@ -25,8 +26,11 @@ async function init({ desk, options }: Call): Promise<number> {
     const cause = exists ? 'exists already and was left as it is' : `cannot be written (${messageOf(error)})`;
     throw new InputError(`${path} ${cause}. Edit it, or name another file with --config.`);
   }
+  const daily = isInvented(config)
+    ? 'It trades the invented sample market, which has no new days. For real prices and a schedule, uncomment its two "data" lines.'
+    : 'To run on every trading day: "bullpen up --detach", then "bullpen schedule add".';
   print(options.json, { path }, (pen) =>
-    prose(pen, [`Wrote ${path}.`, 'Check it with "bullpen doctor", then "bullpen run".']),
+    prose(pen, [`Wrote ${path}.`, 'Check it with "bullpen doctor", then "bullpen run".', daily]),
   );
   return EXIT.done;
 }

@@ -31,7 +31,7 @@ function nextSteps(pen: Pen, desk: Desk, { runId, asOf, decisions }: RunView): s
     [`run --as-of ${tomorrow}`, 'trade the next day'],
   ];
   if (decisions[0]) steps.push([`analyze ${decisions[0].symbol}`, 'an opinion, with no order']);
-  if (!desk.hasConfigFile()) steps.push(['init', 'a config file, for your own data']);
+  if (!desk.hasConfigFile()) steps.push(['init --source yahoo', 'a config file, for real prices']);
   const rows = steps.map(([command, purpose]) => [commandLine(command), `# ${purpose}`]);
   return `\nNext, try:\n${table(pen, ['', ''], rows)}`;
 }

@@ -1,0 +1,36 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { workspace } from '../support/cli.js';
+import { marketFiles } from '../support/market.js';
+
+test('init suggests no flag that it has written down, and says how to run every day', async () => {
+  const { stdout } = await workspace().run('init', '--market', 'krx');
+  expect(stdout).toContain('has no new days');
+  expect(stdout).not.toContain('--market');
+  const real = await workspace(marketFiles({ ACME: {} })).run('init', '--data', 'market');
+  expect(real.stdout).toMatch(/ schedule add"/);
+});
+
+test("a slip in the arguments points to that command's help, or to the run ids", async () => {
+  const { run } = workspace();
+  expect((await run('store', 'backup')).stderr).toContain(' store backup --help"');
+  expect((await run('approve')).stderr).toContain(' runs" lists the run ids');
+});
+
+test('kill in a folder that was never used says that it stops nothing elsewhere', async () => {
+  const wrong = workspace({}, { BULLPEN_HOME: '', DATABASE_URL: '' });
+  expect((await wrong.run('kill')).stderr).toContain('STOPS NOTHING');
+  const right = workspace({}, { BULLPEN_HOME: '', DATABASE_URL: '' });
+  mkdirSync(join(right.cwd, '.bullpen'));
+  expect((await right.run('kill')).stderr).not.toContain('STOPS NOTHING');
+});
+
+test('a schedule on real data replaces one on the sample market, and no other', async () => {
+  const { json, run } = workspace(marketFiles({ ACME: {} }));
+  await run('up', '--detach');
+  await json('schedule', 'add');
+  await json('schedule', 'add', '--data', 'market');
+  expect(await json('schedule', 'list')).toMatchObject([{ name: 'demo-us', warnings: [] }]);
+  expect((await run('schedule', 'add', '--data', 'market', '--at', 'close')).stderr).toContain('exists');
+});
