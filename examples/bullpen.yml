@@ -1,4 +1,4 @@
-# npx bullpen run --config examples/bullpen.yml
+# bullpen run --config examples/bullpen.yml
 project: examples
 plugins:
   - ./breakout.js
