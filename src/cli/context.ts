@@ -33,6 +33,8 @@ interface Needs<Options> {
   anySettings?: boolean;
   /** It runs also when the store cannot be opened. */
   anyStore?: boolean;
+  /** It runs also when the store is refused. */
+  storeOptional?: boolean;
   /** It runs until Ctrl-C, which is then no interruption. */
   lasting?: boolean;
 }
@@ -56,13 +58,13 @@ async function checkFlags(call: Call): Promise<void> {
 
 async function open<Options>(
   input: Omit<Call<Options>, 'desk'>,
-  { makesHome, anyStore }: Needs<Options>,
+  { makesHome, anyStore, storeOptional }: Needs<Options>,
 ): Promise<OpenDesk> {
   const { openDesk } = await import('../wiring/desk.js');
   const { config: file, data, source, market, model } = input.options;
   const selection = { cwd: process.cwd(), file, data, source, market, model };
   const onProgress = (message: string): void => note(message, 'dim');
-  const desk = await openDesk(selection, onProgress, { makeHome: makesHome === true, anyStore });
+  const desk = await openDesk(selection, onProgress, { makeHome: makesHome === true, anyStore, storeOptional });
   if (desk.hasHome || typeof makesHome !== 'function') return desk;
   const wanted = await makesHome({ ...input, desk }).catch(async (error) => {
     await desk.close();

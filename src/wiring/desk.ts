@@ -29,6 +29,8 @@ interface Opening {
   makeHome: boolean;
   /** For a command that stops something, which a store that cannot be opened must not prevent. */
   anyStore?: boolean;
+  /** For a command that can do without a store that is refused, as one is on its way to PostgreSQL. */
+  storeOptional?: boolean;
   /** For a process that is one of the services, and so must neither start them nor hold them. */
   endpoints?: Endpoints;
 }
@@ -43,14 +45,15 @@ const noHold = async (endpoints: Endpoints): Promise<Lease> => ({
 export async function openDesk(
   selection: Selection,
   onProgress: (message: string) => void,
-  { makeHome, anyStore, endpoints: given }: Opening = { makeHome: true },
+  { makeHome, anyStore, storeOptional, endpoints: given }: Opening = { makeHome: true },
 ): Promise<OpenDesk> {
   loadDotEnv(selection.cwd);
   const home = homeFolder();
   const hasHome = makeHome || hasStore(home);
-  const ports = await (hasHome ? openPorts(home, SILENT) : emptyPorts(SILENT)).catch((error: unknown) =>
-    anyStore && isStoreFault(error) ? faultyPorts(home, error, SILENT) : Promise.reject(error),
-  );
+  const ports = await (hasHome ? openPorts(home, SILENT) : emptyPorts(SILENT)).catch((error: unknown) => {
+    if (anyStore && isStoreFault(error)) return faultyPorts(home, error, SILENT);
+    return storeOptional ? emptyPorts(SILENT) : Promise.reject(error);
+  });
   const services = localServices(home);
   let lease: Promise<Lease> | undefined;
   let session: Promise<Session> | undefined;

@@ -26,11 +26,14 @@ test('kill in a folder that was never used says that it stops nothing elsewhere'
   expect((await right.run('kill')).stderr).not.toContain('STOPS NOTHING');
 });
 
-test('a schedule on real data replaces one on the sample market, and no other', async () => {
-  const { json, run } = workspace(marketFiles({ ACME: {} }));
+test('a schedule on real data replaces only one on the sample market, and down works on the way to PostgreSQL', async () => {
+  const { json, run, env } = workspace(marketFiles({ ACME: {} }));
   await run('up', '--detach');
   await json('schedule', 'add');
   await json('schedule', 'add', '--data', 'market');
   expect(await json('schedule', 'list')).toMatchObject([{ name: 'demo-us', warnings: [] }]);
   expect((await run('schedule', 'add', '--data', 'market', '--at', 'close')).stderr).toContain('exists');
+
+  Object.assign(env, { DATABASE_URL: 'postgres://127.0.0.1:2/none' });
+  expect(await json('down')).toEqual({ stopped: true });
 });
