@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { Desk } from '../desk/desk.js';
 import { InputError } from '../domain/errors.js';
 import { plural, quoted } from '../domain/text.js';
-import type { OpenDesk } from '../wiring/desk.js';
+import type { OpenDesk, Opening } from '../wiring/desk.js';
 import { note } from './terminal.js';
 
 export const EXIT = { done: 0, failed: 1, badInput: 2, waiting: 3, halted: 4, interrupted: 130 } as const;
@@ -31,10 +31,7 @@ interface Needs<Options> {
   makesHome?: boolean | ((call: Call<Options>) => Promise<unknown>);
   /** It runs whatever the settings are: it stops something, or looks at them itself. */
   anySettings?: boolean;
-  /** It runs also when the store cannot be opened. */
-  anyStore?: boolean;
-  /** It runs also when the store is refused. */
-  storeOptional?: boolean;
+  withoutStore?: Opening['withoutStore'];
   /** It runs until Ctrl-C, which is then no interruption. */
   lasting?: boolean;
 }
@@ -58,13 +55,13 @@ async function checkFlags(call: Call): Promise<void> {
 
 async function open<Options>(
   input: Omit<Call<Options>, 'desk'>,
-  { makesHome, anyStore, storeOptional }: Needs<Options>,
+  { makesHome, withoutStore }: Needs<Options>,
 ): Promise<OpenDesk> {
   const { openDesk } = await import('../wiring/desk.js');
   const { config: file, data, source, market, model } = input.options;
   const selection = { cwd: process.cwd(), file, data, source, market, model };
   const onProgress = (message: string): void => note(message, 'dim');
-  const desk = await openDesk(selection, onProgress, { makeHome: makesHome === true, anyStore, storeOptional });
+  const desk = await openDesk(selection, onProgress, { makeHome: makesHome === true, withoutStore });
   if (desk.hasHome || typeof makesHome !== 'function') return desk;
   const wanted = await makesHome({ ...input, desk }).catch(async (error) => {
     await desk.close();

@@ -10,7 +10,13 @@ function dataSection(config: Config, folder: string): string {
 #   source: yahoo   # Live, with no key. For your own bars: "source: files" and "path: ./market".`;
 }
 
-/** A first config file: the chosen market and data, and the settings that people change first, at their defaults. */
+function modelSection({ models }: Config): string {
+  if (models.default === null) return '';
+  const { provider, model } = models.default;
+  return `\nmodels:   # docs/models.md\n  default: { provider: ${provider}, model: ${JSON.stringify(model)} }\n`;
+}
+
+/** A first config file: the chosen market, data and model, and the settings that people change first, at their defaults. */
 export function starterConfig(config: Config, folder: string): string {
   const { risk, exits } = config;
   return `# Bullpen's settings. Every key has a default; docs/configuration.md lists them all.
@@ -19,7 +25,7 @@ project: ${config.project}
 market: ${config.market}   # us | krx
 
 ${dataSection(config, folder)}
-
+${modelSection(config)}
 broker:
   kind: paper   # paper | ${config.market === 'us' ? 'alpaca' : 'kis'}; docs/brokers.md has the set-up
   # cash: ${openingCash(config)}   # what a paper account opens with

@@ -62,7 +62,7 @@ const CHECKS: Record<string, (desk: Desk) => Promise<string>> = {
   async store({ ports, home }): Promise<string> {
     const accounts = await ports.store.ledger.accounts();
     const halted = accounts.filter(({ halt }) => halt !== null).map(({ id }) => `; ${id} is halted`);
-    return `${home}, ${plural(accounts.length, 'account')}${halted.join('')}`;
+    return `${ports.copies ? 'PostgreSQL, at DATABASE_URL' : home}, ${plural(accounts.length, 'account')}${halted.join('')}`;
   },
   async 'kill switch'(desk): Promise<string> {
     await desk.joinRedis();

@@ -25,12 +25,10 @@ const SILENT = { info: (): void => undefined, warn: (): void => undefined };
 
 const NO_WORKER = 'BULLPEN_WORKER is "remote" and no worker is serving, so nothing moves until "bullpen worker" runs.';
 
-interface Opening {
+export interface Opening {
   makeHome: boolean;
-  /** For a command that stops something, which a store that cannot be opened must not prevent. */
-  anyStore?: boolean;
-  /** For a command that can do without a store that is refused, as one is on its way to PostgreSQL. */
-  storeOptional?: boolean;
+  /** For a command that stops something: it goes on if the store is broken, or `always`, also if it is refused. */
+  withoutStore?: 'if-broken' | 'always';
   /** For a process that is one of the services, and so must neither start them nor hold them. */
   endpoints?: Endpoints;
 }
@@ -45,14 +43,14 @@ const noHold = async (endpoints: Endpoints): Promise<Lease> => ({
 export async function openDesk(
   selection: Selection,
   onProgress: (message: string) => void,
-  { makeHome, anyStore, storeOptional, endpoints: given }: Opening = { makeHome: true },
+  { makeHome, withoutStore, endpoints: given }: Opening = { makeHome: true },
 ): Promise<OpenDesk> {
   loadDotEnv(selection.cwd);
   const home = homeFolder();
   const hasHome = makeHome || hasStore(home);
   const ports = await (hasHome ? openPorts(home, SILENT) : emptyPorts(SILENT)).catch((error: unknown) => {
-    if (anyStore && isStoreFault(error)) return faultyPorts(home, error, SILENT);
-    return storeOptional ? emptyPorts(SILENT) : Promise.reject(error);
+    if (withoutStore && isStoreFault(error)) return faultyPorts(home, error, SILENT);
+    return withoutStore === 'always' ? emptyPorts(SILENT) : Promise.reject(error);
   });
   const services = localServices(home);
   let lease: Promise<Lease> | undefined;

@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { loadConfig } from '../../src/adapters/config/load.js';
 import { workspace } from '../support/cli.js';
 import { marketFiles } from '../support/market.js';
 
@@ -8,8 +9,9 @@ test('init suggests no flag that it has written down, and says how to run every 
   const { stdout } = await workspace().run('init', '--market', 'krx');
   expect(stdout).toContain('has no new days');
   expect(stdout).not.toContain('--market');
-  const real = await workspace(marketFiles({ ACME: {} })).run('init', '--data', 'market');
-  expect(real.stdout).toMatch(/ schedule add"/);
+  const { run, cwd } = workspace(marketFiles({ ACME: {} }));
+  expect((await run('init', '--data', 'market', '--model', 'ollama:qwen3:8b')).stdout).toMatch(/ schedule add"/);
+  expect(loadConfig({ cwd }).config.models.default).toMatchObject({ provider: 'ollama', model: 'qwen3:8b' });
 });
 
 test("a slip in the arguments points to that command's help, or to the run ids", async () => {

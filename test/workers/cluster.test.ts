@@ -61,7 +61,7 @@ test('a worker that has neither the config nor the data runs them, and keeps to 
   const approved = desk.start('approve', 'far', '--json');
   await until(async () => {
     const { events } = await rig.client.workflow.getHandle('far').fetchHistory();
-    return events?.some((event) => event.workflowExecutionSignaledEventAttributes);
+    return events?.some((event) => event.workflowExecutionSignaledEventAttributes?.signalName === 'approval');
   }, 'the answer');
   hide('bullpen.yml');
   await worker();

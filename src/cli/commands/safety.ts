@@ -75,7 +75,7 @@ export function addSafetyCommands(program: Command): void {
     .option('--reason <text>', 'why, for the record')
     .option('--flatten', 'also sell all that Bullpen holds, in every account of this home')
     .option('--by <name>', 'who trips it (default: your login name)')
-    .action(withDesk(kill, { makesHome: true, anySettings: true, anyStore: true }));
+    .action(withDesk(kill, { makesHome: true, anySettings: true, withoutStore: 'if-broken' }));
 
   program
     .command('resume')

@@ -101,7 +101,7 @@ export function addSetupCommands(program: Command): void {
   program
     .command('down')
     .description("stop this home's services; open runs go on when they start again")
-    .action(withDesk(down, { anySettings: true, anyStore: true, storeOptional: true }));
+    .action(withDesk(down, { anySettings: true, withoutStore: 'always' }));
 
   addTokenCommands(program);
   addWorkerCommand(program);
