@@ -1,5 +1,6 @@
 // npm run scale -- [--runs N] [--accounts N] [--seed N]
 import { beginScript, elapsed, endScript, listed } from '../chaos/script.js';
+import { ratioOf } from './pace.js';
 import { scale } from './scale.js';
 import { AT_ONCE } from './traffic.js';
 
@@ -25,7 +26,7 @@ function paceOf({ perSecond, turns, cpuPerRun }: NonNullable<typeof pace>['ours'
   return `${perSecond.toFixed(2)} a second (${turns.map((rate) => rate.toFixed(2)).join(', ')}); CPU seconds each: ${cpu}`;
 }
 
-const ratio = pace.ours.perSecond / pace.floor.perSecond;
+const ratio = ratioOf(pace);
 console.log(`Seed ${seed}, ${elapsed()}
 Accounts: ${listed(report.accounts)}
 Runs: ${listed(report.outcomes)}

@@ -66,3 +66,5 @@ export async function measurePace(rig: Rig, traffic: Traffic, runs: number, proc
     for (const worker of floorWorkers) worker.kill('SIGKILL');
   }
 }
+
+export const ratioOf = ({ ours, floor }: Awaited<ReturnType<typeof measurePace>>) => ours.perSecond / floor.perSecond;

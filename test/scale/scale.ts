@@ -6,7 +6,7 @@ import { openRig, type Rig } from '../durability/rig.js';
 import { type Postgres, startPostgres } from '../support/postgres.js';
 import { openAccounts } from './accounts.js';
 import { memoryTrend } from './judge.js';
-import { measurePace } from './pace.js';
+import { measurePace, ratioOf } from './pace.js';
 import { openTraffic, type Traffic } from './traffic.js';
 import { verdictOn } from './verdict.js';
 
@@ -87,7 +87,7 @@ export async function scale(size: Size, say = (_news: string) => {}) {
       'the driver and the fakes': [process.pid],
     };
     const pace = size.turn > 0 ? await measurePace(rig, traffic, size.turn, processes) : null;
-    say('The faults begin');
+    say(`${pace ? `Throughput is ${ratioOf(pace).toFixed(2)} of the floor's. ` : ''}The faults begin`);
     const arena = openArena(workers, postgres, diceOf(size.seed + 1), size.longestOutageMs);
     const strike = () => arena.strike().then(() => say(`${arena.done.length} kills and restarts`));
     const struck = await underFaults(traffic, size.runs, strike, workers[0]);

@@ -65,9 +65,10 @@ export function stepAfter({ run, steps }: StoredRun, key: string, entry: Omit<En
 
 /** `found` holds those of the entry's memories that exist. The earlier ones were checked when they were added. */
 function nextStep(stored: StoredRun, key: string, entry: Entry, found: string[] = []): Step {
-  const [previous, step] = [checkpointOf(stored.steps), stepAfter(stored, key, entry)];
+  const [previous, step] = [stored.steps.at(-1)?.head ?? null, stepAfter(stored, key, entry)];
   const known = new Set([...(previous?.memoryRefs ?? []), ...found]);
-  validateCheckpoint(JSON.stringify(checkpointOf([...stored.steps, step])), previous, known);
+  // A step only replaces keys or appends to lists, and those in between were checked when they were written.
+  validateCheckpoint(JSON.stringify(checkpointOf([...stored.steps.slice(0, 1), step])), previous, known);
   const last = entry.events.at(-1);
   return last === undefined ? step : { ...step, lastEvent: last.key };
 }

@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { LRUCache } from 'lru-cache';
 import { failInvariant } from '../../domain/errors.js';
 import { isFinal, type RunStatus, statusSchema } from '../../domain/run/checkpoint.js';
 import type { RunRecord, RunSummary } from '../../domain/run/record.js';
@@ -28,6 +29,18 @@ async function reloadRun(tx: Sql, { run, steps }: StoredRun): Promise<StoredRun 
   const [first, ...later] = rows;
   if (first?.step !== last.step || first.key !== steps.at(-1)?.key) return loadRun(tx, run.runId);
   return { run, steps: [...steps, ...later.map(parseDoc<Step>)] };
+}
+
+/** Each node loads its run again. For a few seconds, the steps of an open run that were read before are not. */
+function runLoader(db: Database): Runs['load'] {
+  const open = new LRUCache<string, StoredRun>({ max: 100, ttl: 10_000, noUpdateTTL: true });
+  return async (runId) => {
+    const seen = open.get(runId);
+    const stored = await (seen ? reloadRun(db.sql, seen) : loadRun(db.sql, runId));
+    if (stored === null || stored.steps.some(({ head }) => isFinal(head.status))) open.delete(runId);
+    else open.set(runId, stored);
+    return stored;
+  };
 }
 
 async function insertStep(tx: Sql, { step, events }: StepWrite): Promise<void> {
@@ -72,7 +85,7 @@ export const sqlRuns = (db: Database): Runs => ({
       return true;
     }),
 
-  load: (runId) => loadRun(db.sql, runId),
+  load: runLoader(db),
 
   append: (runId, key, build, seen) =>
     db.write(async (tx, seq) => {

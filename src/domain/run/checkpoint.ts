@@ -24,6 +24,8 @@ export const checkpointSchema = z.strictObject({
 });
 export type Checkpoint = z.infer<typeof checkpointSchema>;
 
+export type CheckpointHead = Omit<Checkpoint, 'working'>;
+
 const NEXT: Record<RunStatus, readonly RunStatus[]> = {
   running: statusSchema.options,
   awaiting_tool: ['awaiting_tool', 'running', 'failed', 'cancelled'],
@@ -35,7 +37,11 @@ const NEXT: Record<RunStatus, readonly RunStatus[]> = {
 
 export const isFinal = (status: RunStatus): boolean => NEXT[status].length === 0;
 
-function brokenRule(next: Checkpoint, previous: Checkpoint | null, memories: ReadonlySet<string>): string | undefined {
+function brokenRule(
+  next: Checkpoint,
+  previous: CheckpointHead | null,
+  memories: ReadonlySet<string>,
+): string | undefined {
   if (next.step > next.maxSteps) return `step ${next.step} is past maxSteps ${next.maxSteps}`;
   if ((next.status === 'awaiting_tool') !== (next.pendingTool !== null)) return 'pendingTool does not match the status';
   const lost = next.memoryRefs.find((id) => !memories.has(id));
@@ -50,7 +56,7 @@ function brokenRule(next: Checkpoint, previous: Checkpoint | null, memories: Rea
 /** Checks a checkpoint as it will be stored: as JSON, then against the schema, then against the one before it. */
 export function validateCheckpoint(
   json: string,
-  previous: Checkpoint | null,
+  previous: CheckpointHead | null,
   memories: ReadonlySet<string>,
 ): Checkpoint {
   const refuse = (fault: string): never => {

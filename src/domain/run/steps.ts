@@ -1,4 +1,4 @@
-import type { Checkpoint } from './checkpoint.js';
+import type { Checkpoint, CheckpointHead } from './checkpoint.js';
 import type { PipelineState, Update } from './state.js';
 
 // Workflow code imports this file, so it imports nothing but types.
@@ -7,7 +7,7 @@ import type { PipelineState, Update } from './state.js';
 export interface Step {
   /** Unique within the run. The first write of a key wins, which is what makes a retry or a reset harmless. */
   key: string;
-  head: Omit<Checkpoint, 'working'>;
+  head: CheckpointHead;
   update: Update;
   ms: number;
   /** The key of the last event written with it, which gives it a place in the log. */
