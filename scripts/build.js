@@ -113,7 +113,7 @@ const workflowDigest = existsSync(WORKFLOWS) ? digest(importedBy(WORKFLOWS)) : n
 if (workflowDigest === null) rmSync(BUNDLE, { force: true });
 else if (stamps.workflows !== workflowDigest || !existsSync(BUNDLE)) await bundle();
 
-const webDigest = existsSync(WEB) ? digest(filesIn(WEB)) : null;
+const webDigest = existsSync(WEB) ? digest(filesIn('src')) : null;
 if (webDigest !== null && (stamps.web !== webDigest || !existsSync(CONSOLE))) await bundleConsole();
 
 if (existsSync('dist')) {

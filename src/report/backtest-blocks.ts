@@ -2,6 +2,7 @@ import { signed, signedPercent } from '../domain/analysis/signal.js';
 import type { Backtest, Estimate, Excess, Metrics } from '../domain/backtest.js';
 import { formatMoney, formatPercent } from '../domain/money.js';
 import { plural } from '../domain/text.js';
+import { comparisonRows } from './backtest-rows.js';
 import { cash, count } from './figures.js';
 
 // The words and tables of a backtest, shared by the terminal and the page.
@@ -27,16 +28,7 @@ export const metricsTable = (first: string, lines: [string, Metrics | null | und
   }),
 });
 
-export const comparisonTable = ({ strategy, benchmark, benchmarkSymbol, baselines, models }: Backtest): Figures =>
-  metricsTable('', [
-    ['Strategy', strategy],
-    ['After the cutoff', models?.contaminatedDays ? models.afterCutoff : null],
-    ['Without models', baselines.withoutModels],
-    [benchmarkSymbol ?? '', benchmark],
-    ['Hold every stock', baselines.equalWeight],
-    ['MACD rule', baselines.macd],
-    ['20/50-day rule', baselines.movingAverage],
-  ]);
+export const comparisonTable = (result: Backtest): Figures => metricsTable('', comparisonRows(result));
 
 export const yearsTable = ({ years, benchmarkSymbol }: Backtest): Figures => ({
   headings: ['Year', 'Strategy', 'Drawdown', ...(benchmarkSymbol === null ? [] : [benchmarkSymbol, 'Drawdown'])],

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
-import type { Backtest, Excess, Metrics } from '../../domain/backtest.js';
+import type { Backtest, Excess } from '../../domain/backtest.js';
+import { comparisonRows } from '../../report/backtest-rows.js';
 import { count, money, percent, ratio, spaced } from '../format.js';
 import { Chart, type Curve } from '../ui/chart.js';
 import { Invented, List, Notice, Panel, Stats } from '../ui/parts.js';
@@ -22,20 +23,11 @@ function curvesOf({ curve, benchmarkSymbol }: Backtest): Curve[] {
   return curves.filter(({ values }) => values.some(Number.isFinite));
 }
 
-function Comparison({ strategy, benchmark, benchmarkSymbol, baselines, excess, models }: Backtest): VNode {
-  const lines: [string, Metrics | null][] = [
-    ['Strategy', strategy],
-    ['After the cutoff', models?.contaminatedDays ? models.afterCutoff : null],
-    ['Without models', baselines.withoutModels],
-    [benchmarkSymbol ?? '', benchmark],
-    ['Hold every stock', baselines.equalWeight],
-    ['MACD rule', baselines.macd],
-    ['20/50-day rule', baselines.movingAverage],
-  ];
+function Comparison(result: Backtest): VNode {
   return (
     <Panel title="Against the alternatives">
       <Table
-        rows={lines.flatMap(([name, metrics]) => (metrics ? [{ name, ...metrics }] : []))}
+        rows={comparisonRows(result).flatMap(([name, metrics]) => (metrics ? [{ name, ...metrics }] : []))}
         columns={[
           ['Portfolio', ({ name }) => name],
           ['Return', ({ totalReturn }) => percent(totalReturn), 'number'],
@@ -44,10 +36,10 @@ function Comparison({ strategy, benchmark, benchmarkSymbol, baselines, excess, m
           ['Drawdown', ({ maxDrawdown }) => percent(maxDrawdown), 'number'],
         ]}
       />
-      {excess.map(({ against, annual, low, high, verdict }) => (
+      {result.excess.map(({ against, annual, low, high, verdict }) => (
         <p key={against}>
-          Against {against === 'benchmark' ? benchmarkSymbol : 'the pipeline without models'}: {percent(annual)} a year
-          (95% interval {percent(low)} to {percent(high)}), <strong>{VERDICTS[verdict]}</strong>.
+          Against {against === 'benchmark' ? result.benchmarkSymbol : 'the pipeline without models'}: {percent(annual)}{' '}
+          a year (95% interval {percent(low)} to {percent(high)}), <strong>{VERDICTS[verdict]}</strong>.
         </p>
       ))}
     </Panel>
