@@ -11,7 +11,7 @@ const listing = execFileSync('npm', ['pack', '--dry-run', '--json', '--ignore-sc
 const files: string[] = JSON.parse(listing.toString())[0].files.map(({ path }: { path: string }) => path);
 const textOf = (path: string) => readFileSync(packageFile(path), 'utf8');
 
-test('the package holds the built program, its types and its schemas, and nothing else', () => {
+test('the package holds the built program, its types, its schemas and its docs, and nothing else', () => {
   const needed = [
     ...['package.json', 'README.md', 'LICENSE', 'temporal-dev.yml', 'bin/bullpen.js'],
     ...['.build.json', 'index.d.ts', 'domain/plugins/api.d.ts', 'program/LICENSES.txt'].map((name) => `dist/${name}`),
@@ -20,7 +20,9 @@ test('the package holds the built program, its types and its schemas, and nothin
   ];
   expect(files).toEqual(expect.arrayContaining(needed));
   const others = files.filter((path) => !needed.includes(path));
-  expect(others.filter((path) => !/^(dist\/(?!cli\/).*\.js|schemas\/.*\.schema\.json)$/.test(path))).toEqual([]);
+  expect(
+    others.filter((path) => !/^(dist\/(?!cli\/).*\.js|docs\/.*\.(md|png)|schemas\/.*\.schema\.json)$/.test(path)),
+  ).toEqual([]);
   expect(files.filter((path) => /\b(tests?|fakes?|fixtures?)\b/.test(path))).toEqual([]);
 });
 
