@@ -1,9 +1,14 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Desk } from '../desk/desk.js';
 import { note } from './terminal.js';
 
+// Each folder has a home of its own, so a command in the wrong one misses the accounts that were meant.
+
 /** In a folder that has never been used, these would answer as if all were quiet. */
-const ABOUT_A_HOME = /^(kill|resume|down|portfolio|orders|runs|audit|prune|schedule (list|pause|resume|remove))$/;
+const ABOUT_A_HOME = /^(resume|down|portfolio|orders|runs|audit|prune|schedule (list|pause|resume|remove))$/;
+
+const isHomeNamed = (): boolean => Boolean(process.env.BULLPEN_HOME || process.env.DATABASE_URL);
 
 function homeAbove(folder: string): string | undefined {
   const parent = dirname(folder);
@@ -11,13 +16,19 @@ function homeAbove(folder: string): string | undefined {
   return existsSync(join(parent, '.bullpen')) ? parent : homeAbove(parent);
 }
 
-/** Each folder has a home of its own, so a command in the wrong one misses the accounts that were meant. */
+const cure = (): string =>
+  `Go to ${homeAbove(process.cwd()) ?? 'the folder that you trade from'}, or set BULLPEN_HOME.`;
+
 export function warnOfWrongFolder(command: string, { config }: { config?: string }): void {
-  if (process.env.BULLPEN_HOME || process.env.DATABASE_URL || existsSync('.bullpen') || existsSync('.env')) return;
-  if (command === 'init' || (command !== 'kill' && (config !== undefined || existsSync('bullpen.yml')))) return;
-  const above = homeAbove(process.cwd());
-  if (above === undefined && !ABOUT_A_HOME.test(command)) return;
-  const effect = command === 'kill' ? 'this STOPS NOTHING that runs from another' : 'this sees no earlier run';
-  const cure = `Go to ${above ?? 'the folder that you trade from'}, or set BULLPEN_HOME.`;
-  note(`Bullpen has not been used in this folder, so ${effect}. ${cure}`, command === 'kill' ? 'red' : 'yellow');
+  if (isHomeNamed() || config !== undefined || ['init', 'kill'].includes(command)) return;
+  if (['.bullpen', '.env', 'bullpen.yml'].some((name) => existsSync(name))) return;
+  if (homeAbove(process.cwd()) === undefined && !ABOUT_A_HOME.test(command)) return;
+  note(`Bullpen has not been used in this folder, so this sees no earlier run. ${cure()}`, 'yellow');
+}
+
+/** A kill makes a home, so only the lack of any run shows that it is a second kill in the wrong folder. */
+export async function warnOfIdleKill({ ports }: Desk): Promise<void> {
+  const runs = isHomeNamed() ? null : await ports.store.runs.list({ limit: 1 }).catch(() => null);
+  if (runs?.length !== 0) return;
+  note(`Nothing has ever run in this folder, and this STOPS NOTHING that runs from another. ${cure()}`, 'red');
 }

@@ -1,5 +1,3 @@
-import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/adapters/config/load.js';
 import { workspace } from '../support/cli.js';
@@ -20,12 +18,13 @@ test("a slip in the arguments points to that command's help, or to the run ids",
   expect((await run('approve')).stderr).toContain(' runs" lists the run ids');
 });
 
-test('kill in a folder that was never used says that it stops nothing elsewhere', async () => {
-  const wrong = workspace({}, { BULLPEN_HOME: '', DATABASE_URL: '' });
-  expect((await wrong.run('kill')).stderr).toContain('STOPS NOTHING');
-  const right = workspace({}, { BULLPEN_HOME: '', DATABASE_URL: '' });
-  mkdirSync(join(right.cwd, '.bullpen'));
-  expect((await right.run('kill')).stderr).not.toContain('STOPS NOTHING');
+test('each kill in a folder where nothing has run says that it stops nothing elsewhere', async () => {
+  const { run } = workspace({}, { BULLPEN_HOME: '', DATABASE_URL: '' });
+  const warnings = async () => (await run('kill')).stderr.replace(/\s+/g, ' ');
+  expect(await warnings()).toContain('STOPS NOTHING');
+  expect(await warnings()).toContain('STOPS NOTHING');
+  await run('run');
+  expect(await warnings()).not.toContain('STOPS NOTHING');
 });
 
 test('a schedule on real data replaces only one on the sample market, and down works on the way to PostgreSQL', async () => {

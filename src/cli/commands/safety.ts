@@ -7,6 +7,7 @@ import { openNotifier } from '../../wiring/notifier.js';
 import { type Call, EXIT, loginName, withDesk } from '../context.js';
 import { ordersTable } from '../render/orders.js';
 import { type Pen, paragraphs, print, prose } from '../terminal.js';
+import { warnOfIdleKill } from '../wrong-folder.js';
 
 function renderFlattened(pen: Pen, { orders, stillHeld }: NonNullable<KillResult['flattened']>): string {
   const held = stillHeld.map(({ account, symbol, quantity }) => `STILL HELD: ${quantity} of ${symbol} in ${account}.`);
@@ -58,6 +59,7 @@ async function kill({ desk, options }: Call<{ by?: string; reason?: string; flat
   const seq = await desk.ports.store.events.lastSeq().catch(() => 0);
   const result = await tripKillSwitch(desk, options.by || loginName(), options.reason, options.flatten);
   print(options.json, result, (pen) => renderKill(pen, result));
+  await warnOfIdleKill(desk);
   await flushAlerts(desk, openNotifier(), seq); // No worker may be up to tell of it.
   return result.stillOpen.length > 0 || result.flattened?.stillHeld.length ? EXIT.failed : EXIT.done;
 }
