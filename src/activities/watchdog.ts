@@ -78,7 +78,7 @@ export function startWatchdog(ports: Ports, engine: Reach): () => Promise<void> 
       .catch(warn);
   };
   const timer = setInterval(look, INTERVAL_MS);
-  const listening = ports.beacon?.listen(({ kind }) => kind === 'stopped' && look()).catch(() => undefined);
+  const listening = ports.beacon?.listen(look, 'stopped').catch(() => undefined);
   look();
   return async () => {
     clearInterval(timer);

@@ -10,7 +10,7 @@ export interface Beacon {
   /** Tells every listener that something about a run has changed in the store. */
   announce(notice: Notice): Promise<void>;
   /** Resolves, once listening, to the function that stops it. Listening goes on across a server restart. */
-  listen(listener: (notice: Notice) => void): Promise<() => void>;
+  listen(listener: (notice: Notice) => void, only?: Notice['kind']): Promise<() => void>;
   close(): Promise<void>;
 }
 

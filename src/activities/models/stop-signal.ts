@@ -18,7 +18,7 @@ export async function untilStopped<T>(
       .catch((error: unknown) => isRunEnded(error) && stopped.abort(error));
   };
   const timer = setInterval(look, POLL_MS);
-  const listening = ports.beacon?.listen(({ kind }) => kind === 'stopped' && look()).catch(() => undefined);
+  const listening = ports.beacon?.listen(look, 'stopped').catch(() => undefined);
   const signal = outer === undefined ? stopped.signal : AbortSignal.any([stopped.signal, outer]);
   setMaxListeners(0, signal); // Every call of the node listens to it.
   try {

@@ -49,6 +49,15 @@ test("a listener hears its own store's well-formed notices until it stops", asyn
   expect(stopped).not.toHaveBeenCalled();
 });
 
+test('a listener for stops hears no progress', async () => {
+  const beacon = beaconOn((await server()).url);
+  const heard = vi.fn();
+  await beacon.listen(heard, 'stopped');
+  await beacon.announce({ kind: 'progress', runId: 'run' });
+  await beacon.announce(STOPPED);
+  await eventually(() => expect(heard.mock.calls).toEqual([[STOPPED]]));
+});
+
 test('calls fail while Redis is down and never run later; calls and listeners work once it is back', async () => {
   const redis = await server();
   const beacon = beaconOn(redis.url);
