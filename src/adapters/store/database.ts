@@ -1,4 +1,4 @@
-import { type Kysely, sql } from 'kysely';
+import { type InsertQueryBuilder, type InsertResult, type Kysely, type QueryCreator, sql } from 'kysely';
 import pLimit from 'p-limit';
 import { failInvariant } from '../../domain/errors.js';
 import type { Tables } from './tables.js';
@@ -74,12 +74,18 @@ export async function readMeta(tx: Sql, name: string): Promise<string | null> {
   return (await tx.selectFrom('meta').select('value').where('name', '=', name).executeTakeFirst())?.value ?? null;
 }
 
-export async function writeMeta(tx: Sql, name: string, value: string): Promise<void> {
-  await tx
+export const upsertMeta = (
+  tx: QueryCreator<Tables>,
+  name: string,
+  value: string,
+): InsertQueryBuilder<Tables, 'meta', InsertResult> =>
+  tx
     .insertInto('meta')
     .values({ name, value })
-    .onConflict((conflict) => conflict.column('name').doUpdateSet({ value }))
-    .execute();
+    .onConflict((conflict) => conflict.column('name').doUpdateSet({ value }));
+
+export async function writeMeta(tx: Sql, name: string, value: string): Promise<void> {
+  await upsertMeta(tx, name, value).execute();
 }
 
 export const parseDoc = <T>({ doc }: { doc: string }): T => JSON.parse(doc) as T;

@@ -1,10 +1,10 @@
-import { sql } from 'kysely';
+import { PostgresAdapter, sql } from 'kysely';
 import { v7 as uuidv7 } from 'uuid';
 import type { Account } from '../../domain/account/account.js';
 import { marketOf } from '../../domain/market/index.js';
 import { chainHash, type EventDraft, type EventEnvelope, GENESIS_HASH } from '../../domain/run/event.js';
 import type { ChainReport, EventLog } from '../../ports/store.js';
-import { type Database, parseDoc, readMeta, type Sql, writeMeta } from './database.js';
+import { type Database, parseDoc, readMeta, type Sql, upsertMeta, writeMeta } from './database.js';
 import type { Tables } from './tables.js';
 
 const PAGE = 500;
@@ -42,6 +42,14 @@ export const envelopeOf = (draft: EventDraft, atMs = Date.now()): EventEnvelope 
   idempotency_key: draft.key,
 });
 
+/** Where a statement is a round trip under the write lock, the two are one. SQLite has no such form. */
+async function extendChain(tx: Sql, rows: Tables['events'][], head: string): Promise<void> {
+  const atOnce = tx.getExecutor().adapter instanceof PostgresAdapter;
+  const query = atOnce ? tx.with('head', (inner) => upsertMeta(inner, 'chain_head', head)) : tx;
+  await query.insertInto('events').values(rows).execute();
+  if (!atOnce) await writeMeta(tx, 'chain_head', head);
+}
+
 /** Called inside the transaction that makes the change, so that a change and its event are never apart. */
 export async function appendEvents(tx: Sql, drafts: EventDraft[]): Promise<void> {
   for (let start = 0; start < drafts.length; start += PAGE) {
@@ -56,9 +64,7 @@ export async function appendEvents(tx: Sql, drafts: EventDraft[]): Promise<void>
       hash = chainHash(hash, envelope);
       rows.push({ seq: ++seq, run_id: draft.runId, key: draft.key, envelope, hash });
     }
-    if (rows.length === 0) continue;
-    await tx.insertInto('events').values(rows).execute();
-    await writeMeta(tx, 'chain_head', `${seq}:${hash}`);
+    if (rows.length > 0) await extendChain(tx, rows, `${seq}:${hash}`);
   }
 }
 
