@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { build } from 'esbuild';
 
 // The worker and the server load these too. What only the command line uses is a devDependency, and so is inlined.
-const INLINED = ['csv-parse', 'iconv-lite', 'ioredis', 'kysely', 'luxon', 'uuid', 'yaml', 'zod'];
+// zod is imported as `* as z` throughout, since `{ z }` would bring all its translations along.
+const INLINED = ['csv-parse', 'ioredis', 'kysely', 'luxon', 'uuid', 'yaml', 'zod'];
 // The CommonJS ones among them ask for Node's own modules with it.
 const REQUIRE = "import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);";
 

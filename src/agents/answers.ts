@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { RATINGS, REVIEW_VERDICTS } from '../domain/models/opinion.js';
 
 const choice = <const T extends readonly [string, ...string[]]>(options: T): z.ZodType<T[number]> =>

@@ -5,8 +5,8 @@ import { plural } from '../domain/text.js';
 
 type Part = string | null;
 
-const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 4 });
-const amount = (value: number): string => COMPACT.format(value);
+const amount = (value: number): string =>
+  value.toLocaleString('en-US', { notation: 'compact', maximumSignificantDigits: 4 });
 const percent = (fraction: number): string => `${(fraction * 100).toFixed(1)}%`;
 const times = (multiple: number): string => multiple.toFixed(2);
 

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { ModelReply } from '../domain/models/call.js';
 import { plainLine, shorten } from '../domain/text.js';
 

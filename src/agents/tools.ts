@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { NewsItem } from '../domain/analysis/types.js';
 import { barAt, type Series } from '../domain/data/series.js';
 import type { ToolCall } from '../domain/models/call.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Account, accountFor, equityOf, newAccount, profitOf, worth } from '../domain/account/account.js';
 import { blocksOf } from '../domain/account/book.js';
 import { settle } from '../domain/account/bookkeeping.js';

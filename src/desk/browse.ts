@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { latest } from '../activities/run/journal.js';
 import { NotFoundError } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';

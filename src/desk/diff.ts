@@ -1,5 +1,5 @@
 import diff from 'microdiff';
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const changeSchema = z.strictObject({
   path: z.string(),

@@ -1,5 +1,5 @@
 import { closest, distance } from 'fastest-levenshtein';
-import { z } from 'zod';
+import * as z from 'zod';
 import { latest } from '../activities/run/journal.js';
 import { isInvented } from '../domain/config.js';
 import { NotFoundError } from '../domain/errors.js';

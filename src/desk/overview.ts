@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { latest } from '../activities/run/journal.js';
 import { type Account, worth } from '../domain/account/account.js';
 import { bookOf, type Exposure, worstCase } from '../domain/account/book.js';

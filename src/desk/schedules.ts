@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { latest } from '../activities/run/journal.js';
 import { refuseSampleAtBroker } from '../activities/run/opening.js';
 import {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { approvalSignalSchema } from '../activities/run/approval.js';
 import { workflowInputSchema } from '../activities/run/opening.js';
 import { backtestSchema } from '../domain/backtest.js';

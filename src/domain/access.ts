@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** Each may do all that the one before it may. */
 export const ROLES = ['viewer', 'operator', 'approver'] as const;

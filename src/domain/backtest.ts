@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { marketSchema } from './config.js';
 import { usageSchema } from './models/call.js';
 import { moneySchema } from './money.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { serverSchema } from './access.js';
 import { alertsSchema } from './alerts/config.js';
 import { isIsoDate } from './dates.js';

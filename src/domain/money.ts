@@ -1,5 +1,5 @@
 import Big from 'big.js';
-import { z } from 'zod';
+import * as z from 'zod';
 import { remembered } from './remembered.js';
 
 /** Exact decimal arithmetic. A constructor of our own keeps its settings away from other users of big.js. */

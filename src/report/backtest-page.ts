@@ -75,8 +75,10 @@ const figures = ({ headings, rows }: blocks.Figures): Block[] =>
 
 const said = (sentences: string[], tone?: Tone): Block[] => sentences.map((text) => ({ kind: 'text', text, tone }));
 
-const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 5 });
-const PERCENT = new Intl.NumberFormat('en-US', { style: 'percent', maximumFractionDigits: 2 });
+const compactTick = (value: number): string =>
+  value.toLocaleString('en-US', { notation: 'compact', maximumSignificantDigits: 5 });
+const percentTick = (value: number): string =>
+  value.toLocaleString('en-US', { style: 'percent', maximumFractionDigits: 2 });
 
 const tradesTable = ({ trades }: Backtest): blocks.Figures => ({
   headings: ['Date', 'Symbol', 'Side', 'Quantity', 'Price', 'Fees', 'Purpose'],
@@ -103,8 +105,8 @@ export function backtestPage(result: Backtest): string {
       ...said(blocks.verdicts(result)),
       ...listOf(blocks.activity(result)),
     ],
-    [`Equity, ${result.currency}`]: [chart(result, 'Equity', curves, 300, COMPACT.format)],
-    Drawdown: [chart(result, 'Drawdown', falls, 180, PERCENT.format)],
+    [`Equity, ${result.currency}`]: [chart(result, 'Equity', curves, 300, compactTick)],
+    Drawdown: [chart(result, 'Drawdown', falls, 180, percentTick)],
     'By year': figures(blocks.yearsTable(result)),
     Agents: figures(blocks.agentsTable(result)),
     'Buy and hold': figures(blocks.metricsTable('Symbol', Object.entries(result.buyAndHold))),

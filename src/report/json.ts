@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { barsOf } from '../domain/data/series.js';
 import { evidenceSchema, opinionSchema } from '../domain/models/opinion.js';
 import { decisionSchema } from '../domain/risk/plan.js';

@@ -1,6 +1,6 @@
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Desk } from '../desk/desk.js';
 import type { Caller, ServerSettings } from '../domain/access.js';
 import { InputError, NotFoundError } from '../domain/errors.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { BullpenError, ConflictError, InputError, NotFoundError, UnavailableError } from '../domain/errors.js';
 import type { Log } from '../ports/index.js';
 

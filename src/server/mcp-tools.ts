@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { McpServer, type ToolAnnotations } from '@modelcontextprotocol/server';
-import { z } from 'zod';
+import * as z from 'zod';
 import { portfolio } from '../desk/account.js';
 import { startAnalysis } from '../desk/analysis.js';
 import { type BacktestOrder, backtestOrderSchema } from '../desk/backtests/shelf.js';

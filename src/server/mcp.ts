@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Route, route } from './route.js';
 
 /** A kill, and what a client that has just connected must send before it can ask for one. */

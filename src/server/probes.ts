@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Desk } from '../desk/desk.js';
 import { checkReadiness, type Readiness, readinessSchema } from '../desk/monitoring/readiness.js';
 import { type Route, route } from './route.js';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Desk } from '../desk/desk.js';
 import type { Caller, Role } from '../domain/access.js';
 

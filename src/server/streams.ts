@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { StreamItem } from '../desk/streams/items.js';
 import { openStream, type Stream } from '../desk/streams/stream.js';
 import { type Route, route } from './route.js';

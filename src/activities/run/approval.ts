@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { MINUTE_MS } from '../../domain/dates.js';
 import { digestOf } from '../../domain/digest.js';
 import { failBehind, failInvariant } from '../../domain/errors.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { accountFor } from '../../domain/account/account.js';
 import { type Config, isInvented, isLiveData, isSimulated, placeOfData } from '../../domain/config.js';
 import { type IsoDate, isIsoDate } from '../../domain/dates.js';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { MINUTE_MS } from '../../domain/dates.js';
 import { BullpenError, InputError, messageOf, UnavailableError } from '../../domain/errors.js';
 import { plainLine, shorten } from '../../domain/text.js';

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../../domain/errors.js';
 import type { Order } from '../../domain/orders/order.js';
 import { type AlpacaClient, type Answer, failureOf, parsed } from '../alpaca/client.js';

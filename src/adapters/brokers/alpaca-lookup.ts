@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { UnavailableError } from '../../domain/errors.js';
 import type { Order } from '../../domain/orders/order.js';
 import { type AlpacaClient, type Call, type Lane, parsed } from '../alpaca/client.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { isoDateSchema } from '../../domain/config.js';
 import { dateOf, dayOf, HOUR_MS, type IsoDate, MINUTE_MS } from '../../domain/dates.js';
 import type { Calendar } from '../../domain/market/types.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Statement } from '../../domain/account/reconcile.js';
 import type { Config } from '../../domain/config.js';
 import type { IsoDate } from '../../domain/dates.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type IsoDate, MINUTE_MS } from '../../domain/dates.js';
 import { marketOf } from '../../domain/market/index.js';
 import { fillTotals } from '../../domain/orders/fills.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { DAY_MS, dateOf, dayOf, HOUR_MS, type IsoDate } from '../../domain/dates.js';
 import { marketOf } from '../../domain/market/index.js';
 import type { Quote } from '../../domain/orders/pricing.js';

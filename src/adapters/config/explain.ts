@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { quoted } from '../../domain/text.js';
 import { describeShape, keysOf, knownPaths, shapeAt } from './shape.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { configSchema } from '../../domain/config.js';
 
 /** What the schema allows at one place in the file. It is derived, so a new setting needs no change here. */

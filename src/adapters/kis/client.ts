@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { InputError, messageOf, UnavailableError } from '../../domain/errors.js';
 import type { Wire } from '../http/wire.js';
 import { type Answer, type Body, NOT_ON_PAPER } from './envelope.js';

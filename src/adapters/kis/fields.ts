@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { dec, moneySchema } from '../../domain/money.js';
 
 /** Every value is a string, perhaps padded with spaces or zeros. */

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { sha256 } from '../../domain/digest.js';
 import { InputError, messageOf } from '../../domain/errors.js';
 import type { MarketId } from '../../domain/market/types.js';

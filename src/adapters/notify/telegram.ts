@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { TelegramChannel } from '../../domain/alerts/config.js';
 import type { Notice } from '../../domain/alerts/notice.js';
 import { shorten } from '../../domain/text.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Beacon, Notice } from '../../ports/beacon.js';
 import { jsonIn } from '../json.js';
 import { redisCommons } from './commons.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { LiveItem, LiveMode } from '../../domain/run/stream.js';
 import type { Live } from '../../ports/beacon.js';
 import { jsonIn } from '../json.js';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { draftEvent } from '../../domain/run/event.js';
 import type { LedgerChange, LedgerScope, LedgerState, Store } from '../../ports/store.js';
 import { writeWhole } from '../write-whole.js';

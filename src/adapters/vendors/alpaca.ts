@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Instrument } from '../../domain/data/types.js';
 import { MINUTE_MS } from '../../domain/dates.js';
 import type { Market } from '../../domain/market/types.js';

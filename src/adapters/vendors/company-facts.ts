@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { isoDateSchema } from '../../domain/config.js';
 import { FIGURES, type Figure, type Filing } from '../../domain/data/filings.js';
 import { dateOf, dayOf, type IsoDate } from '../../domain/dates.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { VendorSpec } from '../../domain/config.js';
 import type { Filing } from '../../domain/data/filings.js';
 import { DAY_MS } from '../../domain/dates.js';

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { Parser } from 'htmlparser2';
-import iconv from 'iconv-lite';
 import { DateTime } from 'luxon';
 import { BullpenError } from '../../domain/errors.js';
+import { codePages } from '../data/tables/code-pages.js';
 import { unreadable } from './get.js';
 import { plainText } from './markup.js';
 import { storyOf } from './rows.js';
@@ -25,7 +25,7 @@ const refused = (label: string, what: string): BullpenError =>
   new BullpenError('vendor_refused', `${label} ${what}. Use another feed.`);
 
 function decode(bytes: Buffer, contentType: string): string {
-  if (bytes[0] === 0xff || bytes[0] === 0xfe) return iconv.decode(bytes, 'utf16');
+  if (bytes[0] === 0xff || bytes[0] === 0xfe) return codePages().decode(bytes, 'utf16');
   // Old servers label every reply with one default, and text in another encoding hardly ever passes for UTF-8.
   if (isUtf8(bytes)) return bytes.toString();
   const labels = [
@@ -34,9 +34,11 @@ function decode(bytes: Buffer, contentType: string): string {
   ];
   const named = labels.find(
     (label) =>
-      label !== undefined && /^(euc|ks|cp|ms|win|iso|utf|shift|gb|big)/i.test(label) && iconv.encodingExists(label),
+      label !== undefined &&
+      /^(euc|ks|cp|ms|win|iso|utf|shift|gb|big)/i.test(label) &&
+      codePages().encodingExists(label),
   );
-  return iconv.decode(bytes, (named ?? 'cp949') as 'cp949');
+  return codePages().decode(bytes, (named ?? 'cp949') as 'cp949');
 }
 
 /** Null without a zone, since a guess could make a story known before it was. */

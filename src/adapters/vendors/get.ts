@@ -1,5 +1,5 @@
 import { isIP } from 'node:net';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { BullpenError, messageOf, UnavailableError } from '../../domain/errors.js';
 import { plainLine, shorten } from '../../domain/text.js';
 import { hostnameOf } from '../http/address.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Instrument } from '../../domain/data/types.js';
 import { type IsoDate, isIsoDate } from '../../domain/dates.js';
 import { InputError } from '../../domain/errors.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { IsoDate } from '../../domain/dates.js';
 import { readJson, unreadable } from './get.js';
 import { barsOf, nameOf, type Row, storyOf } from './rows.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { randomId } from '../../activities/random-id.js';
 import { APPROVAL_ANSWERS, type Backtest, backtestSchema, HALT_ANSWERS } from '../../domain/backtest.js';
 import { isoDateSchema } from '../../domain/config.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Bar, barsOf } from '../../domain/data/series.js';
 import { dayOf } from '../../domain/dates.js';
 import { InputError } from '../../domain/errors.js';

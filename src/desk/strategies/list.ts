@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { standingOf } from '../../activities/release/trials.js';
 import { loadStrategy, strategyVersion, versionsOf } from '../../activities/release/versions.js';
 import type { Account } from '../../domain/account/account.js';

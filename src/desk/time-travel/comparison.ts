@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { proposalSchema, signalSchema } from '../../domain/analysis/types.js';
 import { digestOf } from '../../domain/digest.js';
 import { decisionSchema } from '../../domain/risk/plan.js';

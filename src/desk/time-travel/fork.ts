@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { answersIn } from '../../activities/rerun/answers.js';
 import {
   type Lineage,

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { answersIn } from '../../activities/rerun/answers.js';
 import { lineageOf, RERUN_NODES, type Rerunning, rerunNode, withSetSignals } from '../../activities/rerun/nodes.js';
 import { replayPorts, sealedPorts } from '../../activities/rerun/ports.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type SymbolNote, symbolNoteSchema } from '../analysis/types.js';
 import type { Config } from '../config.js';
 import { type Decimal, dec, formatPercent, moneySchema, sharesFor } from '../money.js';

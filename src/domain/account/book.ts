@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Instrument } from '../data/types.js';
 import { type Decimal, dec, fractionOf, least, type Money, moneySchema } from '../money.js';
 import { isProtective, type Order, sideSchema } from '../orders/order.js';

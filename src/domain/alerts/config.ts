@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { baseUrlSchema, variableSchema } from '../models/config.js';
 
 const ALERT_KINDS = ['approval', 'fill', 'unknown', 'halt', 'blocked', 'rollback', 'failed', 'missed'] as const;

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 const score = z.number().min(-1).max(1);
 const confidence = z.number().min(0).max(1);

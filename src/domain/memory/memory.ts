@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Config, isInvented, marketSchema } from '../config.js';
 import { VERDICTS } from '../risk/verdict.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Decimal, dec, type Money, moneySchema, sum } from '../money.js';
 import type { Budget, ModelSpec, Role } from './config.js';
 

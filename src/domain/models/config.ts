@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const ANALYST_ROLES = ['fundamental', 'news', 'sentiment', 'technical'] as const;
 export const REVIEWER_ROLES = ['aggressive', 'neutral', 'conservative'] as const;

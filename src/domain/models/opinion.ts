@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ROLES } from './config.js';
 
 export const evidenceSchema = z.strictObject({

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { IsoDate } from '../dates.js';
 import { digestOf } from '../digest.js';
 import { dec, type Money, moneySchema } from '../money.js';

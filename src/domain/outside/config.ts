@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ANALYST_ROLES, baseUrlSchema, variableSchema } from '../models/config.js';
 
 const name = z

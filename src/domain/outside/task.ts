@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { abstain, opinion } from '../analysis/signal.js';
 import type { Signal } from '../analysis/types.js';
 import { viewSchema } from '../plugins/analysts.js';

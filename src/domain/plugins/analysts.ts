@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { usableListing, whyUnusable } from '../analysis/listings.js';
 import { abstain, newsFor, opinion } from '../analysis/signal.js';
 import type { NewsItem, Signal } from '../analysis/types.js';

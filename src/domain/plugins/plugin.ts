@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { messageOf } from '../errors.js';
 import { plainLine, shorten } from '../text.js';
 import type { AccountSummary, AnalystInput, ProposedOrder } from './api.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Book } from '../account/book.js';
 import { type Intent, isProtective } from '../orders/order.js';
 import type { Reason } from '../risk/verdict.js';

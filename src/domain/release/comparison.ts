@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { mean } from '../analysis/signal.js';
 import type { Config } from '../config.js';
 import type { IsoDate } from '../dates.js';

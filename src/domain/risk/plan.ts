@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Book } from '../account/book.js';
 import { digestOf } from '../digest.js';
 import type { ReviewVerdict } from '../models/opinion.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** From the mildest to the strictest. */
 export const VERDICTS = ['APPROVE', 'REDUCE', 'ESCALATE', 'REJECT', 'HALT'] as const;

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { sha256 } from '../digest.js';
 import type { MarketId } from '../market/types.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { alertSchema, guardedSchema } from '../account/alerts.js';
 import { bookSchema } from '../account/book.js';
 import {

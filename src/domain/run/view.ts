@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { alertSchema } from '../account/alerts.js';
 import { signalSchema, symbolNoteSchema } from '../analysis/types.js';
 import { isInvented, marketSchema } from '../config.js';

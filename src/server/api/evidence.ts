@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { pageOfSteps, stepLineSchema } from '../../desk/browse.js';
 import { checkpointAt, diffSteps, eventsOf, findRun } from '../../desk/inspect.js';
 import { pageOf } from '../../desk/page.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { listOrders, portfolio, portfolioSchema } from '../../desk/account.js';
 import { overview, overviewSchema } from '../../desk/overview.js';
 import { pageOf } from '../../desk/page.js';

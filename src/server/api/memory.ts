@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { addNote, forgetMemory, listMemories } from '../../desk/memory.js';
 import { pageOf } from '../../desk/page.js';
 import { isoDateSchema } from '../../domain/config.js';

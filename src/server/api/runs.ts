@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { cancelRun } from '../../desk/answer.js';
 import { pageOfRuns, pageOfThread, pageOfThreads, temporalLink } from '../../desk/browse.js';
 import { runLineSchema, showRun } from '../../desk/inspect.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { inbox, requestSchema } from '../../desk/browse.js';
 import { resumeTrading, tripKillSwitch } from '../../desk/kill/kill.js';
 import { answerPlan } from '../../desk/remote.js';

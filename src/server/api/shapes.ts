@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { changeSchema } from '../../desk/diff.js';
 
 export const byId = z.object({ id: z.string() });

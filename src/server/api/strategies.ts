@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { listStrategies, strategiesSchema } from '../../desk/strategies/list.js';
 import { promote, rollback, startCanary, startShadow } from '../../desk/strategies/release.js';
 import { diffStrategies } from '../../desk/strategies/versions.js';

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { stripVTControlCharacters } from 'node:util';
-import iconv from 'iconv-lite';
 import { InputError } from '../../../domain/errors.js';
 import { plainLine } from '../../../domain/text.js';
+import { codePages } from './code-pages.js';
 
 export interface Decoded {
   /** With no byte-order mark, and with `\n` between lines. */
@@ -26,7 +26,7 @@ function utf16Order([first, second]: Buffer): string | undefined {
 
 function usualPage(bytes: Buffer): string | undefined {
   // Western text often passes for CP949 too, but gives stray syllables where Korean gives words.
-  const korean = iconv.decode(bytes, 'cp949');
+  const korean = codePages().decode(bytes, 'cp949');
   if (!korean.includes('\ufffd') && /[가-힣]{2}/.test(korean)) return 'cp949';
   // Any bytes pass for Windows-1252, but no Western word has four accents in a row, or a letter in UTF-8.
   const isOtherScript = /[\xa1-\xff]{4}|(?:[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf])/.test(bytes.toString('latin1'));
@@ -36,7 +36,7 @@ function usualPage(bytes: Buffer): string | undefined {
 function encodingOf(bytes: Buffer, file: string, score: Score): string {
   const unicode = utf16Order(bytes) ?? (isUtf8(bytes) || bytes.includes(0) ? 'utf-8' : undefined);
   if (unicode !== undefined) return unicode;
-  const scoreIn = (page: string): number => score(iconv.decode(bytes.subarray(0, SAMPLE_BYTES), page));
+  const scoreIn = (page: string): number => score(codePages().decode(bytes.subarray(0, SAMPLE_BYTES), page));
   let best = usualPage(bytes);
   for (const page of RARER_PAGES) if (scoreIn(page) > scoreIn(best ?? 'latin1')) best = page;
   if (best !== undefined) return best;
@@ -52,7 +52,7 @@ export function decode(bytes: Buffer, file: string, score: Score = () => 0): Dec
     throw new InputError(`${file} is a workbook or an archive, not text. Open it and save the sheet as CSV UTF-8.`);
   }
   const encoding = encodingOf(bytes, file, score);
-  const text = encoding === 'utf-8' ? bytes.toString('utf8') : iconv.decode(bytes, encoding);
+  const text = encoding === 'utf-8' ? bytes.toString('utf8') : codePages().decode(bytes, encoding);
   if (text.includes('\0')) {
     throw new InputError(`${file} is not a text file: it holds a NUL character. Save it as plain text in UTF-8.`);
   }
