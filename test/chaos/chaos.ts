@@ -75,6 +75,14 @@ function openArena(rig: Rig, dice: Dice) {
   return { kills, resets, faults, strike, resetSome, onSubmit: () => armed?.() ?? false };
 }
 
+/** What a workflow that will not close is waiting for. Its history goes with the home. */
+async function standstill({ client }: Rig, id: string) {
+  const handle = client.workflow.getHandle(id);
+  const [{ raw }, { events }] = await Promise.all([handle.describe(), handle.fetchHistory()]);
+  const { pendingActivities, pendingWorkflowTask } = raw;
+  return JSON.stringify({ pendingActivities, pendingWorkflowTask, lastEvents: events?.slice(-8) });
+}
+
 /** Until every run, every order and every workflow has ended by itself. */
 async function drain(rig: Rig) {
   const { ledger, runs } = rig.ports.store;
@@ -83,7 +91,9 @@ async function drain(rig: Rig) {
   await rig.wait(isQuiet, 'every run and order to end');
   const runIds = (await runs.list({ limit: 100_000 })).map(({ run }) => run.runId);
   for (const id of [...runIds, ...(await ledger.orders({})).map(({ key }) => key)]) {
-    await rig.wait(() => rig.engine.closedAs(id).catch(() => null), `the workflow ${id} to close`);
+    await rig
+      .wait(() => rig.engine.closedAs(id).catch(() => null), id)
+      .catch(async () => Promise.reject(new Error(`the workflow ${id} did not close: ${await standstill(rig, id)}`)));
   }
 }
 
