@@ -1,5 +1,6 @@
 import { reconcileAccount } from '../../src/activities/account/reconcile.js';
 import { memoryStore } from '../../src/adapters/memory/index.js';
+import { UnavailableError } from '../../src/domain/errors.js';
 import type { Order } from '../../src/domain/orders/order.js';
 import { isEnded, isOut, isUnheard } from '../../src/domain/orders/states.js';
 import type { Store } from '../../src/ports/store.js';
@@ -116,7 +117,11 @@ async function runSeed(seed: number, setup: Setup) {
       if (!world.fake.isOpen()) world.count('market closed at first');
       await storm(world, temporal);
       await drain(world, temporal);
-      await reconcileAccount(trader);
+      await reconcileAccount(trader).catch((error) => {
+        if (!(error instanceof UnavailableError)) throw error;
+        // The drain may have used up this minute's requests.
+        return world.time.sleep(60_000).then(() => reconcileAccount(trader));
+      });
     });
     tally(world, await judgeEnd(world));
   } catch (error) {
