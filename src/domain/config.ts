@@ -60,6 +60,8 @@ export const configSchema = z.strictObject({
   /** Extra days on which the exchange is closed. */
   closures: z.array(isoDateSchema).default([]),
   watchlist: symbols,
+  /** Null: the market's own, SPY or KOSPI. */
+  benchmark: z.string().min(1).nullable().default(null),
   capital: amount.nullable().default(null),
   data: z
     .strictObject({
@@ -75,6 +77,8 @@ export const configSchema = z.strictObject({
       dateOrder: z.enum(['dmy', 'mdy']).nullable().default(null),
       decimal: z.enum(['point', 'comma']).nullable().default(null),
       duplicates: z.enum(['refuse', 'first', 'last']).default('refuse'),
+      /** Only for files that cannot show whether their prices include dividends. */
+      dividends: z.enum(['paid', 'included']).nullable().default(null),
       path: z.string().min(1).nullable().default(null),
       seed: z.int().min(0).default(2),
       minBars: z.int().min(60).max(300).default(60),
@@ -105,6 +109,8 @@ export const configSchema = z.strictObject({
       commissionBps: z.number().min(0).max(500).nullable().default(null),
       slippageBps: z.number().min(0).max(500).default(5),
       volumeShare: fraction.default(0.025),
+      /** A paper account's cash earns the source's rate. */
+      interest: z.boolean().default(false),
     })
     .prefault({}),
   server: serverSchema.prefault({}),

@@ -1,6 +1,6 @@
 import type { Filing } from '../domain/data/filings.js';
 import type { Bar } from '../domain/data/series.js';
-import type { Catalog, Headline, History, Instrument, Split } from '../domain/data/types.js';
+import type { Catalog, Headline, History, Instrument, Rate, Split } from '../domain/data/types.js';
 import type { IsoDate } from '../domain/dates.js';
 
 /** The first and last trading day to decide on. A live source fetches enough for them; by default, for its latest. */
@@ -21,6 +21,8 @@ export interface MarketSource {
   news(symbols: string[], fromMs: number, toMs: number): Promise<{ headlines: Headline[]; warnings: string[] }>;
   /** Every dated report of a company, in any order. Rejects with an `InputError` when they cannot be read. */
   filings(symbol: string): Promise<Filing[]>;
+  /** The interest on cash, oldest first, from the last rate before the range. Absent or empty when it has none. */
+  rates?(range: DayRange): Promise<Rate[]>;
 }
 
 export interface Download extends Instrument {

@@ -1,4 +1,5 @@
 import type { IsoDate } from '../dates.js';
+import type { CorporateAction } from './actions.js';
 import type { Series } from './series.js';
 
 export interface Instrument {
@@ -6,6 +7,8 @@ export interface Instrument {
   name: string;
   /** Null when the source does not know it. */
   sector: string | null;
+  /** Absent for a stock. A fund has no sector cap, and in Korea its own tick and no sale tax. */
+  type?: 'etf';
 }
 
 /** What a source offers, without its bars. */
@@ -28,14 +31,41 @@ export interface Split {
   to: number;
 }
 
+/** Cash for each share held before the open of `date`, the ex-date. The shares are those that the bar of `date` prices. */
+export interface Dividend {
+  date: IsoDate;
+  amount: number;
+  /** Absent when the source does not say; it is then paid on the ex-date. */
+  payDate?: IsoDate;
+}
+
+/** The yearly interest on cash from `date` on, as a fraction. */
+export interface Rate {
+  date: IsoDate;
+  rate: number;
+}
+
+export interface PriceHistory {
+  series: Series;
+  /** Oldest first, each once. The prices may or may not be adjusted for them. */
+  splits: Split[];
+  /** Oldest first. Only those that the prices do not include, so that none counts twice. */
+  dividends?: Dividend[];
+  /** The spin-offs, renames, mergers and delistings that a person has declared. */
+  actions?: CorporateAction[];
+  /** The source lists this symbol's splits or adjusts for them, so any other jump is a real move. */
+  knowsSplits?: boolean;
+  origin?: string;
+  notes?: string[];
+  name?: string;
+  type?: Instrument['type'];
+}
+
 /**
  * A symbol's bars as the source has them: sorted by date, with repeated dates and NaN cells left for the gate.
  * All come from one `origin`, since vendors differ in basis. `notes` tell of a fallback or a stale cache.
  */
-export type History = (
-  | { series: Series; splits: Split[]; origin?: string; notes?: string[]; name?: string }
-  | { error: string }
-) & {
+export type History = (PriceHistory | { error: string }) & {
   /** By vendor, why it could not be asked. Absent when none failed. */
   failures?: Record<string, string>;
 };
