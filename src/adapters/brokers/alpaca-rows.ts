@@ -54,6 +54,7 @@ const positionSchema = z.object({
   asset_class: text,
   current_price: amount,
   avg_entry_price: amount,
+  cost_basis: amount,
 });
 
 const unitsOf = (row: { asset_class: string | null }): number =>
@@ -66,6 +67,7 @@ export const positionsSchema: z.ZodType<Statement['positions']> = z.array(
     price: dec(row.current_price ?? row.avg_entry_price ?? 0)
       .times(unitsOf(row))
       .toString(),
+    ...(Number(row.cost_basis) > 0 && { cost: dec(row.cost_basis ?? 0).toString() }),
   })),
 );
 

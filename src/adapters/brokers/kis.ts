@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Statement } from '../../domain/account/reconcile.js';
 import type { Config } from '../../domain/config.js';
 import { UnavailableError } from '../../domain/errors.js';
+import { ZERO } from '../../domain/money.js';
 import { plainLine } from '../../domain/text.js';
 import type { Broker } from '../../ports/broker.js';
 import type { Wire } from '../http/wire.js';
@@ -15,7 +16,7 @@ import { cancel, find, submit } from './kis-orders.js';
 const BALANCE_QUERY = {
   AFHR_FLPR_YN: 'N',
   OFL_YN: '',
-  INQR_DVSN: '02',
+  INQR_DVSN: '01',
   UNPR_DVSN: '01',
   FUND_STTL_ICLD_YN: 'N',
   FNCG_AMT_AUTO_RDPT_YN: 'N',
@@ -23,7 +24,10 @@ const BALANCE_QUERY = {
 };
 
 const balanceSchema = z.object({
-  output1: rowsOf('pdno', z.object({ pdno: text.transform(plainLine), hldg_qty: amount, prpr: amount })),
+  output1: rowsOf(
+    'pdno',
+    z.object({ pdno: text.transform(plainLine), hldg_qty: amount, prpr: amount, pchs_amt: amount.catch(ZERO) }),
+  ),
   // The amount two days on. `dnca_tot_amt` does not move until trades settle, so it is not what can be spent.
   output2: rowsOf('prvs_rcdl_excc_amt', z.object({ prvs_rcdl_excc_amt: amount })),
 });
@@ -36,9 +40,11 @@ async function statement(link: Link): Promise<Statement> {
   if (cash === undefined) throw new UnavailableError('kis_unavailable', 'KIS stated no cash. Try again shortly.');
 
   const positions = new Map<string, Statement['positions'][number]>();
-  for (const { pdno: symbol, hldg_qty, prpr } of pages.flatMap((page) => page.output1)) {
+  for (const { pdno: symbol, hldg_qty, prpr, pchs_amt } of pages.flatMap((page) => page.output1)) {
     const quantity = hldg_qty.plus(positions.get(symbol)?.quantity ?? 0).toNumber();
-    if (!hldg_qty.eq(0)) positions.set(symbol, { symbol, quantity, price: prpr.toString() });
+    const cost = pchs_amt.plus(positions.get(symbol)?.cost ?? 0);
+    if (hldg_qty.eq(0)) continue;
+    positions.set(symbol, { symbol, quantity, price: prpr.toString(), ...(cost.gt(0) && { cost: cost.toString() }) });
   }
   const listed = await ordersOn(link, kstDate(client.time().nowMs));
   const orders = listed.map(({ order }) => order).filter(({ report }) => report.status === 'working');

@@ -11,8 +11,8 @@ import { type Quoted, splitBetween } from './split-ratio.js';
 export interface Statement {
   /** After every fill, settled or not; without margin, and before open orders. */
   cash: Money;
-  /** A quantity may be a fraction, or negative for a short sale. The price is the latest. */
-  positions: { symbol: string; quantity: number; price: Money }[];
+  /** A quantity may be a fraction, or negative for a short sale. The price is the latest, and the cost is for all the shares. */
+  positions: { symbol: string; quantity: number; price: Money; cost?: Money }[];
   /** Those that are still open. */
   orders: BrokerOrder[];
 }

@@ -58,6 +58,7 @@ function priceOf(symbol: string, books: Books) {
 export function positionsJson(books: Books) {
   return [...books.positions].map(([symbol, quantity]) => {
     const price = priceOf(symbol, books);
+    const cost = books.costs.get(symbol) ?? 0;
     const [each, value] = [String(price), String(tidy(price * quantity))];
     return {
       ...ASSET,
@@ -67,10 +68,10 @@ export function positionsJson(books: Books) {
       side: quantity < 0 ? 'short' : 'long',
       qty: String(quantity),
       qty_available: String(books.freeShares(symbol)),
-      avg_entry_price: each,
+      avg_entry_price: String(tidy(cost / quantity)),
       current_price: each,
       lastday_price: each,
-      cost_basis: value,
+      cost_basis: String(cost),
       market_value: value,
       change_today: '0',
       unrealized_pl: '0',

@@ -62,6 +62,7 @@ export function openBooks(market: FakeBroker['market'], options: FakeOptions, id
     orders: [] as FakeOrder[],
     positions: new Map<string, number>(),
     prices: new Map<string, number>(),
+    costs: new Map<string, number>(),
     cash: options.cash ?? DEFAULTS[market].cash,
     settings,
     nowMs,
@@ -93,6 +94,10 @@ export function openBooks(market: FakeBroker['market'], options: FakeOptions, id
         order.limitPrice,
       );
       const held = tidy((books.positions.get(order.symbol) ?? 0) + sign * shares);
+      const [had, cost] = [books.positions.get(order.symbol) ?? 0, books.costs.get(order.symbol)];
+      if (held <= 0 || (had !== 0 && cost === undefined)) books.costs.delete(order.symbol);
+      else if (had === 0) books.costs.set(order.symbol, tidy(shares * price));
+      else books.costs.set(order.symbol, tidy(sign > 0 ? (cost ?? 0) + shares * price : ((cost ?? 0) * held) / had));
       if (held === 0) books.positions.delete(order.symbol);
       else books.positions.set(order.symbol, held);
       books.cash = tidy(books.cash - sign * shares * price);

@@ -46,6 +46,8 @@ export interface FakeBroker {
   orders: FakeOrder[];
   positions: Map<string, number>;
   prices: Map<string, number>;
+  /** What each position cost in all. Fills keep it; the broker states none for shares that a test has only put there. */
+  costs: Map<string, number>;
   cash: number;
   settings: {
     /** Whether a marketable order fills in full as it arrives. Otherwise only `fill` does. True by default. */

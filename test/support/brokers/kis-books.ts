@@ -158,7 +158,9 @@ export function balanceRows(books: KisBooks): Fields[] {
     let left = books.positions.get(pdno) ?? 0;
     do {
       const shares = Math.min(left, books.quirks.sharesPerRow);
-      rows.push({ pdno, prdt_name: '종목', hldg_qty: String(shares), prpr: String(books.prices.get(pdno) ?? 0) });
+      const pchs_amt = String(Math.round(((books.costs.get(pdno) ?? 0) * shares) / (books.positions.get(pdno) ?? 1)));
+      const prpr = String(books.prices.get(pdno) ?? 0);
+      rows.push({ pdno, prdt_name: '종목', hldg_qty: String(shares), prpr, pchs_amt });
       left -= shares;
     } while (left > 0);
     return rows;

@@ -27,6 +27,7 @@ interface Route {
 }
 
 function balance(books: KisBooks, query: Fields, headers: Fields): Reply {
+  if (query.INQR_DVSN !== '01') return refused('OPSQ2001', 'ERROR : INPUT_FIELD_NAME INQR_DVSN', '2');
   const spent = books.orders.reduce((sum, { side, filledValue }) => sum + (side === 'buy' ? 1 : -1) * filledValue, 0);
   const totals = { dnca_tot_amt: String(books.cash + spent), prvs_rcdl_excc_amt: String(books.cash) };
   return paged(balanceRows(books), books.real ? 50 : 20, query, headers, books.quirks.stuckCursor, [totals]);
