@@ -62,7 +62,7 @@ export function firingsBetween(
 /** The day that a firing decides on: the latest whose trading is over. */
 export const asOfFiring = (calendar: Calendar, { dueMs }: Firing): IsoDate => clockAt(calendar, dueMs).previous;
 
-/** Long enough to hold every kind of day, even when the calendar is near its end. */
+/** Long enough to hold every kind of day. */
 const SPAN_MS = 400 * DAY_MS;
 
 /** Each local `HH:MM` on which the moment can fall: that of a usual day, a half day or a late opening. */

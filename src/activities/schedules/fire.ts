@@ -95,11 +95,6 @@ export async function fireSchedule(ports: Ports, settingsOf: SettingsOf, name: s
   const nowMs = ports.nowMs();
   await settleOverdue(ports, schedule, reading, nowMs - LATE_MS);
 
-  const today = calendar.dateAt(nowMs);
-  if (!calendar.covers(today)) {
-    const why = `The exchange's calendar does not cover ${today}. Update Bullpen.`;
-    await miss(ports, schedule, [{ date: today, dueMs: calendar.endOfDayMs(today) }], why);
-  }
   const [firing] = firingsBetween(
     calendar,
     schedule.moment,

@@ -77,7 +77,7 @@ function errorsOf({ config, catalog, judged, asOf }: GateInput, excluded: Symbol
 export function freezeSnapshot(input: GateInput): GateResult {
   const { config, market, asOf, decisionMs, catalog, histories } = input;
   market.calendar.closeMs(asOf); // Refuses a date that is closed or not covered.
-  const tradingDays = tradingDaysOf(market.calendar);
+  const tradingDays = tradingDaysOf(market.calendar, asOf);
   const standard = {
     asOf,
     asOfDay: dayOf(asOf),

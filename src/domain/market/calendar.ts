@@ -1,44 +1,29 @@
 import { DateTime, FixedOffsetZone } from 'luxon';
-import { DAY_MS, dateOf, dayOf, type IsoDate, MINUTE_MS } from '../dates.js';
+import { DAY_MS, dateOf, dayOf, type IsoDate, isIsoDate, MINUTE_MS } from '../dates.js';
 import { failInvariant, InputError } from '../errors.js';
 import { remembered } from '../remembered.js';
 import { quoted } from '../text.js';
 import { clockOf } from './clock.js';
 import type { Calendar } from './types.js';
 
-/** The `MM-DD` dates of each year, separated by spaces. */
-export type DatesByYear = Record<number, string>;
-
-export const datesIn = (table: DatesByYear): Set<IsoDate> =>
-  new Set(Object.entries(table).flatMap(([year, dates]) => dates.split(' ').map((date) => `${year}-${date}`)));
+/** Earlier years had other holidays and hours. */
+export const FIRST_DATE: IsoDate = '2000-01-01';
 
 export interface Schedule {
   name: string;
   timeZone: string;
-  /** Closed weekdays. The years listed are the years covered. */
-  holidays: DatesByYear;
+  /** The `MM-DD` dates on which the exchange is known to be closed in a year. Weekends need not be listed. */
+  holidays(year: number): string[];
+  /** Whether `holidays` lists every closure of a year. */
+  isComplete(year: number): boolean;
   /** Local `HH:MM` times of a trading day. */
   hours(date: IsoDate, isFirstOfYear: boolean): { open: string; close: string };
 }
 
-/** How many trading days come before a date, and how many up to and including it. */
-interface Place {
-  before: number;
-  through: number;
-}
+/** Sunday is 0 and Saturday is 6. Day 0 was a Thursday. */
+export const weekdayOf = (day: number): number => (((day + 4) % 7) + 7) % 7;
 
-function layOut(first: IsoDate, last: IsoDate, closed: Set<IsoDate>): { days: IsoDate[]; places: Map<IsoDate, Place> } {
-  const days: IsoDate[] = [];
-  const places = new Map<IsoDate, Place>();
-  for (let day = dayOf(first), end = dayOf(last); day <= end; day++) {
-    const date = dateOf(day);
-    const before = days.length;
-    const isWeekday = (day + 3) % 7 < 5; // Day 0 was a Thursday.
-    if (isWeekday && !closed.has(date)) days.push(date);
-    places.set(date, { before, through: days.length });
-  }
-  return { days, places };
-}
+const yearOf = (day: number): number => new Date(day * DAY_MS).getUTCFullYear();
 
 /** When the zone's clocks show `time` on `day`. */
 const instantOf = (timeZone: string, day: number, time: string): number =>
@@ -57,37 +42,50 @@ function localClock(timeZone: string): Pick<Calendar, 'dateAt' | 'endOfDayMs' | 
   };
 }
 
+/** A year's holidays are worked out when it is first asked about, so the calendar has no end and is quick to build. */
 export function buildCalendar(schedule: Schedule, closures: readonly IsoDate[]): Calendar {
-  const years = Object.keys(schedule.holidays);
-  const [first, last] = [`${years[0]}-01-01`, `${years.at(-1)}-12-31`];
-  const { days, places } = layOut(first, last, new Set([...datesIn(schedule.holidays), ...closures]));
+  const { name, timeZone } = schedule;
+  const extra = new Set(closures.map(dayOf));
+  const holidaysOf = remembered(
+    (year: number) => new Set(schedule.holidays(year).map((date) => Date.parse(`${year}-${date}`) / DAY_MS)),
+  );
+  const isTradingDay = (day: number): boolean =>
+    weekdayOf(day) % 6 !== 0 && !extra.has(day) && !holidaysOf(yearOf(day)).has(day);
 
-  const { timeZone } = schedule;
-  const refuse = (what: string): never => {
+  const covers = (date: IsoDate): boolean => date >= FIRST_DATE && isIsoDate(date);
+  const coveredDay = (date: IsoDate): number => {
+    if (covers(date)) return dayOf(date);
     throw new InputError(
-      `The ${schedule.name} calendar covers ${first} to ${last}, and ${what} is outside it. ` +
-        'Use a date in that range, or update Bullpen for later years.',
+      `The ${name} calendar covers dates from ${FIRST_DATE}, and ${quoted(date)} is not one. Use a date since then.`,
     );
   };
-  const place = (date: IsoDate): Place => places.get(date) ?? refuse(quoted(date));
+  const nearest = (start: number, step: 1 | -1): number => {
+    let day = start + step;
+    while (!isTradingDay(day)) day += step;
+    return day;
+  };
   const session = remembered((date: IsoDate) => {
-    const { before, through } = place(date);
-    if (before === through) throw new InputError(`The ${schedule.name} is closed on ${date}. Use a trading day.`);
-    const isFirstOfYear = days[before - 1]?.slice(0, 4) !== date.slice(0, 4);
-    const { open, close } = schedule.hours(date, isFirstOfYear);
-    return { openMs: instantOf(timeZone, dayOf(date), open), closeMs: instantOf(timeZone, dayOf(date), close) };
+    // The first covered day has a previous close too.
+    const day = date === dateOf(nearest(dayOf(FIRST_DATE), -1)) ? dayOf(date) : coveredDay(date);
+    if (!isTradingDay(day)) throw new InputError(`The ${name} is closed on ${date}. Use a trading day.`);
+    const { open, close } = schedule.hours(date, yearOf(nearest(day, -1)) !== yearOf(day));
+    return { openMs: instantOf(timeZone, day, open), closeMs: instantOf(timeZone, day, close) };
   });
+  const daysBetween = (from: number, to: number): number[] => {
+    const days: number[] = [];
+    for (let day = Math.max(from, dayOf(FIRST_DATE)); day <= to; day++) if (isTradingDay(day)) days.push(day);
+    return days;
+  };
 
   return {
     ...localClock(timeZone),
-    covers: (date) => places.has(date),
-    isOpen: (date) => place(date).through > place(date).before,
-    next: (date) => days[place(date).through] ?? refuse(`the trading day after ${date}`),
-    previous: (date) => days[place(date).before - 1] ?? refuse(`the trading day before ${date}`),
-    between: (from, to) =>
-      from > last || to < first
-        ? []
-        : days.slice(from < first ? 0 : place(from).before, to > last ? days.length : place(to).through),
+    covers,
+    isCertain: (date) => schedule.isComplete(Number(date.slice(0, 4))),
+    isOpen: remembered((date: IsoDate) => isTradingDay(coveredDay(date))),
+    next: remembered((date: IsoDate) => dateOf(nearest(coveredDay(date), 1))),
+    previous: remembered((date: IsoDate) => dateOf(nearest(coveredDay(date), -1))),
+    between: (from, to) => daysBetween(dayOf(from), dayOf(to)).map(dateOf),
+    daysBetween,
     openMs: (date) => session(date).openMs,
     closeMs: (date) => session(date).closeMs,
   };

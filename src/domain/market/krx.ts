@@ -1,10 +1,12 @@
+import type { Instrument } from '../data/types.js';
+import { dayOf, type IsoDate } from '../dates.js';
 import { Decimal, least } from '../money.js';
-import type { DatesByYear, Schedule } from './calendar.js';
+import { type Schedule, weekdayOf } from './calendar.js';
 import { commissionOn, type Dated, inForce, roundToTick, type Ticks, tickAt, ticksOf } from './tables.js';
 import type { Market } from './types.js';
 
-/** These follow the lunar calendar, elections and decrees, so no rule yields them. 2027 is unconfirmed. */
-const HOLIDAYS: DatesByYear = {
+/** These follow the lunar calendar, elections and decrees, so no rule yields them. 2027 and 2028 are unconfirmed. */
+const HOLIDAYS: Record<number, string> = {
   2015: '01-01 02-18 02-19 02-20 05-01 05-05 05-25 08-14 09-28 09-29 10-09 12-25 12-31',
   2016: '01-01 02-08 02-09 02-10 03-01 04-13 05-05 05-06 06-06 08-15 09-14 09-15 09-16 10-03 12-30',
   2017: '01-27 01-30 03-01 05-01 05-03 05-05 05-09 06-06 08-15 10-02 10-03 10-04 10-05 10-06 10-09 12-25 12-29',
@@ -18,7 +20,26 @@ const HOLIDAYS: DatesByYear = {
   2025: '01-01 01-27 01-28 01-29 01-30 03-03 05-01 05-05 05-06 06-03 06-06 08-15 10-03 10-06 10-07 10-08 10-09 12-25 12-31',
   2026: '01-01 02-16 02-17 02-18 03-02 05-01 05-05 05-25 06-03 07-17 08-17 09-24 09-25 10-05 10-09 12-25 12-31',
   2027: '01-01 02-08 02-09 03-01 05-03 05-05 05-13 07-19 08-16 09-14 09-15 09-16 10-04 10-11 12-27 12-31',
+  2028: '01-26 01-27 01-28 03-01 04-12 05-01 05-02 05-05 06-06 07-17 08-15 10-02 10-03 10-04 10-05 10-09 12-25 12-29',
 };
+
+/** What can be said of a year outside the table: its holidays on fixed dates, and that its last weekday is closed. */
+function fixedHolidays(year: number): string[] {
+  const lastWeekday = ['12-31', '12-30', '12-29'].filter((date) => weekdayOf(dayOf(`${year}-${date}`)) % 6 !== 0);
+  const hangulDay = year >= 2013 ? ['10-09'] : [];
+  return [
+    '01-01',
+    '03-01',
+    '05-01',
+    '05-05',
+    '06-06',
+    '08-15',
+    '10-03',
+    '12-25',
+    ...hangulDay,
+    ...lastWeekday.slice(0, 1),
+  ];
+}
 
 /** The session runs an hour late on the day of the college entrance exam. In 2017 the exam was put off a week. */
 const EXAM_DAYS = new Set([
@@ -42,17 +63,19 @@ const CLOSE: Dated<{ regular: string; examDay: string }> = {
   changes: [['2016-08-01', { regular: '15:30', examDay: '16:30' }]],
 };
 
-/** KOSPI's table, which KOSDAQ shares since the change. */
-const TICKS: Dated<Ticks> = {
-  initial: ticksOf('1', [
-    [1_000, '5'],
-    [5_000, '10'],
-    [10_000, '50'],
-    [50_000, '100'],
-    [100_000, '500'],
-    [500_000, '1000'],
-  ]),
+const OLD_STEPS: [from: number, tick: string][] = [
+  [5_000, '10'],
+  [10_000, '50'],
+  [50_000, '100'],
+  [100_000, '500'],
+  [500_000, '1000'],
+];
+
+/** KOSPI's table, which KOSDAQ shares since 2023. The date of the first change is unconfirmed. */
+const SHARE_TICKS: Dated<Ticks> = {
+  initial: ticksOf('5', OLD_STEPS),
   changes: [
+    ['2010-10-04', ticksOf('1', [[1_000, '5'], ...OLD_STEPS])],
     [
       '2023-01-25',
       ticksOf('1', [
@@ -66,6 +89,12 @@ const TICKS: Dated<Ticks> = {
     ],
   ],
 };
+
+/** The date of the change is unconfirmed. */
+const FUND_TICKS: Dated<Ticks> = { initial: ticksOf('5', []), changes: [['2023-12-11', ticksOf('1', [[2_000, '5']])]] };
+
+const ticksOn = (date: IsoDate, type: Instrument['type']): Ticks =>
+  inForce(type === 'etf' ? FUND_TICKS : SHARE_TICKS, date);
 
 const DAILY_LIMIT: Dated<string> = { initial: '0.15', changes: [['2015-06-15', '0.30']] };
 
@@ -87,7 +116,8 @@ const downToWon = (amount: Decimal): Decimal => amount.round(0, Decimal.roundDow
 export const KRX_SCHEDULE: Schedule = {
   name: 'Korean market',
   timeZone: 'Asia/Seoul',
-  holidays: HOLIDAYS,
+  holidays: (year) => HOLIDAYS[year]?.split(' ') ?? fixedHolidays(year),
+  isComplete: (year) => year in HOLIDAYS,
   hours(date, isFirstOfYear): { open: string; close: string } {
     const { regular, examDay } = inForce(CLOSE, date);
     if (EXAM_DAYS.has(date)) return { open: '10:00', close: examDay };
@@ -101,18 +131,19 @@ export const KRX_RULES: Omit<Market, 'calendar'> = {
   cashDecimals: 0,
   timeZone: KRX_SCHEDULE.timeZone,
   benchmark: 'KOSPI',
-  toTick: (price, date, direction) => roundToTick(inForce(TICKS, date), price, direction),
-  priceBand(previousClose, date): { lower: Decimal; upper: Decimal } {
-    const ticks = inForce(TICKS, date);
+  toTick: (price, date, direction, type) => roundToTick(ticksOn(date, type), price, direction),
+  priceBand(previousClose, date, type): { lower: Decimal; upper: Decimal } {
+    const ticks = ticksOn(date, type);
     const reach = previousClose.times(inForce(DAILY_LIMIT, date));
     const width = reach.minus(reach.mod(tickAt(ticks, previousClose)));
     const upper = roundToTick(ticks, previousClose.plus(width), 'down');
     // An adjusted close may lie off a tick; rounding inward keeps both ends within the limit.
     return { lower: least(roundToTick(ticks, previousClose.minus(width), 'up'), upper), upper };
   },
-  charges({ side, quantity, price, date }, commissionBps): Decimal {
+  charges({ side, quantity, price, date, type }, commissionBps): Decimal {
     const value = price.times(quantity);
     const commission = downToWon(commissionOn(value, commissionBps));
-    return side === 'buy' ? commission : commission.plus(downToWon(value.times(inForce(SELL_TAX, date))));
+    if (side === 'buy' || type === 'etf') return commission;
+    return commission.plus(downToWon(value.times(inForce(SELL_TAX, date))));
   },
 };

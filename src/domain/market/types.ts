@@ -1,12 +1,15 @@
+import type { Instrument } from '../data/types.js';
 import type { IsoDate } from '../dates.js';
 import type { Decimal } from '../money.js';
 
 export type MarketId = 'us' | 'krx';
 export type Side = 'buy' | 'sell';
 
-/** An exchange's trading days. Asking about a date that it does not cover is an `InputError`. */
+/** An exchange's trading days from 2000, with no end. Asking about an earlier date is an `InputError`. */
 export interface Calendar {
   covers(date: IsoDate): boolean;
+  /** False in a year whose holidays are not all known. There an open day may prove closed, as the data or broker shows. */
+  isCertain(date: IsoDate): boolean;
   isOpen(date: IsoDate): boolean;
   /** The first trading day after `date`. */
   next(date: IsoDate): IsoDate;
@@ -14,6 +17,8 @@ export interface Calendar {
   previous(date: IsoDate): IsoDate;
   /** The covered trading days from `from` to `to`, both included. */
   between(from: IsoDate, to: IsoDate): IsoDate[];
+  /** The same in day numbers. */
+  daysBetween(from: number, to: number): number[];
   openMs(date: IsoDate): number;
   closeMs(date: IsoDate): number;
   /** The market's local date at an instant. Needs no coverage, like the two below. */
@@ -29,6 +34,7 @@ export interface Trade {
   quantity: number;
   price: Decimal;
   date: IsoDate;
+  type?: Instrument['type'];
 }
 
 export interface Market {
@@ -41,9 +47,13 @@ export interface Market {
   benchmark: string;
   calendar: Calendar;
   /** The nearest valid order price at or below (`down`) or at or above (`up`) `price`; never below one tick. */
-  toTick(price: Decimal, date: IsoDate, direction: 'down' | 'up'): Decimal;
+  toTick(price: Decimal, date: IsoDate, direction: 'down' | 'up', type?: Instrument['type']): Decimal;
   /** The valid prices on `date` given the previous close, or null where the market has no daily limit. */
-  priceBand(previousClose: Decimal, date: IsoDate): { lower: Decimal; upper: Decimal } | null;
+  priceBand(
+    previousClose: Decimal,
+    date: IsoDate,
+    type?: Instrument['type'],
+  ): { lower: Decimal; upper: Decimal } | null;
   /** Commission, regulatory fees and tax on one trade, in whole cents or won. */
   charges(trade: Trade, commissionBps: number): Decimal;
 }

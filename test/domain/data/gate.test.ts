@@ -59,8 +59,8 @@ describe('bars', () => {
       ...bar,
       date: new Date(Date.UTC(2014, 0, 1 + index)).toISOString().slice(0, 10),
     }));
-    const history = historyOf(edit([...early, ...bars.slice(-1)], AS_OF, { date: '2015-01-02' }));
-    expect(freeze({ ACME: history }, { asOf: '2015-01-02' }).excluded).toEqual([]);
+    const history = historyOf(edit([...early, ...bars.slice(-1)], AS_OF, { date: '2000-01-03' }));
+    expect(freeze({ ACME: history }, { asOf: '2000-01-03' }).excluded).toEqual([]);
   });
 
   test('equal repeats are flagged and cost no history; conflicting ones exclude', () => {
@@ -219,7 +219,7 @@ describe('roles and errors', () => {
 
   test('a closed or uncovered date is refused', () => {
     expect(() => freeze({ A: good }, { asOf: '2025-05-17' })).toThrow('closed on 2025-05-17');
-    expect(() => freeze({ A: good }, { asOf: '2028-01-03' })).toThrow('calendar covers');
+    expect(() => freeze({ A: good }, { asOf: '1999-01-04' })).toThrow('calendar covers');
   });
 });
 

@@ -18,18 +18,48 @@ test('next, previous and between skip weekends and holidays', () => {
   expect(us.between('2025-07-08', '2025-07-01')).toEqual([]);
 });
 
-test('between keeps to the covered days', () => {
-  expect(us.between('2010-01-01', '2015-01-05')).toEqual(['2015-01-02', '2015-01-05']);
-  expect(krx.between('2027-12-30', '2030-01-01')).toEqual(['2027-12-30']);
-  expect(us.between('2028-01-01', '2029-01-01')).toEqual([]);
+test('a date before 2000 is refused, and the first day still has a previous close', () => {
+  expect([us.covers('1999-12-31'), us.covers('2000-01-01'), us.covers('2025-02-30')]).toEqual([false, true, false]);
+  for (const ask of [() => us.isOpen('1999-12-30'), () => krx.closeMs('1999-06-01')]) {
+    expect(ask).toThrow(InputError);
+    expect(ask).toThrow('covers dates from 2000-01-01');
+  }
+  expect(us.between('1990-01-01', '2000-01-04')).toEqual(['2000-01-03', '2000-01-04']);
+  expect(us.timestamp(us.closeMs(us.previous('2000-01-03')))).toContain('1999-12-31');
 });
 
-test('a date outside 2015 to 2027 is refused with the covered range', () => {
-  expect([us.covers('2014-12-31'), us.covers('2015-01-01'), us.covers('2028-01-01')]).toEqual([false, true, false]);
-  for (const ask of [() => us.isOpen('2028-01-03'), () => us.next('2027-12-31'), () => krx.previous('2015-01-02')]) {
-    expect(ask).toThrow(InputError);
-    expect(ask).toThrow('covers 2015-01-01 to 2027-12-31');
-  }
+test.each([
+  [2001, '01-01 01-15 02-19 04-13 05-28 07-04 09-03 09-11 09-12 09-13 09-14 11-22 12-25', '07-03 11-23 12-24'],
+  [2002, '01-01 01-21 02-18 03-29 05-27 07-04 09-02 11-28 12-25', '07-05 11-29 12-24'],
+  [2027, '01-01 01-18 02-15 03-26 05-31 06-18 07-05 09-06 11-25 12-24', '11-26'],
+  [2028, '01-17 02-21 04-14 05-29 06-19 07-04 09-04 11-23 12-25', '07-03 11-24'],
+])('the US holidays and half days of %i follow the rules', (year, closed, half) => {
+  const open = us.between(`${year}-01-01`, `${year}-12-31`);
+  const weekdays = Array.from({ length: 366 }, (_, days) => DateTime.utc(year).plus({ days }))
+    .filter((day) => day.year === year && day.weekday < 6)
+    .map((day) => day.toISODate());
+  const spelt = (dates) => dates.map((date) => date.slice(5)).join(' ');
+  expect(spelt(weekdays.filter((date) => !open.includes(date)))).toBe(closed);
+  expect(spelt(open.filter((date) => us.timestamp(us.closeMs(date)).includes('T13')))).toBe(half);
+});
+
+test.each(['2008-03-21', '2038-04-23', '2049-04-16', '2076-04-17', '2100-03-26'])('%s is Good Friday', (date) => {
+  expect(us.isOpen(date)).toBe(false);
+});
+
+test("outside its table, Korea's calendar knows the fixed holidays and says that it may lack others", () => {
+  expect(['2014-12-31', '2015-01-01', '2028-12-31', '2029-01-01'].map(krx.isCertain)).toEqual([
+    false,
+    true,
+    true,
+    false,
+  ]);
+  expect([krx.previous('2015-01-02'), krx.next('2028-01-25'), krx.next('2028-12-28'), krx.next('2029-02-28')]).toEqual([
+    '2014-12-30',
+    '2028-01-31',
+    '2029-01-02',
+    '2029-03-02',
+  ]);
 });
 
 test('a closed day has no hours', () => {
@@ -73,10 +103,11 @@ test('the local date holds until the end of its day, covered or not', () => {
 
 describe.skipIf(!hasSharedData)('against real data', () => {
   test.each([
-    ['us', 'SPY'],
-    ['krx', 'KOSPI'],
-  ] as const)('the %s trading days are the dates of %s', (id, symbol) => {
-    const dates = sharedRows(`${id}/bars/${symbol}.csv`).map(([date = '']) => date);
+    ['us', 'us/bars/SPY.csv'],
+    ['us', 'us_funds/bars/SPY.csv'],
+    ['krx', 'krx/bars/KOSPI.csv'],
+  ] as const)('the %s trading days are the dates of %s', (id, file) => {
+    const dates = sharedRows(file).map(([date = '']) => date);
     expect(calendars[id].between(dates[0] ?? '', dates.at(-1) ?? '')).toEqual(dates);
   });
 

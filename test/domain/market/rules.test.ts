@@ -116,3 +116,22 @@ test('charges are whole cents or won, never negative, and no less on a sale', ()
     ),
   );
 });
+
+test('a Korean fund has its own tick, in its band too, and pays no tax on a sale', () => {
+  const tick = (price, date) => krx.toTick(dec(price), date, 'down', 'etf').toString();
+  expect([tick(123_456, '2025-05-15'), tick(1_999, '2025-05-15'), tick(1_999, '2020-05-15')]).toEqual([
+    '123455',
+    '1999',
+    '1995',
+  ]);
+  expect(Object.values(krx.priceBand(dec(70_505), '2025-05-15', 'etf')).map(String)).toEqual(['49355', '91655']);
+  const sale = { side: 'sell', quantity: 100, price: dec(100_000), date: '2025-05-15' } as const;
+  expect([krx.charges({ ...sale, type: 'etf' }, 1.5), krx.charges(sale, 1.5)].map(String)).toEqual(['1500', '16500']);
+});
+
+test('the tables answer for the years before 2015', () => {
+  const sale = { side: 'sell', quantity: 10_000, price: dec(100), date: '2006-06-01' } as const;
+  expect([us.charges(sale, 0), krx.charges(sale, 0)].map(String)).toEqual(['31.45', '3000']);
+  expect(krx.toTick(dec(998), '2006-06-01', 'down').toString()).toBe('995');
+  expect(Object.values(krx.priceBand(dec(10_000), '2006-06-01')).map(String)).toEqual(['8500', '11500']);
+});
