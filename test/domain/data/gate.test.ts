@@ -57,7 +57,7 @@ describe('bars', () => {
   test('bars from before the calendar count as history', () => {
     const early = bars.map((bar, index) => ({
       ...bar,
-      date: new Date(Date.UTC(2014, 0, 1 + index)).toISOString().slice(0, 10),
+      date: new Date(Date.UTC(1999, 0, 1 + index)).toISOString().slice(0, 10),
     }));
     const history = historyOf(edit([...early, ...bars.slice(-1)], AS_OF, { date: '2000-01-03' }));
     expect(freeze({ ACME: history }, { asOf: '2000-01-03' }).excluded).toEqual([]);
