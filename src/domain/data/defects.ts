@@ -13,7 +13,7 @@ const KINDS = {
   missing: ['trading day', 'missing'],
   largeMove: ['move', 'of 25% or more'],
   rebased: ['split', 'applied to earlier bars'],
-  suspectSplit: ['jump', 'like an undeclared split'],
+  undone: ['implausible price', 'that the next one undid left out'],
 } as const;
 
 export type Defect = keyof typeof KINDS;

@@ -42,7 +42,8 @@ function membersOf({ catalog, stocks }: GateInput): Member[] {
   for (const { symbol, sector } of catalog.sectorFunds) watch(symbol, 'sector_fund', sector);
   watch(catalog.volatilityIndex, 'volatility', null);
   watch(catalog.benchmark, 'benchmark', null);
-  for (const { symbol, name, sector } of stocks) members.set(symbol, { symbol, name, sector, role: 'stock' });
+  for (const { symbol, name, sector, type } of stocks)
+    members.set(symbol, { symbol, name, sector, type, role: 'stock' });
   return [...members.values()].sort((a, b) => compareText(a.symbol, b.symbol));
 }
 
@@ -82,18 +83,17 @@ export function freezeSnapshot(input: GateInput): GateResult {
     asOf,
     asOfDay: dayOf(asOf),
     minBars: config.data.minBars,
-    isLive: isLiveData(config),
     tradingDays,
   };
   const listings = new Map<string, Listing>();
   const excluded: SymbolNote[] = [];
   const flags: SymbolNote[] = [];
 
-  for (const { symbol, name, sector, role } of membersOf(input)) {
+  for (const { symbol, name, sector, type, role } of membersOf(input)) {
     const history = histories.get(symbol) ?? { error: 'The data source has no bars for it.' };
-    const found = 'error' in history ? unreadable(history.error) : inspect(history, role, standard);
+    const found = 'error' in history ? unreadable(history.error) : inspect(history, { symbol, role }, standard);
     const { series, splits, suspectSplit } = found;
-    const { origin, notes = [], name: vendorsName = name } = 'error' in history ? {} : history;
+    const { origin, notes = [], name: vendorsName = name, type: vendorsType } = 'error' in history ? {} : history;
     const listing: Listing = {
       symbol,
       // The universe's name for it comes before the vendor's.
@@ -106,12 +106,13 @@ export function freezeSnapshot(input: GateInput): GateResult {
       excluded: found.excluded,
     };
     if (origin !== undefined) listing.origin = origin;
+    if ((type ?? vendorsType) !== undefined) listing.type = type ?? vendorsType;
     listings.set(symbol, listing);
     if (found.excluded !== null) excluded.push({ symbol, reason: found.excluded });
     for (const reason of [...notes, ...found.flags]) flags.push({ symbol, reason });
   }
   if (catalog.benchmark === null) {
-    flags.push({ symbol: market.benchmark, reason: 'not in the data, so there is no benchmark' });
+    flags.push({ symbol: config.benchmark ?? market.benchmark, reason: 'not in the data, so there is no benchmark' });
   }
 
   const ifUsable = (symbol: string | null): string | null =>

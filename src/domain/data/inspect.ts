@@ -1,12 +1,12 @@
 import { dateOf, type IsoDate } from '../dates.js';
 import { plural } from '../text.js';
+import { type Adjusted, adjust, describeJump, seriesOfRows } from './adjust.js';
 import { type Defects, describeDefects, record } from './defects.js';
 import { isLargeMove, type Row, usableRows } from './rows.js';
-import { buildSeries, COLUMNS, cell, countThrough, type Series } from './series.js';
+import { cell, countThrough, type Series } from './series.js';
 import { soundWindow } from './sound-window.js';
-import { basisChanges, LIVE_SPLIT_CURE } from './splits.js';
 import type { TradingDays } from './trading-days.js';
-import type { Listing, Split } from './types.js';
+import type { Listing, PriceHistory } from './types.js';
 
 const RECENT_DAYS = 30;
 const RECENT_MISSING_MAX = 5;
@@ -15,40 +15,18 @@ export interface Standard {
   asOf: IsoDate;
   asOfDay: number;
   minBars: number;
-  isLive: boolean;
   tradingDays: TradingDays;
 }
 
 export type Inspection = Pick<Listing, 'series' | 'splits' | 'excluded' | 'suspectSplit'> & { flags: string[] };
 
-/** One buffer for all columns, since allocating one is slow. */
-function blankSeries(length: number): Series {
-  const buffer = new ArrayBuffer(COLUMNS.length * length * 8);
-  return buildSeries((name) => new Float64Array(buffer, COLUMNS.indexOf(name) * length * 8, length));
-}
-
-/** Puts the rows on their last basis, and drops those before a jump that no split explains. */
-function rebase(rows: Row[], splits: Split[], defects: Defects): Row[] {
-  let start = 0;
-  for (const { index, ratio } of basisChanges(rows, splits)) {
-    record(defects, ratio === null ? 'suspectSplit' : 'rebased', rows[index]?.day ?? 0);
-    if (ratio === null) start = index;
-    else {
-      for (const row of rows.slice(start, index)) {
-        row.open /= ratio;
-        row.high /= ratio;
-        row.low /= ratio;
-        row.close /= ratio;
-        row.volume *= ratio;
-      }
-    }
-  }
-  const kept = rows.slice(start);
-  kept.forEach((row, index) => {
-    const before = index === 0 ? undefined : kept[index - 1];
+function recordChanges({ rows, splitDays, undoneDays }: Adjusted, defects: Defects): void {
+  for (const day of undoneDays) record(defects, 'undone', day);
+  for (const day of splitDays) record(defects, 'rebased', day);
+  rows.forEach((row, index) => {
+    const before = index === 0 ? undefined : rows[index - 1];
     if (before && isLargeMove(before.close, row.open, row.close)) record(defects, 'largeMove', row.day);
   });
-  return kept;
 }
 
 /** Records the trading days from `firstDay` on for which the source has no row at all. */
@@ -72,7 +50,7 @@ function tooShort(bars: number, { minBars }: Standard): string | null {
 }
 
 function whyExcluded(rows: Row[], defects: Defects, standard: Standard): string | null {
-  const { asOf, asOfDay, minBars } = standard;
+  const { asOf, asOfDay } = standard;
   const conflict = defects.get('conflicting');
   if (conflict)
     return `Rows for ${dateOf(conflict.latestDay)} disagree. Keep one, or set data.duplicates to first or last.`;
@@ -87,13 +65,6 @@ function whyExcluded(rows: Row[], defects: Defects, standard: Standard): string 
     return last ? `No bar for ${asOf}; the latest is ${dateOf(last.day)}.` : `No usable bar up to ${asOf}.`;
   }
   if (last.halted) return `Trading is halted on ${asOf}.`;
-  const suspect = defects.get('suspectSplit');
-  if (suspect && rows.length < minBars) {
-    const cure = standard.isLive
-      ? `Wait until ${minBars} bars have followed it, or ${LIVE_SPLIT_CURE}.`
-      : 'Add a row for it to fundamentals/splits.csv, or a 1-for-1 row if the move is real.';
-    return `The price jump on ${dateOf(suspect.latestDay)} looks like a split. ${cure}`;
-  }
   const missing = recentlyMissing(rows, standard);
   if (missing > RECENT_MISSING_MAX) {
     return `${missing} of the last ${RECENT_DAYS} trading days have no usable bar. Fill the gaps in the data.`;
@@ -101,30 +72,17 @@ function whyExcluded(rows: Row[], defects: Defects, standard: Standard): string 
   return tooShort(rows.length, standard);
 }
 
-function seriesOfRows(rows: Row[]): Series {
-  const series = blankSeries(rows.length);
-  rows.forEach((row, index) => {
-    series.day[index] = row.day;
-    series.open[index] = row.open;
-    series.high[index] = row.high;
-    series.low[index] = row.low;
-    series.close[index] = row.close;
-    series.volume[index] = row.volume;
-  });
-  return series;
-}
-
 /** One symbol's bars as of a date: a clean series, what was wrong, and whether it can be used. Reads no later row. */
 export function inspect(
-  history: { series: Series; splits: Split[] },
-  role: Listing['role'],
+  history: PriceHistory,
+  { symbol, role }: Pick<Listing, 'symbol' | 'role'>,
   standard: Standard,
 ): Inspection {
   const { series: raw } = history;
   const splits = history.splits.filter(({ date }) => date <= standard.asOf).map((split) => ({ ...split }));
   const end = countThrough(raw, standard.asOf);
   const defects: Defects = new Map();
-  const sound = soundWindow({ series: raw, splits }, end, role, standard);
+  const sound = soundWindow({ series: raw, splits, dividends: history.dividends }, end, role, standard);
   if (sound !== null) {
     for (const day of sound.largeMoves) record(defects, 'largeMove', day);
     const excluded = tooShort(sound.series.day.length, standard);
@@ -135,13 +93,18 @@ export function inspect(
   const usable = usableRows(raw, end, { traded: role === 'stock', isClosed: standard.tradingDays.isClosed }, defects);
   if (usable[0]) recordGaps(raw, end, usable[0].day, standard, defects);
   // A volatility index can double overnight, and never splits.
-  const rows = role === 'volatility' ? usable : rebase(usable, splits, defects);
-  const suspect = defects.get('suspectSplit');
+  if (role === 'volatility') {
+    const excluded = whyExcluded(usable, defects, standard);
+    return { series: seriesOfRows(usable), splits, excluded, suspectSplit: null, flags: describeDefects(defects) };
+  }
+  const adjusted = adjust(usable, { ...history, splits });
+  recordChanges(adjusted, defects);
+  const jump = adjusted.splitLikeJumps.at(-1);
   return {
-    series: seriesOfRows(rows),
+    series: adjusted.series,
     splits,
-    excluded: whyExcluded(rows, defects, standard),
-    suspectSplit: suspect ? dateOf(suspect.latestDay) : null,
-    flags: describeDefects(defects),
+    excluded: whyExcluded(adjusted.rows, defects, standard),
+    suspectSplit: jump ? dateOf(jump.day) : null,
+    flags: [...describeDefects(defects), ...adjusted.splitLikeJumps.map((jump) => describeJump(symbol, jump))],
   };
 }

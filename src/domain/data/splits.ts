@@ -1,27 +1,28 @@
 import { dayOf, type IsoDate } from '../dates.js';
+import { factorBetween, splitLike } from './jumps.js';
 import { type Row, usableRows } from './rows.js';
 import { type Bar, countThrough, type Series } from './series.js';
 import type { Split } from './types.js';
-
-/** An overnight jump by this factor, either way, is more likely a split than news. */
-const SUSPECT_FACTOR = 1.8;
-/** How far a jump may be from a declared ratio, as a factor, and still be that split. */
-const MATCH_FACTOR = 1.3;
 
 /** What to do about such a jump when the bars come from a vendor, which reads no splits.csv. */
 export const LIVE_SPLIT_CURE =
   'download a folder with "bullpen data fetch", add a row to its fundamentals/splits.csv (1-for-1 if the move is ' +
   'real), and run with --data';
 
-/** At `rows[index]` one old share becomes `ratio` new ones; null where no declared split explains the jump. */
+/** At `rows[index]` one old share becomes `ratio` new ones; null where the bar only looks like a split. */
 interface BasisChange {
   index: number;
   ratio: number | null;
 }
 
-const factorBetween = (a: number, b: number): number => (a > b ? a / b : b / a);
+/** Whether a 1-for-1 row says that the move after `afterDay`, up to `day`, is real. */
+export const isDeclaredReal = (splits: readonly Split[], afterDay: number, day: number): boolean =>
+  splits.some(({ date, from, to }) => from === to && dayOf(date) > afterDay && dayOf(date) <= day);
 
-/** Where prices change basis. A declared split that shows no jump is already in the prices, and is no change. */
+/**
+ * Where prices change basis. A listed split counts where it makes the overnight move smaller. Otherwise the prices
+ * already include it, and it is no change.
+ */
 export function basisChanges(rows: readonly Row[], splits: readonly Split[]): BasisChange[] {
   const declared = splits.map(({ date, from, to }) => ({ day: dayOf(date), ratio: to / from }));
   const changes: BasisChange[] = [];
@@ -30,30 +31,29 @@ export function basisChanges(rows: readonly Row[], splits: readonly Split[]): Ba
     const [before, row] = [rows[index - 1], rows[index]];
     // A split dated within a halt shows only when the carried close gives way.
     if (before === undefined || row === undefined || (row.halted && row.close === before.close)) continue;
-    let ratio = 1;
-    let isDeclaredReal = false;
+    const ratios: number[] = [];
     for (const split of declared) {
-      if (split.day <= settledDay || split.day > row.day) continue;
-      ratio *= split.ratio;
-      isDeclaredReal ||= split.ratio === 1;
+      // The same split may be listed twice, as by a vendor and a person.
+      if (split.day > settledDay && split.day <= row.day && !ratios.includes(split.ratio)) ratios.push(split.ratio);
     }
     settledDay = row.day;
-    const jump = factorBetween(before.close, row.open);
-    const jumpAfterSplit = factorBetween(before.close / ratio, row.open);
-    if (jumpAfterSplit < jump && (jumpAfterSplit <= MATCH_FACTOR || isDeclaredReal)) changes.push({ index, ratio });
-    else if (jump >= SUSPECT_FACTOR && !isDeclaredReal) changes.push({ index, ratio: null });
+    const ratio = ratios.reduce((product, one) => product * one, 1);
+    const isInPrices = factorBetween(before.close / ratio, row.open) >= factorBetween(before.close, row.open);
+    if (!isInPrices) changes.push({ index, ratio });
+    else if (!ratios.includes(1) && splitLike(before.close, row)) changes.push({ index, ratio: null });
   }
   return changes;
 }
 
-/** Whether the raw prices change basis on `date`, by a declared split or a suspected one. */
+/** Whether the raw prices change basis on `date` by a listed split. */
 export function splitsOn({ series, splits }: { series: Series; splits: Split[] }, date: IsoDate): boolean {
+  if (splits.length === 0) return false;
   const last = (size?: number): Row[] =>
     usableRows(series, countThrough(series, date), { traded: true, isClosed: () => false }, new Map(), size);
   // Earlier rows matter only when the one before is dropped or halted.
   const pair = last(2);
   const rows = pair.length === 2 && !pair[0]?.halted ? pair : last();
-  const latest = basisChanges(rows, splits).at(-1);
+  const latest = basisChanges(rows, splits).findLast(({ ratio }) => ratio !== null);
   return latest !== undefined && rows[latest.index]?.day === dayOf(date);
 }
 

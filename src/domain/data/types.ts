@@ -85,7 +85,10 @@ export interface Headline {
 export interface Listing extends Instrument {
   /** `stock` can be traded; the others are only looked at. */
   role: 'stock' | 'benchmark' | 'volatility' | 'sector_fund';
-  /** Clean: one bar a date, finite and positive prices, on the split basis of `asOf`. May be empty if excluded. */
+  /**
+   * Clean: one bar a date, finite and positive prices, adjusted for the splits and dividends known by `asOf`, so
+   * only the last bar is sure to be as quoted. May be empty if excluded.
+   */
   series: Series;
   /** Declared splits up to `asOf`. */
   splits: Split[];

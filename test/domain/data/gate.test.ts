@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { type Bar, barAt, barOn, seriesOf } from '../../../src/domain/data/series.js';
 import { splitsOn } from '../../../src/domain/data/splits.js';
-import type { Split } from '../../../src/domain/data/types.js';
+import type { PriceHistory, Split } from '../../../src/domain/data/types.js';
 import { AS_OF, edit, flagsOf, freeze, historyOf, splitAt, steadyBars } from './bars.js';
 
 const DAY = '2025-05-06';
@@ -13,8 +13,8 @@ const NULLS = { open: Number.NaN, high: Number.NaN, low: Number.NaN, close: Numb
 const HALT = { open: 0, high: 0, low: 0, volume: 0 };
 const FLAT = { open: 101, high: 101, low: 101, volume: 0 };
 
-function check(rows: Bar[], splits: Split[] = []) {
-  const result = freeze({ ACME: historyOf(rows, splits), GOOD: good });
+function check(rows: Bar[], splits: Split[] = [], more: Partial<PriceHistory> = {}) {
+  const result = freeze({ ACME: { ...historyOf(rows, splits), ...more }, GOOD: good });
   const listing = result.snapshot.listings.get('ACME');
   if (!listing) throw new Error('ACME is not listed');
   return { ...listing, flags: flagsOf(result, 'ACME'), errors: result.errors };
@@ -114,7 +114,6 @@ describe('bars', () => {
   test('a large move is flagged and kept', () => {
     expect(check(splitAt(bars, DAY, 1.5))).toMatchObject({
       excluded: null,
-      suspectSplit: null,
       flags: [`1 move of 25% or more, latest ${DAY}`],
     });
   });
@@ -148,26 +147,88 @@ describe('splits', () => {
     expect(splitsOn(historyOf(raw, twoForOne), '2025-05-07')).toBe(true);
   });
 
-  test.each([2, 0.1])('an undeclared jump by %d restarts the series and names the cure', (ratio) => {
+  test.each([
+    [2, '2:1'],
+    [0.1, '1:10'],
+  ])('an undeclared jump by %d is a real move, and its flag names the row and the cure', (ratio, words) => {
     const raw = splitAt(bars, DAY, ratio);
-    const listing = check(raw);
-    expect(listing).toMatchObject({ suspectSplit: DAY, excluded: expect.stringContaining('fundamentals/splits.csv') });
-    expect(barAt(listing.series, 0)?.date).toBe(DAY);
-    expect(splitsOn(historyOf(raw), DAY)).toBe(true);
+    expect(check(raw)).toMatchObject({ series: seriesOf(raw), excluded: null });
+    expect(check(raw).flags.at(-1)).toContain(`"bullpen declare ACME --on ${DAY} --split ${words}"`);
+    expect(splitsOn(historyOf(raw), DAY)).toBe(false);
   });
 
-  test('a symbol returns once it has enough bars after the jump', () => {
-    expect(check(splitAt(bars, '2025-01-15', 2))).toMatchObject({ suspectSplit: '2025-01-15', excluded: null });
+  test('a jump needs no advice if it is no whole multiple, the source lists splits, or it is declared real', () => {
+    const halved = splitAt(bars, DAY, 2);
+    for (const listing of [
+      check(splitAt(bars, DAY, 2.5)),
+      check(halved, [], { knowsSplits: true }),
+      check(halved, [{ date: DAY, from: 1, to: 1 }]),
+      check(halved, [], { dividends: [{ date: DAY, amount: 101 }] }),
+    ]) {
+      expect(listing).toMatchObject({ excluded: null, flags: [`1 move of 25% or more, latest ${DAY}`] });
+      expect(listing.series.day).toEqual(good.series.day);
+    }
   });
 
-  test('a declared ratio that does not match the jump explains nothing', () => {
-    expect(check(splitAt(bars, DAY, 10), twoForOne).suspectSplit).toBe(DAY);
+  test('a split on the day of a real fall is applied, and the fall remains', () => {
+    expect(check(splitAt(bars, DAY, 3), twoForOne).series).toEqual(seriesOf(splitAt(bars, DAY, 1.5)));
   });
 
-  test('a 1-for-1 row makes the jump a real move', () => {
-    const [raw, splits] = [splitAt(bars, DAY, 2), [{ date: DAY, from: 1, to: 1 }]];
-    expect(check(raw, splits)).toMatchObject({ series: seriesOf(raw), excluded: null, suspectSplit: null });
-    expect(splitsOn(historyOf(raw, splits), DAY)).toBe(false);
+  test.each(['2025-05-03', '2025-05-05', '2025-05-07'])('a split that is also listed on %s is applied once', (date) => {
+    const splits = [date, '2025-05-05'].sort().map((day) => ({ date: day, from: 1, to: 2 }));
+    expect(check(splitAt(bars, '2025-05-05', 2), splits).series).toEqual(good.series);
+  });
+});
+
+describe('one implausible price', () => {
+  const flags = [`1 implausible price that the next one undid left out, latest ${DAY}`];
+  const without = seriesOf(bars.filter(({ date }) => date !== DAY));
+
+  test.each([
+    { high: 10_100, close: 10_100 },
+    { low: 1.01, close: 1.01 },
+    { open: 50, high: 51, low: 49, close: 50.5 },
+  ])('a row with %o stands on its day, and is dropped once the next open undoes it', (cells) => {
+    const rows = edit(bars, DAY, cells);
+    const thatDay = freeze({ ACME: historyOf(rows) }, { asOf: DAY });
+    expect([thatDay.excluded, flagsOf(thatDay, 'ACME')[0]]).toEqual([[], `1 move of 25% or more, latest ${DAY}`]);
+    expect(check(rows)).toMatchObject({ series: without, excluded: null, flags });
+    const split = [{ date: '2025-05-07', from: 1, to: 4 }];
+    expect(check(splitAt(rows, '2025-05-07', 4), split).series).toEqual(without);
+  });
+
+  test.each([{ high: 10_200 }, { low: 0.98 }, { open: 1, low: 1 }])('%o is mended by its own close', (cells) => {
+    const listing = check(edit(bars, DAY, cells));
+    expect(listing.flags).toEqual(flags);
+    expect([Math.min(...listing.series.low), Math.max(...listing.series.high)]).toEqual([98, 102]);
+  });
+
+  test('a move that is declared real stays, whatever follows', () => {
+    const rows = edit(bars, DAY, { low: 40, close: 40 });
+    expect(check(rows, [{ date: DAY, from: 1, to: 1 }]).series).toEqual(seriesOf(rows));
+  });
+});
+
+describe('dividends', () => {
+  const paying = splitAt(bars, DAY, 1.1);
+  const dividends = [{ date: DAY, amount: 10.1 }];
+  const flat = bars.map(() => expect.closeTo(101, 9));
+
+  test('the fall on an ex-date is no loss, the last bar stays as quoted, and the source is unchanged', () => {
+    const history = { ...historyOf(paying), dividends };
+    const series = freeze({ ACME: history }).snapshot.listings.get('ACME').series;
+    expect([...series.close]).toEqual(flat);
+    expect([barAt(series, -1), history.series]).toEqual([bars.at(-1), seriesOf(paying)]);
+  });
+
+  test('a dividend before a split is for the old shares', () => {
+    const split = [{ date: '2025-05-09', from: 1, to: 2 }];
+    const { series } = check(splitAt(paying, '2025-05-09', 2), split, { dividends: [{ date: DAY, amount: 20.2 }] });
+    expect([...series.close]).toEqual(flat);
+  });
+
+  test('a fund is known by its source', () => {
+    expect([check(bars, [], { type: 'etf' }).type, check(bars).type]).toEqual(['etf', undefined]);
   });
 });
 
@@ -226,7 +287,15 @@ describe('roles and errors', () => {
 describe('with any damage', () => {
   const long = steadyBars(360);
   const anyDate = fc.constantFrom(...long.slice(-60).map(({ date }) => date));
-  const cells = fc.constantFrom<Partial<Bar>>(NULLS, HALT, FLAT, { low: -1 }, { open: 102.1 }, { close: 500 });
+  const cells = fc.constantFrom<Partial<Bar>>(
+    NULLS,
+    HALT,
+    FLAT,
+    { low: -1 },
+    { open: 102.1 },
+    { close: 500 },
+    { high: 500, close: 500 },
+  );
   const damage = fc.oneof(
     fc.tuple(anyDate, cells).map(
       ([date, change]) =>
@@ -240,13 +309,14 @@ describe('with any damage', () => {
   const anyBars = fc.array(damage, { maxLength: 6 }).map((steps) => steps.reduce((rows, step) => step(rows), long));
   const anySplits = fc.array(anyDate.map((date) => ({ date, from: 1, to: 2 })));
 
-  test('changing or deleting later rows and splits changes nothing', () => {
+  test('changing or deleting later rows, splits and dividends changes nothing', () => {
     fc.assert(
       fc.property(anyBars, anyBars, anySplits, anyDate, (rows, other, splits, asOf) => {
         const known = ({ date }: { date: string }) => date <= asOf;
-        const cut = historyOf(rows.filter(known), splits.filter(known));
+        const dividends = long.filter((_bar, index) => index % 9 === 0).map(({ date }) => ({ date, amount: 1 }));
+        const cut = { ...historyOf(rows.filter(known), splits.filter(known)), dividends: dividends.filter(known) };
         const changed = historyOf([...rows.filter(known), ...other.filter((bar) => !known(bar))], splits);
-        expect(freeze({ A: changed }, { asOf })).toEqual(freeze({ A: cut }, { asOf }));
+        expect(freeze({ A: { ...changed, dividends } }, { asOf })).toEqual(freeze({ A: cut }, { asOf }));
         expect(splitsOn(changed, asOf)).toBe(splitsOn(cut, asOf));
       }),
     );
