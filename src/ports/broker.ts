@@ -1,5 +1,7 @@
+import type { Activity } from '../domain/account/activity.js';
 import type { SplitEntry } from '../domain/account/bookkeeping.js';
 import type { Statement } from '../domain/account/reconcile.js';
+import type { CorporateAction } from '../domain/data/actions.js';
 import type { IsoDate } from '../domain/dates.js';
 import type { Order } from '../domain/orders/order.js';
 import type { Quote } from '../domain/orders/pricing.js';
@@ -23,6 +25,10 @@ export interface Broker {
   identify(): Promise<string | null>;
   clock(): Promise<MarketClock>;
   statement(): Promise<Statement>;
+  /** What it has posted to the account since the start of that day, other than trades. Absent if it keeps no record. */
+  activities?(since: IsoDate): Promise<Activity[]>;
+  /** The actions of these symbols with an ex-date from `from` to `to`. Absent if it publishes none. */
+  announcements?(symbols: string[], from: IsoDate, to: IsoDate): Promise<CorporateAction[]>;
   /** Null when there is no price that can be trusted. */
   quote(symbol: string): Promise<Quote | null>;
   /**

@@ -12,6 +12,7 @@ import type { Broker, TurnedAway } from '../../ports/broker.js';
 import { KEY_NAMES } from '../alpaca/access.js';
 import { type AlpacaClient, alpacaClient, failureOf, type Lane, parsed, refusesKeys } from '../alpaca/client.js';
 import type { Wire } from '../http/wire.js';
+import { activitiesSince, announcementsFor } from './alpaca-actions.js';
 import { cancelOrders } from './alpaca-cancel.js';
 import { chainsBetween, lookUp, ORDERS, openRows, unclear } from './alpaca-lookup.js';
 import { alpacaMarket } from './alpaca-market.js';
@@ -120,6 +121,9 @@ export function alpacaBroker(config: Config, wire: Wire): Broker {
       const rows = await openRows(client, 'read');
       return { cash, positions, orders: rows.reverse().map((row) => brokerOrderOf([row], config, wire.nowMs())) };
     },
+
+    activities: (since) => account.verify('read').then(() => activitiesSince(client, calendar, since)),
+    announcements: (symbols, from, to) => announcementsFor(client, symbols, from, to),
 
     async submit(order, sendByMs): Promise<OrderReport | TurnedAway> {
       const turnedAway = await obstacle(sendByMs);

@@ -8,6 +8,7 @@ import type { Broker } from '../../ports/broker.js';
 import type { Wire } from '../http/wire.js';
 import { amount, rowsOf, text } from '../kis/fields.js';
 import { kstDate } from '../kis/time.js';
+import { activitiesSince, announcementsFor } from './kis-actions.js';
 import { ordersOn } from './kis-inquiry.js';
 import { kisLink, type Link } from './kis-link.js';
 import { clock, quote } from './kis-market.js';
@@ -58,7 +59,13 @@ export function kisBroker(config: Config, wire: Wire): Broker {
     made ??= kisLink(config, wire);
     return made;
   };
+  // The paper server has neither call.
+  const realOnly: Pick<Broker, 'activities' | 'announcements'> = {
+    activities: async (since) => activitiesSince(link(), since),
+    announcements: async (symbols, from, to) => announcementsFor(link(), symbols, from, to),
+  };
   return {
+    ...(config.broker.live && realOnly),
     simulated: false,
     live: config.broker.live,
     dedupes: false,

@@ -78,6 +78,9 @@ describe.skipIf(spec === null)('Alpaca’s OpenAPI file', () => {
     await broker.clock();
     const { order, booked } = await place('a');
     fake.fill(booked, 4);
+    fake.moveCash('transfer', 500);
+    fake.post({ kind: 'dividend', symbol: 'ACME', date: SESSION, amount: '1' }, { taxRate: 0.15 });
+    await broker.activities(SESSION);
     fake.replace(booked);
     await broker.submit(order, NO_DEADLINE);
     await broker.submit(orderOf('b', { side: 'sell', quantity: 99, limitPrice: '200' }), NO_DEADLINE);
@@ -92,7 +95,7 @@ describe.skipIf(spec === null)('Alpaca’s OpenAPI file', () => {
     expect(
       exchanges.flatMap(([request, reply]) => [...requestErrors(request), ...replyErrors(request, reply)]),
     ).toEqual([]);
-    const trading = Object.keys(fake.routes).filter((route) => !route.includes('/stocks/'));
+    const trading = Object.keys(fake.routes).filter((route) => !/stocks|corporate-actions/.test(route));
     expect(new Set(exchanges.map(([request]) => operationOf(request))).size).toBe(trading.length);
     expect(new Set(exchanges.map(([, { status }]) => status))).toEqual(new Set([200, 204, 207, 403, 422]));
   });

@@ -1,16 +1,18 @@
 import type { HttpReply } from '../../../src/adapters/http/wire.js';
+import { actionRoutes } from './alpaca-actions.js';
 import { marketExtras, marketRoutes } from './alpaca-market.js';
 import { dashed, error, json, orderJson, positionsJson, selectOrders, uuid } from './alpaca-wire.js';
 import { openBooks, type Terms, unfilled } from './books.js';
 import type { CallKind, FakeBroker, FakeOptions, FakeOrder, FakeRequest } from './fake.js';
+import { postingsOn } from './postings.js';
 
 const ENV = { APCA_API_KEY_ID: 'PKFAKEKEYID', APCA_API_SECRET_KEY: 'fake-alpaca-secret' };
 const [FORBIDDEN, INVALID, UNPROCESSABLE] = [40310000, 40010001, 42210000];
 const notFound = () => error(404, 40410000, 'order not found');
 const failed = () => error(500, 50010000, 'internal server error occurred');
 
-const openState = (options: FakeOptions) =>
-  Object.assign(openBooks('us', options, uuid), marketExtras(), {
+const openState = (options: FakeOptions, books = openBooks('us', options, uuid)) =>
+  Object.assign(books, marketExtras(), postingsOn(books), {
     accountNumber: 'PA3FAKE00001',
     /** The owner has suspended trading. */
     blocked: false,
@@ -146,6 +148,8 @@ function tradingRoutes(state: State) {
 
 function kindOf({ method, url }: FakeRequest): CallKind {
   if (method !== 'GET') return method === 'POST' ? 'submit' : 'cancel';
+  if (url.includes('/v2/account/activities')) return 'activities';
+  if (url.includes('/v1/corporate-actions')) return 'announcements';
   if (/\/v2\/(account|positions|orders\?status=open)/.test(url)) return 'statement';
   if (url.includes('/v2/orders')) return 'lookup';
   if (/\/v2\/stocks\/(snapshots|quotes)/.test(url)) return 'quote';
@@ -158,6 +162,7 @@ export function fakeAlpaca(options: FakeOptions = {}) {
   const routes: Record<string, (query: URLSearchParams, request: FakeRequest) => HttpReply> = {
     ...tradingRoutes(state),
     ...marketRoutes(state),
+    ...actionRoutes(state),
   };
   const expireDayOrders = state.expire;
 
@@ -199,7 +204,7 @@ export function fakeAlpaca(options: FakeOptions = {}) {
         return json(401, { message: 'unauthorized' });
       }
       const { pathname, searchParams } = new URL(request.url);
-      if (!pathname.startsWith('/v2/stocks/') && state.overLimit()) return throttled();
+      if (!/^\/(v1|v2\/stocks)\//.test(pathname) && state.overLimit()) return throttled();
       state.expire();
       const route = routes[`${request.method} ${pathname.startsWith('/v2/orders/') ? '/v2/orders/ID' : pathname}`];
       return route?.(searchParams, request) ?? { status: 404, headers: {}, text: 'Not Found' };

@@ -7,7 +7,8 @@ import { sendHttp } from '../../../src/adapters/http/send.js';
 import type { HttpReply, HttpRequest, Wire } from '../../../src/adapters/http/wire.js';
 
 export type FakeRequest = Omit<HttpRequest, 'timeoutMs'>;
-export type CallKind = 'submit' | 'cancel' | 'lookup' | 'statement' | 'quote' | 'clock' | 'other';
+export type CallKind =
+  'submit' | 'cancel' | 'lookup' | 'statement' | 'quote' | 'clock' | 'activities' | 'announcements' | 'other';
 
 /** An order in a fake's own books. It shares no code and no state with the ledger. */
 export interface FakeOrder {

@@ -1,6 +1,7 @@
 import { openBooks, type Terms, unfilled } from './books.js';
 import type { FakeOptions, FakeOrder } from './fake.js';
 import { done, type Fields, type Reply, refused, stampOf } from './kis-wire.js';
+import { postingsOn } from './postings.js';
 
 export type KisBooks = ReturnType<typeof kisBooks>;
 
@@ -36,7 +37,7 @@ export function kisBooks(options: FakeOptions & { real?: boolean }) {
   }
   const books = openBooks('krx', options, nextId);
   const revisions = new Map<FakeOrder, FakeOrder>();
-  return Object.assign(books, {
+  return Object.assign(books, postingsOn(books), {
     real: options.real ?? false,
     nextId,
     cancels: [] as { id: string; of: FakeOrder; atMs: number }[],

@@ -1,4 +1,5 @@
 import type { CallKind, FakeBroker, FakeOptions, FakeRequest } from './fake.js';
+import { rights, schedule } from './kis-actions.js';
 import {
   balanceRows,
   bandAround,
@@ -60,7 +61,29 @@ function holidays(books: KisBooks, { BASS_DT = '' }: Fields): Reply {
   return done({ output }, 'KIOK0500', { tr_cont: 'F' });
 }
 
+const depository = (trId: string, more: string, answer: Route['answer']): Route => ({
+  kind: 'announcements',
+  method: 'GET',
+  real: [trId],
+  paper: [],
+  fields: `CTS F_DT T_DT SHT_CD${more}`,
+  answer,
+});
+
 const ROUTES: Record<string, Route> = {
+  'ksdinfo/dividend': depository('HHKDB669102C0', ' GB1 HIGH_GB', schedule('dividend')),
+  'ksdinfo/bonus-issue': depository('HHKDB669101C0', '', schedule('stock-dividend')),
+  'ksdinfo/rev-split': depository('HHKDB669105C0', ' MARKET_GB', schedule('split')),
+  'trading/period-rights': {
+    kind: 'activities',
+    method: 'GET',
+    real: ['CTRGA011R'],
+    paper: [],
+    fields:
+      'CANO ACNT_PRDT_CD INQR_DVSN CUST_RNCNO25 HMID INQR_STRT_DT INQR_END_DT RGHT_TYPE_CD PDNO PRDT_TYPE_CD ' +
+      'CTX_AREA_FK100 CTX_AREA_NK100',
+    answer: rights,
+  },
   'trading/order-cash': {
     kind: 'submit',
     method: 'POST',
