@@ -75,7 +75,7 @@ export function actionRoutes(books: Books & Postings) {
       .flatMap((posting) =>
         rowsOf(posting).map((fields, index) => ({
           id: `${iso(posting.atMs).replace(/\D/g, '')}::${uuid(posting.serial * 10 + index)}`,
-          date: books.calendar.dateAt(posting.atMs),
+          date: `${books.calendar.dateAt(posting.atMs)}T00:00:00Z`,
           created_at: iso(posting.atMs),
           group_id: uuid(posting.serial),
           status: STATUS[posting.state],
