@@ -1,9 +1,12 @@
 import type { Config } from '../domain/config.js';
 import type { Series } from '../domain/data/series.js';
+import type { Dividend, Split } from '../domain/data/types.js';
 import type { Market } from '../domain/market/types.js';
 
 /** What settles the questions that a file leaves open. A file's own proof comes first. */
-export type ReadSettings = Partial<Pick<Config['data'], 'dateOrder' | 'decimal' | 'duplicates'>> & { market?: Market };
+export type ReadSettings = Partial<Pick<Config['data'], 'dateOrder' | 'decimal' | 'duplicates' | 'dividends'>> & {
+  market?: Market;
+};
 
 /** How a file was read. Null stands for a question that did not arise. */
 export interface Reading {
@@ -16,6 +19,27 @@ export interface Reading {
   warnings: string[];
 }
 
+/** Whether a symbol's dividends are paid on top of its prices or included in them, and what shows it. */
+export interface Basis {
+  /** `none`: the data tells of no dividend. `unknown`: it lists some, and nothing says which. */
+  dividends: 'paid' | 'included' | 'none' | 'unknown';
+  evidence: 'stated' | 'adjusted-close' | 'tick-grid' | 'setting' | null;
+}
+
+export const UNKNOWN_BASIS =
+  'Dividends are listed, and the prices do not show whether they include them. Set data.dividends to paid if the ' +
+  'prices leave them out, or to included if they are adjusted for them.';
+
+/** What a bar file has beside the bars. A key is undefined when the file has no such column. */
+export interface ActionColumns {
+  /** One for each row of the series. */
+  adjusted?: Float64Array;
+  splits?: Split[];
+  dividends: Dividend[];
+  /** The file says that its prices are adjusted for splits, and whether they include dividends. */
+  stated?: 'paid' | 'included';
+}
+
 /** One symbol's rows in a file. */
 export interface FileBars {
   symbol: string | null;
@@ -25,11 +49,12 @@ export interface FileBars {
   /** Why rows for one date are both still in `series`. */
   conflict: string | null;
   origin: string;
+  columns: ActionColumns;
 }
 
 export type FileContent =
-  | { kind: 'bars'; reading: Reading; bars: FileBars[] }
-  | { kind: 'universe'; reading: Reading; rows: number }
+  | { kind: 'bars'; reading: Reading; bars: (FileBars & { basis: Basis })[] }
+  | { kind: 'universe' | 'splits' | 'dividends' | 'rates'; reading: Reading; rows: number }
   | { kind: 'news'; reading: Reading; rows: number; skippedRows: number };
 
 /** Reads data files one at a time, as a run would. Both calls throw an `InputError` for what they cannot read. */

@@ -14,6 +14,7 @@ export function openDataFiles(
     dateOrder: flags.dateOrder ?? config.data.dateOrder,
     decimal: flags.decimal ?? config.data.decimal,
     duplicates: flags.duplicates ?? config.data.duplicates,
+    dividends: config.data.dividends,
     market: selection.market !== undefined || existsSync(path) ? marketOf(config) : undefined,
   });
 }

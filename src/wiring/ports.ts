@@ -32,9 +32,10 @@ export const homeFolder = (): string => resolve(process.env.BULLPEN_HOME || '.bu
 function openSource(config: Config, wire: Wire, copies: Copies | undefined): MarketSource {
   const { source, path, seed, baseUrl, also } = config.data;
   const market = marketOf(config);
-  const files = (place: string): MarketSource => filesSource(place, market, config.data);
+  const benchmark = config.benchmark ?? null;
+  const files = (place: string): MarketSource => filesSource(place, market, config.data, benchmark);
   if (source === 'files' && path !== null) return copies?.sourceAt(path, files) ?? files(path);
-  if (source === 'files' || source === 'sample') return sampleSource(seed, market);
+  if (source === 'files' || source === 'sample') return sampleSource(seed, market, benchmark);
   const feeds = [{ source, baseUrl }, ...also].map((spec) =>
     feedOf(vendorFor(spec, market, wire, config.broker), spec, market, wire),
   );
@@ -47,7 +48,7 @@ const SOURCES_KEPT = { max: 64, ttl: 600_000, ttlAutopurge: true };
 function sources(wire: Wire, copies: Copies | undefined): Ports['sourceFor'] {
   const kept = new LRUCache<string, MarketSource>(SOURCES_KEPT);
   return (config) => {
-    const key = JSON.stringify([config.market, config.closures, config.data, config.broker.live]);
+    const key = JSON.stringify([config.market, config.closures, config.data, config.benchmark, config.broker.live]);
     const source = kept.get(key) ?? openSource(config, wire, copies);
     kept.set(key, source);
     return source;

@@ -95,5 +95,6 @@ export function dataAnywhere(
     histories: async (...args) => (await source()).histories(...args),
     news: async (...args) => (await source()).news(...args),
     filings: async (...args) => (await source()).filings(...args),
+    rates: async (range) => (await source()).rates?.(range) ?? [],
   };
 }

@@ -10,6 +10,31 @@ const SEPARATORS: Record<string, string> = { ',': 'commas', ';': 'semicolons', '
 const ORDERS = { ymd: 'year first', dmy: 'day first', mdy: 'month first' };
 const HEADINGS = ['Symbol', 'Rows>', 'Skipped>', 'First', 'Last', 'Last close>'];
 
+const EVIDENCE = {
+  stated: 'as its price_basis column states',
+  'adjusted-close': 'as the adjusted close shows',
+  'tick-grid': 'as the tick grid shows',
+  setting: 'as data.dividends says',
+};
+const BASES = { paid: 'Dividends are paid on top of the prices', included: 'Dividends are included in the prices' };
+
+/** One sentence for each basis that was found, with its symbols. */
+function basesOf(checks: Pick<FileCheck, 'symbol' | 'basis'>[]): string[] {
+  const found = new Map<string, string[]>();
+  for (const { symbol, basis } of checks) {
+    if (!basis || basis.dividends === 'unknown') continue;
+    const { dividends, evidence } = basis;
+    const text =
+      dividends === 'none' || !evidence
+        ? 'No dividends are listed or shown'
+        : `${BASES[dividends]}, ${EVIDENCE[evidence]}`;
+    found.set(text, [...(found.get(text) ?? []), symbol ?? '-']);
+  }
+  return [...found].map(([text, symbols]) =>
+    found.size === 1 && symbols.length === checks.length ? `${text}.` : `${text}: ${symbols.join(', ')}.`,
+  );
+}
+
 const readAs = ({ encoding, separator, dateOrder, decimal }: FileCheck): string =>
   [
     encoding,
@@ -33,6 +58,7 @@ function renderFile(pen: Pen, check: FileCheck): string {
     check.kind === 'bars'
       ? table(pen, [...HEADINGS, ''], rows)
       : pen(`${plural(check.rows, 'row')} read, ${check.skippedRows} skipped.`),
+    prose(pen, basesOf(check.symbols ?? [check])),
     prose(pen, check.warnings, 'yellow'),
   );
 }
@@ -44,6 +70,7 @@ function renderFolder(pen: Pen, entries: FolderEntry[]): string {
   const warnings = read.flatMap(({ file, warnings }) => warnings.map((warning) => `${file}: ${warning}`));
   return paragraphs(
     rows.length > 0 && table(pen, [...HEADINGS, 'Read as'], rows),
+    prose(pen, basesOf(read)),
     prose(pen, [...new Set(warnings)], 'yellow'),
     prose(pen, errors, 'red'),
     pen(`${plural(new Set(read.map(({ file }) => file)).size, 'file')} read, ${errors.length} refused.`),

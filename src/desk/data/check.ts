@@ -4,7 +4,7 @@ import { dayOf } from '../../domain/dates.js';
 import { InputError } from '../../domain/errors.js';
 import { toIndex, toSymbol } from '../../domain/symbol.js';
 import { plural } from '../../domain/text.js';
-import type { DataFiles, FileBars, FileContent } from '../../ports/files.js';
+import { type Basis, type DataFiles, type FileBars, type FileContent, UNKNOWN_BASIS } from '../../ports/files.js';
 
 const figures = {
   symbol: z.string().nullable(),
@@ -13,13 +13,20 @@ const figures = {
   firstDate: z.iso.date().nullable(),
   lastDate: z.iso.date().nullable(),
   lastClose: z.number().nullable(),
+  /** Null for a file that holds no bars, and for the totals of one that holds several symbols. */
+  basis: z
+    .object({
+      dividends: z.enum(['paid', 'included', 'none', 'unknown']),
+      evidence: z.enum(['stated', 'adjusted-close', 'tick-grid', 'setting']).nullable(),
+    })
+    .nullable(),
   warnings: z.array(z.string()),
 };
 const figuresSchema = z.object(figures);
 const fileCheckSchema = z.object({
   file: z.string(),
   ...figures,
-  kind: z.enum(['bars', 'universe', 'news']),
+  kind: z.enum(['bars', 'universe', 'news', 'splits', 'dividends', 'rates']),
   encoding: z.string(),
   separator: z.string().nullable(),
   columns: z.record(z.string(), z.string()),
@@ -35,14 +42,22 @@ type Figures = z.infer<typeof figuresSchema>;
 export type FileCheck = z.infer<typeof fileCheckSchema>;
 export type FolderEntry = FileCheck | z.infer<typeof refusedSchema>;
 
-const NO_PRICES = { symbol: null, skippedRows: 0, firstDate: null, lastDate: null, lastClose: null, warnings: [] };
+const NO_PRICES = {
+  symbol: null,
+  skippedRows: 0,
+  firstDate: null,
+  lastDate: null,
+  lastClose: null,
+  basis: null,
+  warnings: [],
+};
 const WEEK_DAYS = 7;
 
 const isPriced = ({ open, high, low, close }: Bar): boolean => Math.min(open, high, low, close) > 0;
 
 const isSymbol = (text: string): boolean => Boolean(toSymbol(text, 'us') ?? toSymbol(text, 'krx') ?? toIndex(text));
 
-function figuresOf({ symbol, series, dropped }: FileBars): Figures {
+function figuresOf({ symbol, series, dropped, basis }: FileBars & { basis: Basis }): Figures {
   const all = barsOf(series);
   const bars = all.filter(({ close }) => !Number.isNaN(close));
   const count = (found: Bar[], what: string): string[] =>
@@ -62,7 +77,9 @@ function figuresOf({ symbol, series, dropped }: FileBars): Figures {
     firstDate: bars[0]?.date ?? null,
     lastDate: bars.at(-1)?.date ?? null,
     lastClose: bars.at(-1)?.close ?? null,
+    basis,
     warnings: [
+      ...(basis.dividends === 'unknown' ? [UNKNOWN_BASIS] : []),
       ...(symbol === null || isSymbol(symbol) ? [] : count(all, 'with no valid symbol')),
       ...count(closeless, 'with no close'),
       ...count(unpriced, 'with an empty, zero or negative price'),
@@ -84,8 +101,8 @@ function checksOf(file: string, content: FileContent): FileCheck[] {
     kind: content.kind,
     ...reading,
   });
-  if (content.kind === 'universe') return [whole({ ...NO_PRICES, rows: content.rows })];
   if (content.kind === 'news') return [whole({ ...NO_PRICES, rows: content.rows, skippedRows: content.skippedRows })];
+  if (content.kind !== 'bars') return [whole({ ...NO_PRICES, rows: content.rows })];
   const conflict = content.bars.find((each) => each.conflict !== null)?.conflict;
   if (conflict) throw new InputError(`${file} ${conflict}`);
   return content.bars.map((bars) => whole(figuresOf(bars)));
@@ -104,6 +121,7 @@ function checkFile(files: DataFiles, file: string): FileCheck {
     firstDate: dates[0] ?? null,
     lastDate: dates.at(-1) ?? null,
     lastClose: null,
+    basis: null,
     warnings: checks.flatMap(({ symbol, warnings }) => warnings.map((warning) => `${symbol}: ${warning}`)),
     symbols: checks.map((check) => figuresSchema.parse(check)),
   };
@@ -111,7 +129,7 @@ function checkFile(files: DataFiles, file: string): FileCheck {
 
 /**
  * How a file is read, or each file of a folder, with no regard to any calendar. A folder's list has one entry for each
- * symbol, and one for a universe or news file only when something is wrong with it.
+ * symbol, and one for any other file only when something is wrong with it.
  */
 export function checkData(files: DataFiles, path: string): FileCheck | FolderEntry[] {
   const listed = files.list(path);

@@ -20,11 +20,11 @@ export const isDeclaredReal = (splits: readonly Split[], afterDay: number, day: 
   splits.some(({ date, from, to }) => from === to && dayOf(date) > afterDay && dayOf(date) <= day);
 
 /**
- * Where prices change basis. A listed split counts where it makes the overnight move smaller. Otherwise the prices
- * already include it, and it is no change.
+ * Where prices change basis. Unless its source says which, a listed split counts where it makes the overnight move
+ * smaller. Otherwise the prices already include it, and it is no change.
  */
 export function basisChanges(rows: readonly Row[], splits: readonly Split[]): BasisChange[] {
-  const declared = splits.map(({ date, from, to }) => ({ day: dayOf(date), ratio: to / from }));
+  const declared = splits.map(({ date, from, to, inPrices }) => ({ day: dayOf(date), ratio: to / from, inPrices }));
   const changes: BasisChange[] = [];
   let settledDay = rows[0]?.day ?? 0;
   for (let index = 1; index < rows.length; index++) {
@@ -32,13 +32,16 @@ export function basisChanges(rows: readonly Row[], splits: readonly Split[]): Ba
     // A split dated within a halt shows only when the carried close gives way.
     if (before === undefined || row === undefined || (row.halted && row.close === before.close)) continue;
     const ratios: number[] = [];
+    let stated: boolean | undefined;
     for (const split of declared) {
+      if (split.day <= settledDay || split.day > row.day) continue;
+      stated ??= split.inPrices;
       // The same split may be listed twice, as by a vendor and a person.
-      if (split.day > settledDay && split.day <= row.day && !ratios.includes(split.ratio)) ratios.push(split.ratio);
+      if (!ratios.includes(split.ratio)) ratios.push(split.ratio);
     }
     settledDay = row.day;
     const ratio = ratios.reduce((product, one) => product * one, 1);
-    const isInPrices = factorBetween(before.close / ratio, row.open) >= factorBetween(before.close, row.open);
+    const isInPrices = stated ?? factorBetween(before.close / ratio, row.open) >= factorBetween(before.close, row.open);
     if (!isInPrices) changes.push({ index, ratio });
     else if (!ratios.includes(1) && splitLike(before.close, row)) changes.push({ index, ratio: null });
   }

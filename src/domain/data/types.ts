@@ -29,6 +29,8 @@ export interface Split {
   date: IsoDate;
   from: number;
   to: number;
+  /** Whether the earlier prices are already restated for it. Absent when only their jump can tell. */
+  inPrices?: boolean;
 }
 
 /** Cash for each share held before the open of `date`, the ex-date. The shares are those that the bar of `date` prices. */

@@ -10,8 +10,9 @@ import { onePlaceEach, type Table, tableOf } from '../tables/table.js';
 import { inferColumns, isBarRow } from './bar-inference.js';
 
 const PRICES = ['open', 'high', 'low', 'close'] as const;
-const FIELDS = [...PRICES, 'volume'] as const;
-export type BarColumn = (typeof FIELDS)[number] | 'date' | 'time' | 'symbol' | 'origin';
+const EXTRAS = ['volume', 'adj_close', 'dividends', 'splits'] as const;
+const FIELDS = [...PRICES, ...EXTRAS] as const;
+export type BarColumn = (typeof FIELDS)[number] | 'date' | 'time' | 'symbol' | 'origin' | 'price_basis';
 type Matches = Map<BarColumn, number[]>;
 
 /** The columns of one ticker where a header names tickers; otherwise all of the file, with no label. */
@@ -21,11 +22,14 @@ export interface Block {
 }
 
 // The date is not required by name: an index column often has none.
-const LAYOUT = { required: PRICES, optional: ['date', 'volume', 'time', 'symbol', 'origin'] } as const;
+const LAYOUT = { required: PRICES, optional: ['date', ...EXTRAS, 'time', 'symbol', 'origin', 'price_basis'] } as const;
 const matchPlain = matcherFor<BarColumn>(LAYOUT);
+const FIELD =
+  '(?<field>[Oo]pen|[Hh]igh|[Ll]ow|[Cc]lose|[Vv]olume|[Aa]dj[._ ]?[Cc]lose|[Aa]djusted|[Dd]ividends|Stock Splits)';
+const LABEL = '(?<label>[A-Z\\d^][A-Z\\d.-]{0,14})';
 const JOINED = [
-  /^(?<label>[A-Z\d^][A-Z\d.-]{0,14})[._ ](?<field>Open|High|Low|Close|Volume|open|high|low|close|volume)$/,
-  /^(?:\(')?(?<field>Open|High|Low|Close|Volume|open|high|low|close|volume)(?:[._ ]|', ')(?<label>[A-Z\d^][A-Z\d.-]{0,14})(?:'\))?$/,
+  new RegExp(`^${LABEL}[._ ]${FIELD}$`),
+  new RegExp(`^(?:\\(')?${FIELD}(?:[._ ]|', ')${LABEL}(?:'\\))?$`),
 ];
 
 /** Headings such as `AAPL.Open` and `Close_AAPL`, taken apart into two rows. */

@@ -1,9 +1,10 @@
 import { buildSeries, COLUMNS, type Column } from '../../../domain/data/series.js';
 import { dateOf } from '../../../domain/dates.js';
 import { plainLine, plural } from '../../../domain/text.js';
-import type { FileBars, Reading, ReadSettings } from '../../../ports/files.js';
+import type { ActionColumns, FileBars, Reading, ReadSettings } from '../../../ports/files.js';
+import { ratioOf } from '../adjusted-close.js';
 import { readDays } from '../tables/days.js';
-import { readNumbers } from '../tables/numbers.js';
+import { isNull, readNumbers } from '../tables/numbers.js';
 import { byRow, someRow, type Table } from '../tables/table.js';
 import { type BarColumn, type Block, barBlocks } from './bar-columns.js';
 import { symbolAnywhere } from './symbols.js';
@@ -75,10 +76,69 @@ function settleRepeats(
   return { kept, conflict };
 }
 
+/** The values of the `price_basis` column, which `data fetch` writes. */
+const STATED = new Map<string, ActionColumns['stated']>([
+  ['split-adjusted', 'paid'],
+  ['total-return', 'included'],
+]);
+const RATIO = /^(\d+(?:\.\d+)?) *(?:[:/]|-?for-?) *(\d+(?:\.\d+)?)$/i;
+
+/** New shares for each old one, written as `2`, `2:1` or `2/1`. Vendors put 0, 1 or nothing on the other days. */
+function splitFactors(table: Table<BarColumn>): number[] {
+  const cellAt = table.cells('splits');
+  return byRow(table, (row) => {
+    const text = cellAt(row);
+    const [, to, from = 1] = RATIO.exec(text) ?? [text, text.replace(',', '.')];
+    const factor = isNull(text) ? 0 : Number(to) / Number(from);
+    if (Number.isFinite(factor) && factor >= 0) return factor || 1;
+    return table.refuse(row, 'splits', 'is not a split ratio. Write a two-for-one split as 2 or 2:1.');
+  });
+}
+
+/** Gives the action columns of the rows that were kept for one symbol. */
+function actionReader(
+  table: Table<BarColumn>,
+  day: number[],
+  read: (name: BarColumn) => number[],
+): (rows: number[]) => ActionColumns {
+  const has = (name: BarColumn): boolean => name in table.reading.columns;
+  const [adjusted, amounts] = (['adj_close', 'dividends'] as const).map((name) => (has(name) ? read(name) : undefined));
+  const factors = has('splits') ? splitFactors(table) : undefined;
+  const negative = amounts?.findIndex((amount) => amount < 0) ?? -1;
+  if (negative >= 0) table.refuse(negative, 'dividends', 'is below zero. Write the cash that one share receives.');
+  const dateAt = (row: number): string => dateOf(day[row] ?? 0);
+  return (rows) => {
+    // Rows that disagree on a date are both kept for the gate, and their event counts once.
+    const where = (holds: (row: number) => boolean): number[] =>
+      rows.filter(holds).filter((row, at, found) => day[row] !== day[found[at - 1] ?? -1]);
+    const last = rows.at(-1) ?? 0;
+    const basis = table.cells('price_basis')(last).toLowerCase();
+    if (basis !== '' && !STATED.has(basis)) {
+      table.refuse(last, 'price_basis', 'is not known. Write split-adjusted or total-return.');
+    }
+    const total = adjusted && Float64Array.from(rows, (row) => adjusted[row] ?? Number.NaN);
+    return {
+      adjusted: total?.some((price) => price > 0) ? total : undefined,
+      stated: STATED.get(basis),
+      dividends: where((row) => (amounts?.[row] ?? 0) > 0).map((row) => ({
+        date: dateAt(row),
+        amount: amounts?.[row] ?? 0,
+      })),
+      splits:
+        factors &&
+        where((row) => factors[row] !== 1).flatMap((row) => {
+          const ratio = ratioOf(factors[row] ?? 1);
+          return ratio === null || ratio.from === ratio.to ? [] : [{ date: dateAt(row), ...ratio }];
+        }),
+    };
+  };
+}
+
 function readBlock(block: Block, isShared: boolean): FileBars[] {
   const { table } = block;
   const day = readDays(table, 'date');
-  const read = readNumbers(table, ['open', 'high', 'low', 'close', 'volume']);
+  const read = readNumbers(table, ['open', 'high', 'low', 'close', 'volume', 'adj_close', 'dividends']);
+  const columnsOf = actionReader(table, day, read);
   const [open, high, low, close] = [read('open'), read('high'), read('low'), read('close')];
   const values: Values = { day, open, high, low, close, volume: read('volume') };
   const [originAt, dateAt, timeAt] = [table.cells('origin'), table.cells('date'), table.cells('time')];
@@ -95,7 +155,8 @@ function readBlock(block: Block, isShared: boolean): FileBars[] {
       return to;
     });
     const origin = plainLine(originAt(kept.at(-1) ?? 0)) || 'files';
-    return { symbol: symbol || null, series, dropped: rows.length - kept.length, conflict, origin };
+    const dropped = rows.length - kept.length;
+    return { symbol: symbol || null, series, dropped, conflict, origin, columns: columnsOf(kept) };
   });
 }
 

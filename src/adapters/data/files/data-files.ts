@@ -1,11 +1,13 @@
 import { existsSync } from 'node:fs';
 import { InputError, orRefusal } from '../../../domain/errors.js';
 import type { Market } from '../../../domain/market/types.js';
+import { toSymbol } from '../../../domain/symbol.js';
 import type { DataFiles, FileContent, ReadSettings } from '../../../ports/files.js';
 import { readBars } from './bars.js';
-import { readBytes } from './file-cache.js';
-import { kindOf, scanFolder } from './folder.js';
-import { readUniverse } from './listings.js';
+import { actionsOf, type Listed } from './basis.js';
+import { fileCache, readBytes } from './file-cache.js';
+import { type Folder, kindOf, scanFolder } from './folder.js';
+import { type EventTable, readDividends, readRates, readSplits, readUniverse } from './listings.js';
 import { readNews } from './news.js';
 import { marketsFrom, symbolAnywhere, symbolInName } from './symbols.js';
 
@@ -14,23 +16,44 @@ const namedAfter = (file: string, market: Market | undefined): string | null =>
     .map((each) => symbolInName(file, each))
     .find(Boolean) ?? null;
 
-function barsIn(bytes: Buffer, file: string, settings: ReadSettings): FileContent {
-  const { reading, bars } = readBars(bytes, file, settings);
-  const isNamedInside = bars.length > 1 || symbolAnywhere(bars[0]?.symbol ?? '', settings.market) !== undefined;
-  const symbol = namedAfter(file, settings.market);
-  return { kind: 'bars', reading, bars: isNamedInside ? bars : bars.map((each) => ({ ...each, symbol })) };
-}
-
-function universeIn(bytes: Buffer, file: string, markets: Market[]): FileContent {
-  const attempts = markets.map((market) => orRefusal(() => readUniverse(bytes, file, market)));
+/** What a table gives under the first market that can read it. */
+function underEither<Value>(file: string, markets: Market[], read: (market: Market) => Value): Value {
   const lineOf = (error: InputError): number => Number(/ line (\d+):/.exec(error.message.slice(file.length))?.[1] ?? 0);
   const refusals: InputError[] = [];
-  for (const attempt of attempts) {
+  for (const market of markets) {
+    const attempt = orRefusal(() => read(market));
     if (attempt instanceof InputError) refusals.push(attempt);
-    else return { kind: 'universe', reading: attempt.reading, rows: attempt.instruments.length };
+    else return attempt;
   }
   // The market under which it got furthest is the one that the file is about.
   throw refusals.reduce((a, b) => (lineOf(a) > lineOf(b) ? a : b));
+}
+
+/** A table that cannot be read is reported as a file of its own, so here it lists nothing. */
+function eventsOf<Event>(
+  tableIn: (file: string) => EventTable<Event>,
+  file: string | undefined,
+  symbol: string | null,
+): Event[] {
+  const table = file === undefined ? undefined : orRefusal(() => tableIn(file));
+  return table instanceof InputError ? [] : (table?.bySymbol.get(symbol ?? '') ?? []);
+}
+
+function barsIn(
+  bytes: Buffer,
+  file: string,
+  settings: ReadSettings,
+  listedFor: (symbol: string | null) => Listed,
+): FileContent {
+  const { reading, bars } = readBars(bytes, file, settings);
+  const isNamedInside = bars.length > 1 || symbolAnywhere(bars[0]?.symbol ?? '', settings.market) !== undefined;
+  const named = namedAfter(file, settings.market);
+  const withBasis = bars.map((each) => {
+    const symbol = isNamedInside ? each.symbol : named;
+    const market = settings.market?.id ?? (toSymbol(symbol ?? '', 'krx') === undefined ? 'us' : 'krx');
+    return { ...each, symbol, basis: actionsOf(each, listedFor(symbol), market, settings.dividends).basis };
+  });
+  return { kind: 'bars', reading, bars: withBasis };
 }
 
 function newsIn(bytes: Buffer, file: string, markets: Market[], settings: ReadSettings): FileContent {
@@ -48,20 +71,44 @@ function newsIn(bytes: Buffer, file: string, markets: Market[], settings: ReadSe
 /** With no market in the settings, a file's symbols may be those of either. */
 export function dataFiles(settings: ReadSettings): DataFiles {
   const markets = settings.market ? [settings.market] : marketsFrom(undefined);
+  const splitsIn = fileCache((bytes, file) =>
+    underEither(file, markets, (market) => readSplits(bytes, file, market, settings)),
+  );
+  const dividendsIn = fileCache((bytes, file) =>
+    underEither(file, markets, (market) => readDividends(bytes, file, market, settings)),
+  );
+  // A file that is checked alone is read alone, as a run with that file for its data reads it.
+  let folder: Folder | undefined;
+  const listedFor = (symbol: string | null): Listed => ({
+    splits: eventsOf(splitsIn, folder?.splits, symbol),
+    dividends: eventsOf(dividendsIn, folder?.dividends, symbol),
+  });
   return {
     list(path): ReturnType<DataFiles['list']> {
       if (!existsSync(path)) throw new InputError(`${path} does not exist. Name a data file or a folder of them.`);
-      const { isFile, bars, universe, sectorFunds, news } = scanFolder(path);
+      folder = scanFolder(path);
+      const { isFile, bars, universe, sectorFunds, splits, dividends, rates, news } = folder;
       if (isFile) return null;
+      const tables = [universe, sectorFunds, splits, dividends, rates, ...news].filter((file) => file !== undefined);
       return [
         ...bars.map((file) => ({ file, symbol: namedAfter(file, settings.market), holdsBars: true })),
-        ...[universe ?? [], sectorFunds ?? [], news].flat().map((file) => ({ file, symbol: null, holdsBars: false })),
+        ...tables.map((file) => ({ file, symbol: null, holdsBars: false })),
       ];
     },
     read(file): FileContent {
       const [bytes, kind] = [readBytes(file), kindOf(file)];
-      if (kind === 'bars') return barsIn(bytes, file, settings);
-      return kind === 'news' ? newsIn(bytes, file, markets, settings) : universeIn(bytes, file, markets);
+      if (kind === 'bars') return barsIn(bytes, file, settings, listedFor);
+      if (kind === 'news') return newsIn(bytes, file, markets, settings);
+      if (kind === 'rates') {
+        const { rates, reading } = readRates(bytes, file, settings);
+        return { kind, reading, rows: rates.length };
+      }
+      if (kind === 'universe') {
+        const { instruments, reading } = underEither(file, markets, (market) => readUniverse(bytes, file, market));
+        return { kind, reading, rows: instruments.length };
+      }
+      const { bySymbol, reading } = kind === 'splits' ? splitsIn(file) : dividendsIn(file);
+      return { kind, reading, rows: [...bySymbol.values()].flat().length };
     },
   };
 }

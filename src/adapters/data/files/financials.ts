@@ -2,7 +2,7 @@ import { FIGURES, type Figure, type Filing } from '../../../domain/data/filings.
 import { dateOf } from '../../../domain/dates.js';
 import type { Market } from '../../../domain/market/types.js';
 import type { ReadSettings } from '../../../ports/files.js';
-import { readDays } from '../tables/days.js';
+import { daysWhereGiven, readDays } from '../tables/days.js';
 import { isNull, readNumbers } from '../tables/numbers.js';
 import { columnOf, type Table, tableReader } from '../tables/table.js';
 import { readSymbols } from './listings.js';
@@ -42,19 +42,6 @@ const PERIODS = new Map<string, Filing['period']>([
   ['quarterly', 'quarter'],
   ['annual', 'year'],
 ]);
-
-/** By row, for the rows that have a date in this column. */
-function daysWhereGiven(table: Table<Name>, name: Name): Map<number, number> {
-  const cells = columnOf(table, name);
-  const rows = cells.flatMap((text, row) => (isNull(text) ? [] : [row]));
-  const given: Table<Name> = {
-    ...table,
-    size: rows.length,
-    cells: () => (index) => cells[rows[index] ?? index] ?? '',
-    refuse: (index, ...rest) => table.refuse(rows[index] ?? index, ...rest),
-  };
-  return new Map(readDays(given, name).map((day, index) => [rows[index] ?? index, day]));
-}
 
 /** When each row became known; null where the file does not say. */
 function readKnownTimes(table: Table<Name>, market: Market): (number | null)[] {

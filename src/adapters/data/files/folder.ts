@@ -10,6 +10,8 @@ export interface Folder {
   universe: string | undefined;
   sectorFunds: string | undefined;
   splits: string | undefined;
+  dividends: string | undefined;
+  rates: string | undefined;
   financials: string | undefined;
   companyFacts(symbol: string): string | undefined;
   news: string[];
@@ -23,7 +25,9 @@ const TABLE = /\.(csv|tsv|txt|xlsx?)$/i;
 const WORKBOOK = /\.xlsx?$/i;
 const PROSE = /^(readme|licen[cs]e|notes?\.|changelog|requirements).*txt$/i;
 
-export function kindOf(file: string): 'bars' | 'universe' | 'news' {
+export function kindOf(file: string): 'bars' | 'universe' | 'news' | 'splits' | 'dividends' | 'rates' {
+  const table = (['splits', 'dividends', 'rates'] as const).find((stem) => stem === parse(file).name.toLowerCase());
+  if (table !== undefined) return table;
   if (/^news|\.(jsonl|ndjson)$/i.test(basename(file))) return 'news';
   return /^(universe|sector_etfs)\b/i.test(basename(file)) ? 'universe' : 'bars';
 }
@@ -69,7 +73,9 @@ export function scanFolder(path: string): Folder {
   const tables = {
     universe: tableNamed(files, 'universe'),
     sectorFunds: tableNamed(files, 'sector_etfs'),
-    splits: tableNamed(fundamentals, 'splits'),
+    splits: tableNamed([...fundamentals, ...files], 'splits'),
+    dividends: tableNamed([...fundamentals, ...files], 'dividends'),
+    rates: tableNamed([...files, ...fundamentals], 'rates'),
     financials: tableNamed(fundamentals, 'financials'),
   };
   const facts = fundamentals.filter((file) => /\.companyfacts\.json$/i.test(file));

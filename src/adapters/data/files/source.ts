@@ -3,23 +3,26 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import { bareInstrument, referencesOf } from '../../../domain/data/catalog.js';
 import { publishedBetween } from '../../../domain/data/headlines.js';
 import { cell } from '../../../domain/data/series.js';
-import type { Catalog, History, Split } from '../../../domain/data/types.js';
+import type { Catalog, Dividend, History, Instrument, Rate, Split } from '../../../domain/data/types.js';
 import { dateOf, type IsoDate } from '../../../domain/dates.js';
 import { InputError, orRefusal } from '../../../domain/errors.js';
 import type { Market } from '../../../domain/market/types.js';
-import { toSymbol } from '../../../domain/symbol.js';
+import { isIndex, toSymbol } from '../../../domain/symbol.js';
+import { quoted } from '../../../domain/text.js';
 import type { MarketSource } from '../../../ports/data.js';
-import type { ReadSettings } from '../../../ports/files.js';
+import { type FileBars, type ReadSettings, UNKNOWN_BASIS } from '../../../ports/files.js';
 import { parseCompanyFacts } from '../../vendors/company-facts.js';
+import { ratesFor } from '../rates.js';
 import { decodeText } from '../tables/decode.js';
 import { type BarIndex, barIndexer } from './bar-index.js';
 import { readBars } from './bars.js';
+import { type Actions, actionsOf } from './basis.js';
 import { fileCache } from './file-cache.js';
 import { readFinancials } from './financials.js';
 import { type Folder, scanFolder } from './folder.js';
-import { readSectorFunds, readSplits, readUniverse } from './listings.js';
+import { readDividends, readRates, readSectorFunds, readSplits, readUniverse } from './listings.js';
 import { readNews } from './news.js';
-import { VOLATILITY_INDEX } from './symbols.js';
+import { symbolInFile, VOLATILITY_INDEX } from './symbols.js';
 
 /** Parsing holds the thread, so heartbeats get their turn after this many symbols. */
 const SYMBOLS_AT_A_STRETCH = 25;
@@ -43,12 +46,30 @@ function latestAmong(path: string, histories: History[]): IsoDate {
 function barReader(
   market: Market,
   settings: ReadSettings,
-  splitsIn: (file: string) => Map<string, Split[]>,
+  tables: {
+    splitsIn(file: string): Map<string, Split[]>;
+    dividendsIn(file: string): Map<string, Dividend[]>;
+    fundsOf(folder: Folder): Set<string>;
+  },
 ): {
   indexOf(folder: Folder): BarIndex;
   read(folder: Folder, index: BarIndex, symbols: string[]): Promise<Map<string, History>>;
 } {
   const barsIn = fileCache((bytes, file) => readBars(bytes, file, settings));
+
+  const worked = new WeakMap<FileBars, { splits: unknown; dividends: unknown; actions: Actions }>();
+
+  /** Worked out again only when the bar file or one of the two tables has changed. */
+  function actionsFor(folder: Folder, own: FileBars, symbol: string): Actions {
+    const splits = folder.splits === undefined ? undefined : tables.splitsIn(folder.splits);
+    const dividends = folder.dividends === undefined ? undefined : tables.dividendsIn(folder.dividends);
+    const kept = worked.get(own);
+    if (kept !== undefined && kept.splits === splits && kept.dividends === dividends) return kept.actions;
+    const listed = { splits: splits && (splits.get(symbol) ?? []), dividends: dividends?.get(symbol) ?? [] };
+    const actions = actionsOf(own, listed, market.id, settings.dividends);
+    worked.set(own, { splits, dividends, actions });
+    return actions;
+  }
 
   function historyOf(folder: Folder, index: BarIndex, symbol: string): History {
     const entry = index.get(symbol);
@@ -60,16 +81,19 @@ function barReader(
     const others = bars.filter((each) => each.symbol !== null && !index.has(each.symbol) && each !== own);
     const notes = reading.warnings.map((warning) => `${entry.file}: ${warning}`);
     if (others.length > 0) notes.push(`${entry.file} also holds ${others[0]?.symbol}. Rename it to use every symbol.`);
-    const splits = folder.splits === undefined ? undefined : splitsIn(folder.splits).get(symbol);
-    return { series: own.series, splits: splits ?? [], origin: own.origin, ...(notes.length > 0 && { notes }) };
+    const { basis, ...actions } = actionsFor(folder, own, symbol);
+    if (basis.dividends === 'unknown') return { error: `${entry.file}: ${UNKNOWN_BASIS}` };
+    return { series: own.series, ...actions, origin: own.origin, ...(notes.length > 0 && { notes }) };
   }
 
   return {
     indexOf: barIndexer({ ...settings, market }, barsIn),
     async read(folder, index, symbols): Promise<Map<string, History>> {
       const histories = new Map<string, History>();
+      const funds = tables.fundsOf(folder);
       for (const symbol of symbols) {
         const history = orRefusal(() => historyOf(folder, index, symbol));
+        if ('series' in history && funds.has(symbol)) history.type = 'etf';
         histories.set(symbol, history instanceof InputError ? { error: history.message } : history);
         if (histories.size % SYMBOLS_AT_A_STRETCH === 0) await breathe();
       }
@@ -79,33 +103,63 @@ function barReader(
 }
 
 /** A folder of bar files, or one file, as docs/data.md describes. Every call sees the files as they are then. */
-export function filesSource(path: string, market: Market, given: ReadSettings = {}): MarketSource {
+export function filesSource(
+  path: string,
+  market: Market,
+  given: ReadSettings = {},
+  wantedBenchmark: string | null = null,
+): MarketSource {
   const settings = { ...given, market };
-  const splitsIn = fileCache((bytes, file) => readSplits(bytes, file, market, settings));
-  const bars = barReader(market, settings, splitsIn);
+  const splitsIn = fileCache((bytes, file) => readSplits(bytes, file, market, settings).bySymbol);
+  const dividendsIn = fileCache((bytes, file) => readDividends(bytes, file, market, settings).bySymbol);
+  const ratesIn = fileCache((bytes, file) => readRates(bytes, file, settings).rates);
+  const bars = barReader(market, settings, { splitsIn, dividendsIn, fundsOf });
   const universeIn = fileCache((bytes, file) => readUniverse(bytes, file, market).instruments);
   const fundsIn = fileCache((bytes, file) => readSectorFunds(bytes, file, market));
   const financialsIn = fileCache((bytes, file) => readFinancials(bytes, file, market, settings));
   const factsIn = fileCache((bytes, file) => parseCompanyFacts(decodeText(bytes, file), file, market.calendar));
   const newsIn = fileCache((bytes, file) => readNews(bytes, file, market, settings));
 
+  /** A table that cannot be read is the catalog's to refuse, so that holdings can still be priced. */
+  function fundsOf({ universe, sectorFunds }: Folder): Set<string> {
+    const lists = [
+      orRefusal(() => (universe === undefined ? [] : universeIn(universe).filter(({ type }) => type === 'etf'))),
+      orRefusal(() => (sectorFunds === undefined ? [] : fundsIn(sectorFunds))),
+    ];
+    const listed = lists.flatMap((list) => (list instanceof InputError ? [] : list.map(({ symbol }) => symbol)));
+    return new Set(isIndex(market.benchmark) ? listed : [...listed, market.benchmark]);
+  }
+
+  function benchmarkIn(folder: Folder, index: BarIndex): string | null {
+    if (wantedBenchmark === null) return index.has(market.benchmark) ? market.benchmark : null;
+    const symbol = symbolInFile(wantedBenchmark, market);
+    if (symbol !== undefined && index.has(symbol)) return symbol;
+    throw new InputError(
+      `The benchmark ${quoted(wantedBenchmark)} has no bars in ${folder.barsPath}. ` +
+        'Add its file, or change benchmark in the config.',
+    );
+  }
+
   async function catalog(): Promise<Catalog> {
     const folder = scanFolder(path);
     const index = bars.indexOf(folder);
-    // A bad table of splits spoils every history, so it is refused once, here.
+    // A bad table of splits or dividends spoils every history, so it is refused once, here.
     if (folder.splits !== undefined) splitsIn(folder.splits);
+    if (folder.dividends !== undefined) dividendsIn(folder.dividends);
     const sectorFunds = folder.sectorFunds === undefined ? [] : fundsIn(folder.sectorFunds);
-    const benchmark = index.has(market.benchmark) ? market.benchmark : null;
+    const benchmark = benchmarkIn(folder, index);
     const volatilityIndex = index.has(VOLATILITY_INDEX) ? VOLATILITY_INDEX : null;
 
     const lookedAt = referencesOf({ benchmark, volatilityIndex, sectorFunds });
     const isTradable = (symbol: string): boolean =>
       symbol !== VOLATILITY_INDEX && toSymbol(symbol, market.id) !== undefined;
-    const stocks = [...index.keys()].filter((symbol) => !lookedAt.includes(symbol));
-    const universe =
+    const stocks = [...index.keys()].filter((symbol) => !lookedAt.includes(symbol) && !isIndex(symbol));
+    const funds = fundsOf(folder);
+    const named =
       folder.universe === undefined
         ? stocks.map(bareInstrument)
         : universeIn(folder.universe).filter(({ symbol }) => isTradable(symbol));
+    const universe = named.map((each): Instrument => (funds.has(each.symbol) ? { ...each, type: 'etf' } : each));
 
     const read = async (symbols: string[]): Promise<History[]> => [
       ...(await bars.read(folder, index, symbols)).values(),
@@ -123,6 +177,10 @@ export function filesSource(path: string, market: Market, given: ReadSettings = 
     async histories(symbols): Promise<Map<string, History>> {
       const folder = scanFolder(path);
       return bars.read(folder, bars.indexOf(folder), symbols);
+    },
+    async rates(range): Promise<Rate[]> {
+      const { rates } = scanFolder(path);
+      return rates === undefined ? [] : ratesFor(ratesIn(rates), range);
     },
     async filings(symbol): ReturnType<MarketSource['filings']> {
       const { financials, companyFacts } = scanFolder(path);

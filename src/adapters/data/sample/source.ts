@@ -1,7 +1,9 @@
 import { publishedBetween } from '../../../domain/data/headlines.js';
-import type { Headline, History } from '../../../domain/data/types.js';
+import type { Catalog, Headline, History } from '../../../domain/data/types.js';
+import { InputError } from '../../../domain/errors.js';
 import type { Market } from '../../../domain/market/types.js';
 import { remembered } from '../../../domain/remembered.js';
+import { quoted } from '../../../domain/text.js';
 import type { MarketSource } from '../../../ports/data.js';
 import { sampleFilings } from './filings.js';
 import { sampleNames } from './names.js';
@@ -15,10 +17,11 @@ const LAST = '2025-12-31';
 const LATEST = '2025-06-30';
 
 /** An invented market on the real calendar. The same seed always gives the same bars, headlines and reports. */
-export function sampleSource(seed: number, market: Market): MarketSource {
+export function sampleSource(seed: number, market: Market, wantedBenchmark: string | null = null): MarketSource {
   const names = sampleNames(market.id);
   const dates = market.calendar.between(FIRST, LAST);
   const prices = samplePrices(seed, market, names, dates);
+  const funds = new Set(names.sectorFunds.map(({ symbol }) => symbol));
   let closesMs: number[] | undefined;
 
   const headlinesOf = remembered((symbol: string): Headline[] => {
@@ -30,12 +33,22 @@ export function sampleSource(seed: number, market: Market): MarketSource {
 
   function historyOf(symbol: string): History {
     const series = prices.get(symbol);
-    if (series !== undefined) return { series, splits: [] };
+    if (series !== undefined)
+      return { series, splits: [], knowsSplits: true, ...(funds.has(symbol) && { type: 'etf' }) };
     return { error: `${symbol} is not in the invented sample market. Pass --data with a folder of real bars.` };
   }
 
   return {
-    catalog: async () => ({ ...names, latest: LATEST }),
+    async catalog(): Promise<Catalog> {
+      const benchmark = wantedBenchmark?.trim().toUpperCase() ?? names.benchmark;
+      // A config that spells out the market's own benchmark still runs on the sample, against its stand-in.
+      if (benchmark === market.benchmark) return { ...names, latest: LATEST };
+      if (prices.has(benchmark)) return { ...names, benchmark, latest: LATEST };
+      throw new InputError(
+        `The benchmark ${quoted(benchmark)} is not in the invented sample market. ` +
+          'Pass --data with a folder of real bars, or remove benchmark from the config.',
+      );
+    },
     has: async (symbol) => prices.has(symbol),
     histories: async (symbols) => new Map(symbols.map((symbol) => [symbol, historyOf(symbol)])),
     filings: async (symbol) =>

@@ -2,7 +2,8 @@ import { DAY_MS } from '../../../domain/dates.js';
 import { clockOf } from '../../../domain/market/clock.js';
 import { marketOf } from '../../../domain/market/index.js';
 import { type Moment, ORDERS, type Order, readMoment } from './moment.js';
-import { byRow, someRow, type Table } from './table.js';
+import { isNull } from './numbers.js';
+import { byRow, columnOf, someRow, type Table } from './table.js';
 
 interface Candidate {
   order: Order;
@@ -93,4 +94,17 @@ export function readDays<Name extends string>(table: Table<Name>, name: Name): n
   if (zone === undefined) return days;
   for (const [row, moment] of instants) days[row] = Math.floor(clockOf(zone).toWall(instantOf(moment)) / DAY_MS);
   return days;
+}
+
+/** By row, for the rows that have a date in this column. */
+export function daysWhereGiven<Name extends string>(table: Table<Name>, name: Name): Map<number, number> {
+  const cells = columnOf(table, name);
+  const rows = cells.flatMap((text, row) => (isNull(text) ? [] : [row]));
+  const given: Table<Name> = {
+    ...table,
+    size: rows.length,
+    cells: () => (index) => cells[rows[index] ?? index] ?? '',
+    refuse: (index, ...rest) => table.refuse(rows[index] ?? index, ...rest),
+  };
+  return new Map(readDays(given, name).map((day, index) => [rows[index] ?? index, day]));
 }

@@ -18,6 +18,11 @@ const NAMES = {
     ostatnio > price kurs cours precio preco prezzo c`,
   volume: `volume vol sharevolume totalvolume tradedvolume tradingvolume sharestraded pxvolume 거래량 volumen stuck stucke
     volumi wolumen wol 出来高 売買高 成交量 交易量 成交股數 > tickvol tickvolume quantity qty v`,
+  adj_close: `adjclose adjustedclose closeadj closeadjusted adjustedclosingprice adjcloseprice adjustedcloseprice 수정종가
+    調整後終値 复权收盘价 cierreajustado fechamentoajustado clotureajustee bereinigterschlusskurs > adjusted 수정주가`,
+  dividends: `dividends dividend dividendamount divcash cashdividend exdividend 배당금 분배금 dividende dividendo dywidenda
+    配当金 > div divamt 배당`,
+  splits: 'splits split stocksplits stocksplit splitcoefficient splitfactor splitratio 분할비율',
   symbol: `symbol ticker tickersymbol stocksymbol 종목코드 단축코드 티커 심볼 kurzel symbole simbolo 銘柄コード 股票代码 证券代码
     股票代號 > code stockcode symbols tickers 코드 codigo codice kod コード 代码 > isin 표준코드`,
   name: `name companyname securityname 종목명 회사명 한글종목약명 기업명 nom nombre nome nazwa 銘柄名 名称 股票名称 > company
