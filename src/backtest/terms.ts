@@ -1,6 +1,7 @@
 import { resolveAsOf } from '../activities/run/opening.js';
 import type { Backtest } from '../domain/backtest.js';
 import { type Config, placeOfData } from '../domain/config.js';
+import { closuresAmong, daysWithBars, spanOf } from '../domain/data/closures.js';
 import { outagesIn } from '../domain/data/outage.js';
 import { cell } from '../domain/data/series.js';
 import type { Catalog, History } from '../domain/data/types.js';
@@ -67,7 +68,7 @@ function extentOf(stocks: string[], histories: Map<string, History>, named: bool
 export async function termsOf(ports: Ports, settings: Settings, request: Request): Promise<Terms> {
   checkDates(request);
   const { config } = settings;
-  const { calendar } = marketOf(config);
+  let { calendar } = marketOf(config);
   const source = ports.sourceFor(config);
   const symbols = request.symbols && [...new Set(request.symbols.map((text) => parseSymbol(text, config.market)))];
   if (symbols?.length === 0) throw new InputError('--symbols names no symbol. Write it as AAPL,MSFT, or leave it out.');
@@ -85,14 +86,16 @@ export async function termsOf(ports: Ports, settings: Settings, request: Request
   const end = earlier(request.to ?? latest, latest);
   const wanted = tradingDays(request.from ?? dateOf(dayOf(end) - DEFAULT_DAYS), end, `ends on ${latest}`);
   const histories = await source.histories([...stocks, ...(catalog.benchmark ? [catalog.benchmark] : [])], wanted);
+  const span = spanOf(wanted.from, wanted.to);
+  const closures = [...config.closures, ...closuresAmong(calendar, daysWithBars(histories.values()), span)];
+  calendar = marketOf({ ...config, closures }).calendar;
   const data = extentOf(stocks, histories, symbols !== undefined, config);
   const known = `runs from ${data.from} to ${data.to}`;
   const { from, to } = tradingDays(later(wanted.from, data.from), earlier(wanted.to, data.to), known);
 
-  const asked = calendar.between(request.from ?? from, request.to ?? to);
-  const isCut = asked[0] !== from || asked.at(-1) !== to;
+  const isCut = (request.from ?? from) <= calendar.previous(from) || (request.to ?? to) >= calendar.next(to);
   return {
-    settings,
+    settings: { ...settings, config: { ...config, closures } },
     from,
     to,
     answers: { approvals: request.approvals ?? 'approve', halts: request.halts ?? 'resume' },

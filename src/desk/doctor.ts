@@ -1,6 +1,7 @@
 import { meetBroker, refuseOldData, refuseSampleAtBroker } from '../activities/run/opening.js';
 import { isLiveData, isSimulated, placeOfData } from '../domain/config.js';
 import { outagesIn } from '../domain/data/outage.js';
+import { dateOf, dayOf } from '../domain/dates.js';
 import { BullpenError, messageOf } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
 import { allModels, type ModelSpec, modelName } from '../domain/models/config.js';
@@ -15,6 +16,9 @@ export interface Finding {
   ok: boolean;
   detail: string;
 }
+
+/** How long before the calendar's table of holidays ends a person is told. */
+const CALENDAR_NOTICE_DAYS = 183;
 
 function fail(detail: string): never {
   throw new BullpenError('doctor', detail);
@@ -57,7 +61,13 @@ const CHECKS: Record<string, (desk: Desk) => Promise<string>> = {
   async calendar({ ports, settings }): Promise<string> {
     const { calendar } = marketOf(settings().config);
     const today = calendar.dateAt(ports.nowMs());
-    return `${today} is ${calendar.isOpen(today) ? 'a' : 'no'} trading day; the next is ${calendar.next(today)}`;
+    const found = `${today} is ${calendar.isOpen(today) ? 'a' : 'no'} trading day; the next is ${calendar.next(today)}`;
+    const unknown = [today, dateOf(dayOf(today) + CALENDAR_NOTICE_DAYS)].find((date) => !calendar.isCertain(date));
+    if (unknown === undefined) return found;
+    return (
+      `${found}. Warning: the calendar lacks the movable holidays of ${unknown.slice(0, 4)}, so runs will learn of ` +
+      'them from the broker or the data. Update Bullpen, or list them under "closures" in the config.'
+    );
   },
   async store({ ports, home }): Promise<string> {
     const accounts = await ports.store.ledger.accounts();

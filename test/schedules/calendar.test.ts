@@ -17,8 +17,8 @@ const FILES = 'data: { source: files, path: market }\n';
 const MARKET = marketFiles({ AAA: {} });
 
 /** A real store and config file under a clock that the test sets. What Temporal would be told is only noted. */
-async function home(now: string, config = FILES) {
-  const selection = { cwd: scratch({ ...MARKET, 'bullpen.yml': config }) };
+async function home(now: string, config = FILES, files = MARKET) {
+  const selection = { cwd: scratch({ ...files, 'bullpen.yml': config }) };
   const ports = await testPorts();
   const [started, put] = [[], []];
   const timetables = { put: async (one) => void put.push(one), remove: async () => {} };
@@ -155,4 +155,28 @@ test('adding twice is harmless, another time under the name is refused, and so i
   expect(await listSchedules(desk)).toHaveLength(1);
   edit('data: { source: yahoo, baseUrl: "http://127.0.0.1:1" }\n');
   await expect(add('close+10m')).rejects.toThrow('not final yet');
+});
+
+test('a schedule fires in 2028', async () => {
+  const { add, fire, missed, started } = await home(
+    '2028-01-14T12:00-05:00',
+    FILES,
+    marketFiles({ SPY: { to: '2028-01-14' }, AAA: { to: '2028-01-14' } }),
+  );
+  await add();
+  for (const day of ['17', '18']) await fire(`2028-01-${day}T09:00-05:00`);
+  expect([started, await missed()]).toEqual([['demo-us-2028-01-14'], []]);
+});
+
+test('the day after a Korean holiday that only the data shows is not a missed run', async () => {
+  const path = {
+    start: 50_000,
+    to: '2029-02-15',
+    days: { '2029-02-12': null, '2029-02-13': null, '2029-02-14': null },
+  };
+  const files = marketFiles({ KOSPI: path, '005930': path }, 'krx');
+  const { add, fire, missed, started } = await home('2029-02-14T12:00+09:00', `${FILES}market: krx\n`, files);
+  await add();
+  await fire('2029-02-15T08:30+09:00');
+  expect([started, await missed()]).toEqual([['demo-krx-2029-02-09'], []]);
 });

@@ -11,6 +11,7 @@ import { quoted, shorten } from '../../domain/text.js';
 import type { Ports, Settings } from '../../ports/index.js';
 import type { StoredRun } from '../../ports/store.js';
 import { underStable } from '../release/versions.js';
+import { withClosures } from './closures.js';
 import { createRun, loadRun } from './journal.js';
 
 export const workflowInputSchema = z.strictObject({
@@ -130,7 +131,9 @@ export async function openRun(ports: Ports, defaults: () => Settings, runId: str
   if ((await ports.store.runs.load(checkRunId(runId))) === null) {
     // Our commands enter a run first. Made anew, a lost manual order would become a whole day's run.
     if (input.storeId !== undefined) failBehind(`run ${runId}`);
-    const settings = defaults();
+    const given = defaults();
+    const asking = { asOf: input.asOf, joinRedis: (): Promise<void> => Promise.resolve() };
+    const settings = { ...given, config: await withClosures(ports, given.config, asking) };
     const asOf = await resolveAsOf(ports, settings.config, input.asOf);
     const symbols = await resolveSymbols(ports, { kind: 'run', config: settings.config, asOf }, input.symbols ?? []);
     const pinned = await pinAccount(ports, 'run', settings.config, asOf);

@@ -11,6 +11,7 @@ import type { StoredRun } from '../../ports/store.js';
 import { NO_REDIS } from '../kill/flag.js';
 import { randomId } from '../random-id.js';
 import { underStable } from '../release/versions.js';
+import { withClosures } from './closures.js';
 import { createRun } from './journal.js';
 import { pinAccount, refuseSampleAtBroker, resolveAsOf, resolveSymbols } from './opening.js';
 
@@ -96,14 +97,16 @@ export async function termsOf(starter: Starter, request: StartRequest): Promise<
   const { ports } = starter;
   const named = request.id === undefined ? null : await ports.store.runs.load(checkRunId(request.id));
   const settings = starter.settings(request.kind === 'analyze' ? { symbols: request.symbols ?? [] } : undefined);
-  const { config } = settings;
   if (request.pauseBefore && !nodesOf(request.kind).includes(request.pauseBefore)) {
     throw new InputError(
       `"bullpen ${request.kind}" never reaches ${request.pauseBefore}. Pause before an earlier node.`,
     );
   }
-  if (request.kind !== 'analyze') refuseSampleAtBroker(config);
-  const asOf = await resolveAsOf(ports, config, request.asOf ?? named?.run.asOf);
+  if (request.kind !== 'analyze') refuseSampleAtBroker(settings.config);
+  const given = request.asOf ?? named?.run.asOf;
+  const joinRedis = request.kind === 'analyze' ? undefined : (): Promise<void> => starter.joinRedis();
+  const config = await withClosures(ports, settings.config, { asOf: given, joinRedis });
+  const asOf = await resolveAsOf(ports, config, given);
   const day = { kind: request.kind, config, asOf };
   const symbols = await resolveSymbols(ports, day, request.symbols ?? []);
   if (request.kind === 'analyze' && symbols.length === 0) {
@@ -111,7 +114,14 @@ export async function termsOf(starter: Starter, request: StartRequest): Promise<
   }
   const [symbol] = await resolveSymbols(ports, day, request.order ? [request.order.symbol] : []);
   const order = request.order && symbol !== undefined ? { ...request.order, symbol } : null;
-  return { ...settings, kind: request.kind, symbols: request.kind === 'run' ? symbols.sort() : symbols, order, asOf };
+  return {
+    ...settings,
+    config,
+    kind: request.kind,
+    symbols: request.kind === 'run' ? symbols.sort() : symbols,
+    order,
+    asOf,
+  };
 }
 
 /** Checks a request and enters its run in the store. */

@@ -1,9 +1,11 @@
 import { placeOfData } from '../../domain/config.js';
-import { type IsoDate, MINUTE_MS } from '../../domain/dates.js';
+import { MINUTE_MS } from '../../domain/dates.js';
 import { BullpenError, failInvariant, UnavailableError } from '../../domain/errors.js';
+import { marketOf } from '../../domain/market/index.js';
 import { isFinal } from '../../domain/run/checkpoint.js';
 import { asOfFiring, type Firing, firingsBetween, LATE_MS } from '../../domain/schedule.js';
 import type { Ports, Settings } from '../../ports/index.js';
+import { withClosures } from '../run/closures.js';
 import { latest, loadRun } from '../run/journal.js';
 import { defaultId, startRun } from '../run/start.js';
 import {
@@ -63,7 +65,12 @@ export async function settleOverdue(
   if (last !== undefined && last !== missed.at(-1)) await settle(ports, schedule, last, { runId, missed: null });
 }
 
-async function begin(ports: Ports, settings: Settings, asOf: IsoDate): Promise<string> {
+/** After a holiday that the calendar lacks, the day to decide on is the one before it, whose run exists already. */
+async function begin(ports: Ports, settings: Settings, firing: Firing): Promise<string> {
+  const joinRedis = (): Promise<void> => Promise.resolve();
+  const presumed = asOfFiring(marketOf(settings.config).calendar, firing);
+  const config = await withClosures(ports, settings.config, { asOf: presumed, joinRedis });
+  const asOf = asOfFiring(marketOf(config).calendar, firing);
   const { latest: newest } = await ports.sourceFor(settings.config).catalog();
   if (newest < asOf) {
     throw new BullpenError(
@@ -74,7 +81,7 @@ async function begin(ports: Ports, settings: Settings, asOf: IsoDate): Promise<s
   const starter = {
     ports,
     settings: (): Settings => settings,
-    joinRedis: (): Promise<void> => Promise.resolve(),
+    joinRedis,
     hasRedis: async (): Promise<boolean> => ports.beacon !== null,
   };
   const { runId } = await startRun(starter, { kind: 'run', asOf, anySymbols: true });
@@ -105,7 +112,7 @@ export async function fireSchedule(ports: Ports, settingsOf: SettingsOf, name: s
   if (firing.dueMs > nowMs) return firing.dueMs - nowMs;
   try {
     if (reading.settings === null) throw new BullpenError('bad_config', reading.fault);
-    const runId = await begin(ports, reading.settings, asOfFiring(calendar, firing));
+    const runId = await begin(ports, reading.settings, firing);
     await ports.store.events.append([
       scheduleEvent(schedule, 'SCHEDULE_FIRED', { date: firing.date, runId }, String(firing.dueMs)),
     ]);

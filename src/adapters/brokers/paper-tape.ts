@@ -1,7 +1,9 @@
+import { daysWithBars, LONGEST_BREAK_DAYS } from '../../domain/data/closures.js';
 import { isCutShort } from '../../domain/data/outage.js';
 import { barAt, barOn, cell, countThrough, type Series } from '../../domain/data/series.js';
 import { splitsOn } from '../../domain/data/splits.js';
-import type { IsoDate } from '../../domain/dates.js';
+import { dateOf, dayOf, type IsoDate } from '../../domain/dates.js';
+import type { Calendar } from '../../domain/market/types.js';
 import type { TradingDay } from '../../domain/orders/paper-fill.js';
 import type { MarketSource } from '../../ports/data.js';
 
@@ -30,4 +32,22 @@ export async function tradingDay(source: MarketSource, symbol: string, date: Iso
   // Files are updated one by one, so a bar is missing for good only once the rest of the data has moved past it.
   const { latest } = await source.catalog();
   return latest > date ? { bar: undefined, previousClose: undefined, split: false } : null;
+}
+
+/**
+ * The day on which an order trades. One that was placed for a day that proves to be a holiday waits for the next
+ * session, as it would at an exchange. Null while the data cannot tell yet.
+ */
+export async function sessionFor(
+  source: MarketSource,
+  calendar: Calendar,
+  { symbol, session }: { symbol: string; session: IsoDate },
+): Promise<IsoDate | null> {
+  const planned = calendar.isOpen(session) ? session : calendar.next(session);
+  if (calendar.isCertain(planned)) return planned;
+  const { benchmark, latest } = await source.catalog();
+  const last = dateOf(dayOf(planned) + LONGEST_BREAK_DAYS);
+  const histories = await source.histories([symbol, benchmark ?? symbol], { from: planned, to: last });
+  const traded = new Set(daysWithBars(histories.values()));
+  return calendar.between(planned, last).find((date) => traded.has(dayOf(date))) ?? (latest > last ? planned : null);
 }

@@ -12,7 +12,7 @@ import type { Broker } from '../../ports/broker.js';
 import type { MarketSource } from '../../ports/data.js';
 import type { DocumentAccess, Documents } from '../../ports/store.js';
 import { booksAt, type PaperBooks, type PaperOrder, rejectionOf } from './paper-books.js';
-import { tradingDay } from './paper-tape.js';
+import { sessionFor, tradingDay } from './paper-tape.js';
 
 const termsOf = ({ symbol, side, quantity, referencePrice, limitPrice, session }: PaperTerms): PaperTerms => ({
   symbol,
@@ -123,8 +123,11 @@ class PaperBroker implements Broker {
   }
 
   private async endingOf(order: Order): Promise<OrderReport | null> {
-    const day = await tradingDay(this.source, order.symbol, order.session);
-    return day && { ...paperFill(order, day, marketOf(this.config), this.config), brokerId: order.key };
+    const market = marketOf(this.config);
+    const session = await sessionFor(this.source, market.calendar, order);
+    if (session === null) return null;
+    const day = await tradingDay(this.source, order.symbol, session);
+    return day && { ...paperFill({ ...order, session }, day, market, this.config), brokerId: order.key };
   }
 
   private async books(from: Pick<DocumentAccess, 'get'>): Promise<PaperBooks> {
