@@ -1,4 +1,4 @@
-// Keeps a home that a release made, for releases.test.ts. Run it with `npm run record-release [-- BUILT_CLONE]`.
+// Keeps a home that a release made, for releases.test.ts. Run `npm run record-release [-- BUILT_CLONE [NAME]]`.
 import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir, hostname } from 'node:os';
@@ -19,7 +19,8 @@ import { BROKER_PORT, OPEN, parsePrinted, RELEASES, type Release } from './relea
 /** Paths end up in hash-chained events, where they cannot be edited, so the place is the same on every machine. */
 const CWD = '/tmp/bullpen-fixture';
 const clone = resolve(process.argv[2] ?? '.');
-const folder = join(RELEASES, JSON.parse(readFileSync(join(clone, 'package.json'), 'utf8')).version);
+const { version } = JSON.parse(readFileSync(join(clone, 'package.json'), 'utf8'));
+const folder = join(RELEASES, process.argv[3] ?? version);
 
 function refuse(message: string): never {
   console.error(message);
@@ -79,6 +80,7 @@ async function trade(command: string) {
 async function useHome() {
   for (const day of [12, 13, 14]) await trade(`run --as-of 2025-05-${day} --id day-${day}`);
   await trade('order buy DEMO01 10 --as-of 2025-05-14 --id by-hand');
+  await trade('order buy DEMO21 3 --as-of 2025-05-14 --id second-lot');
   await bullpen('analyze DEMO02 --as-of 2025-05-14');
   await bullpen('fork day-14 --set vote.buyAbove=0.5');
   await bullpen('memory add Thin-book. --known-at 2025-05-01 --config team.yml');
