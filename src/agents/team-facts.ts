@@ -34,9 +34,10 @@ export function positionFacts({ symbol, sector }: Subject, book: Book, { exits }
     formatPercent(dec(book.equity).gt(0) ? amount.div(book.equity).toNumber() : 0);
   const all = worstCase(book);
   const held = sum(all.filter((entry) => entry.symbol === symbol && isOurs(entry)).map(worth));
+  const stop = exits.stopLoss === null ? '' : ` Code sells a holding ${formatPercent(exits.stopLoss)} below cost.`;
   const inSector = sum(all.filter((entry) => entry.sector === sector).map(worth));
   return [
-    `${held.gt(0) ? `We hold ${symbol} at ${share(held)} of equity` : `We do not hold ${symbol}`}. Code sells a holding ${formatPercent(exits.stopLoss)} below cost.`,
+    `${held.gt(0) ? `We hold ${symbol} at ${share(held)} of equity` : `We do not hold ${symbol}`}.${stop}`,
     `Portfolio: ${plural(new Set(all.map((entry) => entry.symbol)).size, 'position')}, ${share(sum(all.map(worth)))} invested, ` +
       `${share(inSector)} in this sector. Drawdown ${formatPercent(book.drawdown)}; today's loss ${formatPercent(book.dayLoss)}.`,
   ];

@@ -37,20 +37,30 @@ export const macdRule: Rule = (closes) => {
 export const averageRule: Rule = (closes) => above(simple(closes, 20), simple(closes, 50));
 
 /** The growth of the opening cash, all of it in the stock or none, at the paper broker's slippage and charges. */
-export function follow(rule: Rule, prices: Prices, dates: IsoDate[], config: Config): number[] {
+export function follow(
+  rule: Rule,
+  prices: Prices,
+  dates: IsoDate[],
+  config: Config,
+  cashReturns: number[] = [],
+): number[] {
   const [market, start, commission] = [marketOf(config), openingCash(config), commissionBps(config)];
   const wanted = rule(prices.history);
   const slip = config.broker.slippageBps / 10_000;
   // A yardstick keeps no books, so floats will do.
   let [cash, shares] = [start, 0];
   return dates.map((date, day) => {
+    if (config.broker.interest) cash *= 1 + (cashReturns[day - 1] ?? 0);
     const open = prices.opens[day] ?? Number.NaN;
     const holds = wanted[prices.places[day - 1] ?? -1] ?? false;
     if (open > 0 && holds !== shares > 0) {
       const [side, sign] = holds ? (['buy', 1] as const) : (['sell', -1] as const);
       const price = open * (1 + sign * slip);
       const quantity = holds ? Math.floor(Math.max(cash, 0) / (price * (1 + commission / 10_000))) : shares;
-      const charges = market.charges({ side, quantity, price: dec(price.toFixed(6)), date }, commission);
+      const charges = market.charges(
+        { side, quantity, price: dec(price.toFixed(6)), date, type: prices.type },
+        commission,
+      );
       cash -= sign * quantity * price + charges.toNumber();
       shares += sign * quantity;
     }

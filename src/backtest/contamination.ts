@@ -1,7 +1,8 @@
-import type { ModelUse } from '../domain/backtest.js';
+import { type ModelUse, timeWeighted } from '../domain/backtest.js';
+import type { Rate } from '../domain/data/types.js';
 import type { IsoDate } from '../domain/dates.js';
 import { allModels, type Models, modelName } from '../domain/models/config.js';
-import { metricsOf } from './metrics.js';
+import { cashReturnsOn, metricsOf } from './metrics.js';
 import type { Trace } from './trace.js';
 
 /** Whether any of the models may have read about this day. Null: a cutoff is unknown. */
@@ -13,13 +14,17 @@ export function isContaminated(date: IsoDate, models: Models): boolean | null {
 
 type Contamination = Pick<ModelUse, 'cutoffs' | 'contaminatedDays' | 'afterCutoff'>;
 
-export function contaminationOf({ days }: Trace, models: Models): Contamination {
+export function contaminationOf({ days }: Trace, models: Models, rates: Rate[]): Contamination {
   const clean = days.filter(({ date }) => isContaminated(date, models) === false);
+  const cashReturns = cashReturnsOn(
+    clean.map(({ date }) => date),
+    rates,
+  );
   const cutoffs = allModels(models).map((spec) => ({ model: modelName(spec), trainingCutoff: spec.trainingCutoff }));
   return {
     cutoffs: [...new Map(cutoffs.map((entry) => [JSON.stringify(entry), entry])).values()],
     contaminatedDays: days.filter(({ date }) => isContaminated(date, models)).length,
-    afterCutoff: clean.length < 2 ? null : metricsOf(clean.map(({ equity }) => Number(equity))),
+    afterCutoff: clean.length < 2 ? null : metricsOf(timeWeighted(clean), cashReturns),
   };
 }
 

@@ -61,6 +61,7 @@ export async function freezeSource(
 
   const histories = await source.histories([...stocks, ...referencesOf(catalog)], range);
   const historyOf = (symbol: string): History => histories.get(symbol) ?? { error: 'It is not in this backtest.' };
+  const rates = (await source.rates?.(range)) ?? [];
   const filings = new Map<string, Promise<Filing[]>>();
   return {
     catalog: async () => catalog,
@@ -68,6 +69,7 @@ export async function freezeSource(
     histories: async (symbols) => new Map(symbols.map((symbol) => [symbol, historyOf(symbol)])),
     news: await frozenNews(source, config, stocks, range),
     filings: (symbol) => once(filings, symbol, () => source.filings(symbol)),
+    rates: async () => rates,
   };
 }
 
@@ -75,5 +77,5 @@ export async function freezeSource(
 export const reading = (ports: Ports, source: MarketSource): Ports => ({
   ...ports,
   sourceFor: () => source,
-  brokerFor: (config, marketNowMs) => ports.brokerFor(config, marketNowMs, { source, books: ports.store.documents }),
+  brokerFor: (config, marketNowMs) => ports.brokerFor(config, marketNowMs, { source, store: ports.store }),
 });

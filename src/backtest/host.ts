@@ -1,12 +1,15 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { recordOf } from '../activities/run/journal.js';
-import { equityOf, newAccount, profitOf } from '../domain/account/account.js';
+import { type Account, equityOf, newAccount, profitOf, worth } from '../domain/account/account.js';
 import { settle } from '../domain/account/bookkeeping.js';
+import { withNonTrade } from '../domain/account/entries.js';
+import { questionOf } from '../domain/account/price-jumps.js';
+import { withFlow } from '../domain/account/returns.js';
 import { type Config, onPaper, openingCash, placeOfData } from '../domain/config.js';
 import type { IsoDate } from '../domain/dates.js';
 import { InputError } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
-import { dec } from '../domain/money.js';
+import { dec, type Money, sum } from '../domain/money.js';
 import { averagePrice, type Order } from '../domain/orders/order.js';
 import type { RunRecord } from '../domain/run/record.js';
 import type { PipelineState } from '../domain/run/state.js';
@@ -20,6 +23,8 @@ export interface HistoryPlan {
   to: IsoDate;
   /** In place of the source's universe, spelt our way. The watchlist is narrowed to them too. */
   symbols?: string[];
+  /** Paid in at the close of each month's first trading day, from the second month on. */
+  deposit?: Money;
   approvals: 'approve' | 'reject';
   /** `resume`: a person resumes the next day, with a rebased peak. */
   halts: 'resume' | 'stay';
@@ -55,11 +60,32 @@ function tradesOf(orders: Order[], to: IsoDate): Trace['trades'] {
   });
 }
 
-const resume = ({ store }: Ports, accountId: string): Promise<void> =>
-  store.ledger.transact({ accountId }, ({ account }) => ({
-    account: account ? { ...account, halt: null, peakProfit: profitOf(account).toString() } : undefined,
-    result: undefined,
-  }));
+const resumed = (account: Account): Account => ({ ...account, halt: null, peakProfit: profitOf(account).toString() });
+
+/** Adds a day to the trace, and corrects the day whose close has turned out to be a fault in the data. */
+function traceDay(
+  trace: Trace,
+  account: Account,
+  day: Pick<Trace['days'][number], 'date' | 'deposit'>,
+  isLast: boolean,
+): void {
+  for (const [symbol, jump] of Object.entries(account.jumps)) {
+    // The next open may yet undo it.
+    if (jump.split !== null && (jump.date < day.date || isLast))
+      throw new InputError(`The backtest cannot go on: ${questionOf(symbol, jump)}.`);
+  }
+  const faulty = trace.days.at(-1);
+  if (faulty !== undefined && faulty.date === account.undone?.date) {
+    faulty.invested = dec(faulty.invested).plus(account.undone.equity).minus(faulty.equity).toString();
+    faulty.equity = account.undone.equity;
+  }
+  const invested = sum(Object.values(account.positions).map(worth)).toString();
+  trace.days.push({ ...day, equity: equityOf(account).toString(), cash: account.cash, invested });
+  trace.income = account.income;
+  trace.closedOut = Object.entries(account.closedOut).map(([symbol, { date, cash, position }]) => {
+    return { symbol, date, price: dec(cash).div(position.quantity).round(4).toString() };
+  });
+}
 
 function tally({ days, views, counts }: Trace, { signals, approval, outcome }: PipelineState): void {
   for (const { agent, symbol, signal, abstained } of signals) {
@@ -88,9 +114,15 @@ export async function runHistory(
   const unopened = newAccount(config, range.from, dec(openingCash(config)).toString());
 
   const counts = { approvalsAsked: 0, halts: 0, badDataDays: 0, abstentions: 0 };
-  const trace: Trace = { days: [], trades: [], views: [], counts };
+  const trace: Trace = { days: [], trades: [], views: [], counts, income: '0', closedOut: [] };
+  const change = (edit: (account: Account) => Account): Promise<Account> =>
+    ports.store.ledger.transact({ accountId }, (state) => {
+      const account = edit(state.account ?? { ...unopened, asOf: '' });
+      return { account, result: account };
+    });
   let fault: string | undefined;
   let halted = false;
+  let haltedOn: IsoDate | undefined;
   let breathedMs = performance.now();
   for (const asOf of dates) {
     signal?.throwIfAborted();
@@ -100,10 +132,17 @@ export async function runHistory(
     tally(trace, state);
     fault ??= state.errors[0]?.message;
 
+    const isNewMonth = (trace.days.at(-1)?.date ?? asOf).slice(0, 7) !== asOf.slice(0, 7);
+    const deposit = isNewMonth ? plan.deposit : undefined;
+    if (deposit !== undefined)
+      await change((was) => withNonTrade(was, withFlow(was, { date: asOf, amount: deposit }, config.capital)));
     const account = settle((await ports.store.ledger.read({ accountId })).account ?? unopened, calendar.closeMs(asOf));
-    trace.days.push({ date: asOf, equity: equityOf(account).toString(), cash: account.cash });
-    if (account.halt !== null && !halted) counts.halts++;
-    if (account.halt !== null && plan.halts === 'resume') await resume(ports, accountId);
+    traceDay(trace, account, { date: asOf, ...(deposit && { deposit }) }, asOf === range.to);
+    // A halt that a faulty close brought about is none.
+    if (haltedOn !== undefined && haltedOn === account.undone?.date)
+      [counts.halts, haltedOn] = [counts.halts - 1, undefined];
+    if (account.halt !== null && !halted) [counts.halts, haltedOn] = [counts.halts + 1, asOf];
+    if (account.halt !== null && plan.halts === 'resume') await change(resumed);
     else halted = account.halt !== null;
 
     onDay?.(trace.days.length, dates.length);

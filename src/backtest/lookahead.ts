@@ -39,10 +39,12 @@ const SAMPLES = 20;
 /** The source as it stood at the close of the run's day. */
 function truncated(source: MarketSource, { asOf, config }: RunRecord): MarketSource {
   const closeMs = marketOf(config).calendar.closeMs(asOf);
+  const known = <T extends { date: IsoDate }>(items: T[] = []): T[] => items.filter(({ date }) => date <= asOf);
   const cut = (history: History): History => {
     if ('error' in history) return history;
     const series = sliceSeries(history.series, 0, countThrough(history.series, asOf));
-    return { ...history, series, splits: history.splits.filter(({ date }) => date <= asOf) };
+    const { splits, dividends, actions } = history;
+    return { ...history, series, splits: known(splits), dividends: known(dividends), actions: known(actions) };
   };
   return {
     has: source.has,
@@ -51,6 +53,7 @@ function truncated(source: MarketSource, { asOf, config }: RunRecord): MarketSou
       new Map([...(await source.histories(symbols))].map(([symbol, history]) => [symbol, cut(history)])),
     news: (symbols, fromMs, toMs) => source.news(symbols, fromMs, Math.min(toMs, closeMs)),
     filings: async (symbol) => (await source.filings(symbol)).filter(({ knownMs }) => knownMs <= closeMs),
+    rates: async (range) => known(await source.rates?.(range)),
   };
 }
 

@@ -1,5 +1,6 @@
+import { moneyWeightedReturn } from '../domain/account/money-weighted.js';
 import { mean } from '../domain/analysis/signal.js';
-import type { Backtest, Metrics } from '../domain/backtest.js';
+import { type Backtest, type Metrics, timeWeighted } from '../domain/backtest.js';
 import { isInvented } from '../domain/config.js';
 import { barOn } from '../domain/data/series.js';
 import { dayOf, type IsoDate, TRADING_DAYS_A_YEAR } from '../domain/dates.js';
@@ -8,19 +9,18 @@ import { dec, priceOf, sum, ZERO } from '../domain/money.js';
 import { averageRule, evenly, follow, macdRule, type Rule } from './baselines.js';
 import { excessOver } from './bootstrap.js';
 import { isContaminated } from './contamination.js';
-import { metricsOf } from './metrics.js';
+import { cashReturnsOn, metricsOf } from './metrics.js';
 import { type Prices, pricesOn } from './prices.js';
 import { skillsOf } from './skill.js';
 import type { Terms } from './terms.js';
 import type { Trace } from './trace.js';
 import { warningsOf } from './warnings.js';
 
-const equityOf = ({ days }: Trace): number[] => days.map(({ equity }) => Number(equity));
 const growthOf = ({ closes }: Prices): number[] => closes.map((close) => close / (closes[0] ?? close));
 
-function strategyOf(trace: Trace, { histories, settings }: Terms): Backtest['strategy'] {
+function tradingOf(trace: Trace, { histories, settings }: Terms): Omit<Backtest['strategy'], keyof Metrics> {
   const { days, trades } = trace;
-  const equity = equityOf(trace);
+  const equity = days.map((day) => Number(day.equity));
   const slipped = trades.map(({ symbol, date, price, quantity }) => {
     const history = histories.get(symbol);
     const bar = history && 'series' in history ? barOn(history.series, date) : undefined;
@@ -30,31 +30,56 @@ function strategyOf(trace: Trace, { histories, settings }: Terms): Backtest['str
   const fees = sum(trades.map((trade) => dec(trade.fees)));
   const traded = trades.reduce((total, { price, quantity }) => total + Number(price) * quantity, 0);
   return {
-    ...metricsOf(equity),
     turnover: (traded / mean(equity)) * (TRADING_DAYS_A_YEAR / (days.length - 1)),
-    exposure: mean(days.map((day) => 1 - Number(day.cash) / Number(day.equity))),
+    exposure: mean(days.map((day) => Number(day.invested) / Number(day.equity))),
     trades: trades.length,
     costs: { fees: fees.toString(), slippage: slippage.toString(), total: fees.plus(slippage).toString() },
   };
 }
 
+function moneyWeightedOf({ days }: Trace): number | null {
+  const flows = days.map(({ date, equity, deposit = 0 }, at) => ({
+    date,
+    amount: Number(at === 0 ? equity : deposit),
+  }));
+  const last = days.at(-1);
+  return last ? moneyWeightedReturn(flows, { date: last.date, amount: Number(last.equity) }) : null;
+}
+
+/** What the opening cash and each deposit would be worth, had they bought into `growth` at their day's close. */
+function worthOf(growth: number[], { days }: Trace): number[] {
+  let units = 0;
+  return days.map(({ equity, deposit = 0 }, at) => {
+    const price = growth[at] ?? Number.NaN;
+    units += Number(at === 0 ? equity : deposit) / price;
+    return units * price;
+  });
+}
+
 /** A year starts at the last close of the one before, so that the years compound to the whole. */
-function yearsOf(dates: IsoDate[], equity: number[], benchmark: number[] | null): Backtest['years'] {
+function yearsOf(
+  dates: IsoDate[],
+  equity: number[],
+  benchmark: number[] | null,
+  cashReturns: number[],
+): Backtest['years'] {
   const years = dates.map((date) => Number(date.slice(0, 4)));
   return [...new Set(years.slice(1))].map((year) => {
+    const [first, last] = [Math.max(years.indexOf(year) - 1, 0), years.lastIndexOf(year)];
     const within = (values: number[]): Metrics =>
-      metricsOf(values.slice(Math.max(years.indexOf(year) - 1, 0), years.lastIndexOf(year) + 1));
+      metricsOf(values.slice(first, last + 1), cashReturns.slice(first, last));
     return { year, strategy: within(equity), benchmark: benchmark && within(benchmark) };
   });
 }
 
-function pricesOf(symbols: string[], { histories }: Terms, dates: IsoDate[]): Map<string, Prices> {
+function pricesOf(symbols: string[], { histories, catalog }: Terms, dates: IsoDate[]): Map<string, Prices> {
+  const types = new Map(catalog.universe.map(({ symbol, type }) => [symbol, type]));
   const days = dates.map(dayOf);
   return new Map(
     symbols.flatMap((symbol) => {
       const history = histories.get(symbol);
       const prices = history && 'series' in history ? pricesOn(days, history) : undefined;
-      return prices ? [[symbol, prices] as const] : [];
+      return prices ? [[symbol, { ...prices, type: types.get(symbol) ?? prices.type }] as const] : [];
     }),
   );
 }
@@ -67,11 +92,15 @@ export function summarise(terms: Terms, trace: Trace, plain: Trace | null): Omit
   const prices = pricesOf(terms.stocks, terms, dates);
   const stocks = [...prices.values()];
   const [index] = pricesOf(terms.catalog.benchmark === null ? [] : [terms.catalog.benchmark], terms, dates);
-  const equity = equityOf(trace);
+  const cashReturns = cashReturnsOn(dates, terms.rates);
+  const measured = (values: number[]): Metrics => metricsOf(values, cashReturns);
+  const equity = timeWeighted(trace.days);
   const benchmark = index ? growthOf(index[1]) : null;
-  const withoutModels = plain && equityOf(plain);
-  const ruled = (rule: Rule): Metrics => metricsOf(evenly(stocks.map((stock) => follow(rule, stock, dates, config))));
-  const held = ({ closes, places }: Prices): Metrics => metricsOf(closes.slice(places.lastIndexOf(-1) + 1));
+  const withoutModels = plain && timeWeighted(plain.days);
+  const benchmarkWorth = benchmark && worthOf(benchmark, trace);
+  const ruled = (rule: Rule): Metrics =>
+    measured(evenly(stocks.map((stock) => follow(rule, stock, dates, config, cashReturns))));
+  const held = ({ closes, places }: Prices): Metrics => measured(closes.slice(places.lastIndexOf(-1) + 1));
   return {
     market: market.id,
     currency: market.currency,
@@ -81,23 +110,26 @@ export function summarise(terms: Terms, trace: Trace, plain: Trace | null): Omit
     days: dates.length,
     answers: terms.answers,
     counts: trace.counts,
-    strategy: strategyOf(trace, terms),
+    strategy: { ...measured(equity), ...tradingOf(trace, terms) },
+    income: trace.income,
+    deposits: sum(trace.days.map(({ deposit = 0 }) => dec(deposit))).toString(),
+    moneyWeightedReturn: moneyWeightedOf(trace),
     benchmarkSymbol: index?.[0] ?? null,
-    benchmark: benchmark && metricsOf(benchmark),
+    benchmark: benchmark && measured(benchmark),
     buyAndHold: Object.fromEntries([...prices].map(([symbol, stock]) => [symbol, held(stock)])),
     baselines: {
-      equalWeight: metricsOf(evenly(stocks.map(growthOf))),
+      equalWeight: measured(evenly(stocks.map(growthOf))),
       macd: ruled(macdRule),
       movingAverage: ruled(averageRule),
-      withoutModels: withoutModels && metricsOf(withoutModels),
+      withoutModels: withoutModels && measured(withoutModels),
     },
     excess: [...excessOver('benchmark', equity, benchmark), ...excessOver('withoutModels', equity, withoutModels)],
     horizonDays: config.memory.horizonDays,
     agents: skillsOf(trace.views, prices, config.memory.horizonDays),
-    years: yearsOf(dates, equity, benchmark),
-    curve: trace.days.map((day, at) => ({
+    years: yearsOf(dates, equity, benchmark, cashReturns),
+    curve: trace.days.map(({ invested: _invested, ...day }, at) => ({
       ...day,
-      benchmark: benchmark && ((benchmark[at] ?? 0) * (equity[0] ?? 0)).toFixed(market.cashDecimals),
+      benchmark: benchmarkWorth?.[at]?.toFixed(market.cashDecimals) ?? null,
       withoutModels: plain?.days[at]?.equity ?? null,
       contaminated: isContaminated(day.date, config.models),
     })),

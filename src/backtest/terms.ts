@@ -4,10 +4,11 @@ import { type Config, placeOfData } from '../domain/config.js';
 import { closuresAmong, daysWithBars, spanOf } from '../domain/data/closures.js';
 import { outagesIn } from '../domain/data/outage.js';
 import { cell } from '../domain/data/series.js';
-import type { Catalog, History } from '../domain/data/types.js';
+import type { Catalog, History, Rate } from '../domain/data/types.js';
 import { dateOf, dayOf, type IsoDate, isIsoDate } from '../domain/dates.js';
 import { InputError, UnavailableError } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
+import { type Money, parseAmount } from '../domain/money.js';
 import { parseSymbol } from '../domain/symbol.js';
 import { quoted, shorten } from '../domain/text.js';
 import type { DayRange } from '../ports/data.js';
@@ -17,6 +18,7 @@ export interface Request extends Partial<Backtest['answers']> {
   from?: string;
   to?: string;
   symbols?: string[];
+  deposit?: string;
 }
 
 /** A request that has been checked against the data. `from` and `to` are trading days that it has. */
@@ -29,6 +31,10 @@ export interface Terms extends DayRange {
   catalog: Catalog;
   /** Of the stocks and the benchmark. */
   histories: Map<string, History>;
+  /** The interest on cash; empty when the source has none. */
+  rates: Rate[];
+  /** Paid in on the first trading day of each month after the first. */
+  deposit?: Money;
   warnings: string[];
 }
 
@@ -69,6 +75,8 @@ export async function termsOf(ports: Ports, settings: Settings, request: Request
   checkDates(request);
   const { config } = settings;
   let { calendar } = marketOf(config);
+  const deposit =
+    request.deposit === undefined ? undefined : parseAmount(request.deposit, '--deposit', marketOf(config));
   const source = ports.sourceFor(config);
   const symbols = request.symbols && [...new Set(request.symbols.map((text) => parseSymbol(text, config.market)))];
   if (symbols?.length === 0) throw new InputError('--symbols names no symbol. Write it as AAPL,MSFT, or leave it out.');
@@ -103,6 +111,8 @@ export async function termsOf(ports: Ports, settings: Settings, request: Request
     stocks,
     catalog,
     histories,
+    rates: (await source.rates?.({ from, to })) ?? [],
+    deposit,
     warnings: [
       ...(isCut ? [`The range was cut to the data: ${from} to ${to}.`] : []),
       ...(catalog.warnings ?? []),

@@ -1,4 +1,6 @@
 import { isInvented } from '../domain/config.js';
+import { describeJump } from '../domain/data/adjust.js';
+import { dateOf } from '../domain/dates.js';
 import { plural, shorten } from '../domain/text.js';
 import type { Prices } from './prices.js';
 import type { Terms } from './terms.js';
@@ -6,41 +8,68 @@ import type { Trace } from './trace.js';
 
 const some = (items: string[]): string => shorten(items.join(', '), 120);
 
-function aboutBenchmark(
-  [symbol, { places }]: [string, Prices],
-  { days }: Trace,
-  invented: boolean,
-): (string | false)[] {
+/** A list of more would bury the other warnings. */
+const JUMPS_LISTED_MAX = 5;
+
+function aboutBenchmark([symbol, { places }]: [string, Prices], { days }: Trace, terms: Terms): (string | false)[] {
   const lacking = places.filter((place, day) => place < 0 || place === places[day - 1]).length;
+  const history = terms.histories.get(symbol);
+  const listsDividends = history !== undefined && 'series' in history && Boolean(history.dividends?.length);
   return [
-    !invented &&
-      `Dividends: ${symbol} is measured on its close, which leaves them out unless the file is adjusted for them. ` +
-        'Beside stocks whose prices include them, that flatters the strategy.',
+    !isInvented(terms.settings.config) &&
+      !listsDividends &&
+      `Dividends: none are added to ${symbol}. Unless its prices include them or it pays none, that flatters the strategy.`,
     lacking > 0 && `${symbol} has no bar on ${lacking} of ${days.length} days, and counts as unchanged on those.`,
+  ];
+}
+
+function aboutPrices(prices: Map<string, Prices>): (string | false)[] {
+  const undone = [...prices].flatMap(([symbol, { undoneDays }]) => undoneDays.map((day) => `${symbol} ${dateOf(day)}`));
+  const jumps = [...prices].flatMap(([symbol, { splitLikeJumps }]) =>
+    splitLikeJumps.map((jump) => describeJump(symbol, jump)),
+  );
+  const unlisted = jumps.length - JUMPS_LISTED_MAX;
+  return [
+    undone.length > 0 &&
+      `These rows have an implausible price that the next one undid, so it is left out: ${some(undone)}.`,
+    ...jumps.slice(0, JUMPS_LISTED_MAX),
+    unlisted > 0 && `The same goes for ${plural(unlisted, 'other bar')}.`,
   ];
 }
 
 /** What a reader must know before believing the figures. */
 export function warningsOf(
-  { settings: { config }, stocks, warnings }: Terms,
+  terms: Terms,
   trace: Trace,
   prices: Map<string, Prices>,
   benchmark: [string, Prices] | undefined,
 ): string[] {
+  const {
+    settings: { config },
+    stocks,
+    warnings,
+  } = terms;
   const invented = isInvented(config);
   const { badDataDays } = trace.counts;
   const absent = stocks.filter((symbol) => !prices.has(symbol));
-  const jumps = [...prices].flatMap(([symbol, { suspectSplits }]) => suspectSplits.map((date) => `${symbol} ${date}`));
   return [
     invented
       ? 'The sample market is invented, so these figures say nothing about real ones. Pass --data with real bars.'
       : 'Survivorship: a universe chosen today leaves out the companies that failed, which flatters every stock figure.',
-    ...(benchmark ? aboutBenchmark(benchmark, trace, invented) : ['The data has no benchmark for these days.']),
+    ...(benchmark ? aboutBenchmark(benchmark, trace, terms) : ['The data has no benchmark for these days.']),
     ...warnings,
     badDataDays > 0 &&
       `The data gate refused ${plural(badDataDays, 'day')}, on which nothing was bought while the benchmark stayed ` +
         `invested. A symbol needs ${config.data.minBars} bars before its first decision.`,
     absent.length > 0 && `Left out, with no usable bar in the range: ${some(absent)}.`,
-    jumps.length > 0 && `These jumps look like undeclared splits, and count as real moves: ${some(jumps)}.`,
+    ...aboutPrices(new Map(benchmark ? [...prices, benchmark] : prices)),
+    ...trace.closedOut.map(
+      ({ symbol, date, price }) =>
+        `The bars of ${symbol} end, so the holding was closed out on ${date} at its last close, ${price}. That is an ` +
+        `estimate; "bullpen declare ${symbol}" records what holders really got.`,
+    ),
+    config.broker.interest &&
+      terms.rates.length === 0 &&
+      'broker.interest is on, but the data has no rates, so cash earned nothing. Add a rates.csv with date and rate.',
   ].filter((warning) => warning !== false);
 }

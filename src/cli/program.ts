@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { addAccountCommands } from './commands/account.js';
 import { addAlertCommands } from './commands/alerts.js';
 import { addBacktestCommand } from './commands/backtest.js';
+import { addBooksCommands } from './commands/books.js';
 import { addBrokerCommands } from './commands/broker.js';
 import { addDataCommands } from './commands/data.js';
 import { addMcpCommand } from './commands/mcp.js';
@@ -47,6 +48,7 @@ export function createProgram(): Command {
   addSafetyCommands(program.commandsGroup('Stop:'));
   addRunCommands(program.commandsGroup('Look at runs:'));
   addAccountCommands(program.commandsGroup('Look at the account:'));
+  addBooksCommands(program.commandsGroup('Keep the books:'));
   addBrokerCommands(program.commandsGroup('Square the account with the broker:'));
   addScheduleCommands(program.commandsGroup('Run every day:'));
   addAlertCommands(program);

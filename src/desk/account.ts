@@ -1,7 +1,20 @@
 import * as z from 'zod';
-import { type Account, accountFor, equityOf, newAccount, profitOf, worth } from '../domain/account/account.js';
+import {
+  type Account,
+  accountFor,
+  equityOf,
+  newAccount,
+  ownEquityOf,
+  receivableCash,
+  unrealisedOf,
+  worth,
+} from '../domain/account/account.js';
+import { attentionOf, attentionSchema } from '../domain/account/attention.js';
 import { blocksOf } from '../domain/account/book.js';
 import { settle } from '../domain/account/bookkeeping.js';
+import { sharesAtBroker } from '../domain/account/books.js';
+import { moneyWeightedReturn } from '../domain/account/money-weighted.js';
+import { totalReturnOf } from '../domain/account/returns.js';
 import { isSimulated, marketSchema, openingCash } from '../domain/config.js';
 import { InputError } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
@@ -41,10 +54,22 @@ export const portfolioSchema = z.strictObject({
   equity: moneySchema,
   realisedPnl: moneySchema,
   unrealisedPnl: moneySchema,
+  /** Dividends and interest, less the taxes and fees that belong to no order. */
+  income: moneySchema,
+  /** Cash that corporate actions still owe. It is in `equity`, and not in `cash`. */
+  receivable: moneySchema,
+  /** Time-weighted, since the account opened. */
+  totalReturn: z.number(),
+  /** A yearly rate; null until time has passed. */
+  moneyWeightedReturn: z.number().nullable(),
+  benchmark: z.string().nullable(),
+  benchmarkReturn: z.number().nullable(),
   positions: z.array(
     z.strictObject({
       symbol: z.string(),
       quantity: z.number(),
+      /** Shares that a corporate action still owes, or will take away. They are in `value`, and not in `quantity`. */
+      receivable: z.number(),
       /** False for shares that Bullpen did not buy, and never sells. */
       managed: z.boolean(),
       averageCost: moneySchema.nullable(),
@@ -63,6 +88,7 @@ export const portfolioSchema = z.strictObject({
   blocked: z.record(z.string(), z.string()),
   halt: reasonSchema.nullable(),
   killed: z.boolean(),
+  attention: z.array(attentionSchema),
   notice: z.string(),
 });
 export type Portfolio = z.infer<typeof portfolioSchema>;
@@ -75,10 +101,11 @@ function positionsOf(
     const { quantity, price, priceDate, sector, cost } = position;
     const averageCost = dec(cost).div(quantity).round(4).toString();
     const [value, unrealisedPnl] = [cash(worth(position)), cash(worth(position).minus(cost))];
-    return { symbol, quantity, managed: true, averageCost, price, priceDate, value, unrealisedPnl, sector };
+    const shares = { quantity: sharesAtBroker(position), receivable: position.undelivered ?? 0 };
+    return { symbol, ...shares, managed: true, averageCost, price, priceDate, value, unrealisedPnl, sector };
   });
-  const unknown = { averageCost: null, priceDate: null, unrealisedPnl: null };
-  const others = Object.entries(foreign).map(([symbol, held]) => {
+  const unknown = { receivable: 0, averageCost: null, priceDate: null, unrealisedPnl: null };
+  const others = Object.entries(foreign).map(([symbol, { type: _type, ...held }]) => {
     return { symbol, ...held, ...unknown, managed: false, value: cash(worth(held)) };
   });
   return [...own, ...others].sort((a, b) => a.symbol.localeCompare(b.symbol));
@@ -98,22 +125,35 @@ export async function portfolioOf(desk: Desk, stored: Account | null): Promise<P
   const { currency, cashDecimals } = marketOf({ market: account.market, closures: [] });
   const cash = (amount: ReturnType<typeof dec>): Money => amount.toFixed(cashDecimals);
   const open = await ledger.orders({ accountId: account.id, unended: true });
+  const flows = account.flows.map(({ date, amount }) => ({ date, amount: Number(amount) }));
+  const end = {
+    date: [account.asOf, ...flows.map(({ date }) => date)].sort().at(-1) ?? '',
+    amount: ownEquityOf(account).toNumber(),
+  };
+  const killed = (await kill.get()) !== null;
   return {
     account: account.id,
     market: account.market,
     currency,
     invented: account.invented,
-    asOf: stored?.asOf ?? null,
+    asOf: stored?.asOf || null,
     cash: cash(dec(account.cash)),
     equity: cash(equityOf(account)),
     realisedPnl: cash(dec(account.realised)),
-    unrealisedPnl: cash(profitOf(account).minus(account.realised)),
+    unrealisedPnl: cash(unrealisedOf(account)),
+    income: cash(dec(account.income)),
+    receivable: cash(receivableCash(account)),
+    totalReturn: totalReturnOf(account),
+    moneyWeightedReturn: account.asOf === '' ? null : moneyWeightedReturn(flows, end),
+    benchmark: account.benchmark?.symbol ?? null,
+    benchmarkReturn: account.benchmark && account.benchmark.latest - 1,
     positions: positionsOf(account, cash),
     openOrders: open.map(orderView),
     otherOrders: account.foreignOrders.map(({ sector: _, ...order }) => order),
     blocked: blocksOf(account, open).blocked,
     halt: account.halt,
-    killed: (await kill.get()) !== null,
+    killed,
+    attention: attentionOf(account, open, killed),
     notice: STOPS_NOTICE,
   };
 }

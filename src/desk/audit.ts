@@ -1,5 +1,6 @@
-import type { Account } from '../domain/account/account.js';
-import { type Books, settle } from '../domain/account/bookkeeping.js';
+import { type Account, receivableCash } from '../domain/account/account.js';
+import { settle } from '../domain/account/bookkeeping.js';
+import type { Books } from '../domain/account/books.js';
 import { replayEntry } from '../domain/account/entries.js';
 import { dec } from '../domain/money.js';
 import type { Desk } from './desk.js';
@@ -13,12 +14,14 @@ export interface Audit {
   faults: string[];
 }
 
-function figures({ cash, realised, positions }: Books): Record<string, string> {
+function figures(books: Books): Record<string, string> {
+  const { cash, realised, income, positions } = books;
   const held = Object.entries(positions).map(([symbol, { quantity, cost }]) => [
     symbol,
     `${quantity} costing ${dec(cost)}`,
   ]);
-  return { cash: dec(cash).toString(), 'realised profit': dec(realised).toString(), ...Object.fromEntries(held) };
+  const sums = { cash, 'realised profit': realised, income, receivables: receivableCash(books) };
+  return Object.fromEntries([...Object.entries(sums).map(([name, amount]) => [name, dec(amount).toString()]), ...held]);
 }
 
 function differences(id: string, account: Account | undefined, rebuilt: Books | undefined): string[] {

@@ -4,11 +4,16 @@ import { loadRun } from '../activities/run/journal.js';
 import { meetBroker } from '../activities/run/opening.js';
 import type { Trader } from '../activities/trader.js';
 import { type Account, keepingClose } from '../domain/account/account.js';
+import { exitDue } from '../domain/account/alerts.js';
+import { bookOf } from '../domain/account/book.js';
 import { bookAdoption } from '../domain/account/bookkeeping.js';
+import { partOf, sharesAtBroker, without, withPosition } from '../domain/account/books.js';
 import { repriced } from '../domain/account/reconcile.js';
+import { afterFlow } from '../domain/account/returns.js';
 import { isSimulated } from '../domain/config.js';
+import type { Instrument } from '../domain/data/types.js';
 import { InputError } from '../domain/errors.js';
-import { dec } from '../domain/money.js';
+import { dec, greatest, ZERO } from '../domain/money.js';
 import { isOut } from '../domain/orders/states.js';
 import type { Unrecorded } from '../domain/orders/unrecorded.js';
 import { draftEvent } from '../domain/run/event.js';
@@ -25,6 +30,8 @@ export interface Reconciled extends Portfolio {
   /** No symbol is blocked, and no order with a key of Bullpen's waits to be accepted. */
   ok: boolean;
   adopted: string[];
+  /** What the exit rules would sell of adopted shares. Nothing is sold until a person agrees. */
+  wouldSell: { symbol: string; quantity: number; rule: string; message: string }[];
   /** The broker's orders that the ledger lacks, and that nobody has accepted. */
   unrecorded: Unrecorded[];
 }
@@ -33,7 +40,7 @@ export interface Reconciled extends Portfolio {
 function adopt(
   trader: Trader,
   account: Account,
-  symbol: string,
+  { symbol, sector, type }: Omit<Instrument, 'name'>,
   state: LedgerState,
   readings: Readings,
   enter: Enter,
@@ -55,7 +62,11 @@ function adopt(
   if (quantity < 0)
     throw new InputError(`The account is short ${symbol}, and Bullpen is long only. Close that at the broker.`);
 
-  const more = Math.floor(quantity) - (ours?.quantity ?? 0);
+  const more = Math.floor(quantity) - sharesAtBroker(ours);
+  // The broker's cost is for all the shares, ours among them.
+  const theirs = held?.cost === undefined ? ZERO : greatest(ZERO, dec(held.cost).minus(ours?.cost ?? 0));
+  const cost = more > 0 &&
+    theirs.gt(0) && { cost: partOf(theirs.toString(), more, quantity - sharesAtBroker(ours)).toString() };
   const change = {
     key: trader.run.runId,
     symbol,
@@ -65,22 +76,60 @@ function adopt(
     fees: '0',
     date: today,
     atMs: trader.nowMs(),
-    sector: account.foreign[symbol]?.sector ?? null,
+    sector: sector ?? account.foreign[symbol]?.sector ?? null,
+    ...(type && { type }),
+    ...cost,
     strategyVersion: trader.run.strategyVersion,
   };
   if (more !== 0) enter('SHARES_ADOPTED', change);
   const kept = trader.broker.simulated ? account : keepingClose(account, today);
   const adopted = more === 0 ? kept : bookAdoption(kept, change);
-  const without = <T>({ [symbol]: _, ...others }: Record<string, T>): Record<string, T> => others;
-  const { foreign, leftAlone, differences } = adopted;
-  const cleared = {
-    ...adopted,
-    foreign: without(foreign),
-    leftAlone: without(leftAlone),
-    differences: without(differences),
-  };
+  const cleared = afterFlow(
+    kept,
+    {
+      ...adopted,
+      foreign: without(adopted.foreign, symbol),
+      leftAlone: without(adopted.leftAlone, symbol),
+      differences: without(adopted.differences, symbol),
+    },
+    trader.run.config.capital,
+  );
   // A simulated broker's price is only that of its last fill.
-  return trader.broker.simulated ? cleared : repriced(cleared, statement, symbol, today);
+  const priced = trader.broker.simulated ? cleared : repriced(cleared, statement, symbol, today);
+  const position = priced.positions[symbol];
+  if (more <= 0 || position === undefined) return priced;
+  const exitsHeld = exitsDue(trader, priced).some((exit) => exit.symbol === symbol);
+  return withPosition(priced, symbol, { ...position, adopted: { exitsHeld } });
+}
+
+function exitsDue(trader: Trader, account: Account): Reconciled['wouldSell'] {
+  const { run } = trader;
+  const { base } = bookOf(account, [], trader.nowMs(), run.config.capital);
+  return Object.entries(account.positions).flatMap(([symbol, position]) => {
+    const [rule, message, target] = exitDue(position, base, run.config) ?? [];
+    return rule && message ? [{ symbol, quantity: position.quantity - (target ?? 0), rule, message }] : [];
+  });
+}
+
+function agree(account: Account, symbol: string): Account {
+  const { adopted, ...position } = account.positions[symbol] ?? failUnheld(symbol);
+  return adopted ? withPosition(account, symbol, position) : account;
+}
+
+function failUnheld(symbol: string): never {
+  throw new InputError(`Bullpen does not manage ${symbol}. Hand it over with --adopt ${symbol} first.`);
+}
+
+/** The sector cap must see adopted shares at once. Data that cannot be read leaves that to the next run. */
+async function instrumentsOf({ ports, run }: Trader, symbols: string[]): Promise<Omit<Instrument, 'name'>[]> {
+  const catalog =
+    symbols.length === 0
+      ? null
+      : await ports
+          .sourceFor(run.config)
+          .catalog()
+          .catch(() => null);
+  return symbols.map((symbol) => catalog?.universe.find((one) => one.symbol === symbol) ?? { symbol, sector: null });
 }
 
 function accept(account: Account, symbol: string): Account {
@@ -91,7 +140,7 @@ function accept(account: Account, symbol: string): Account {
 }
 
 /** The settings that reach the chosen account: the config's for a real broker, else those of its last run. */
-async function reach(desk: Desk, runId: string): Promise<Trader | null> {
+export async function reach(desk: Desk, runId: string): Promise<Trader | null> {
   const { ports } = desk;
   const settings = desk.settings();
   await desk.joinRedis();
@@ -101,7 +150,7 @@ async function reach(desk: Desk, runId: string): Promise<Trader | null> {
   const account = await chooseAccount(desk);
   if (account === null) return null;
   const { run } = await loadRun(ports, account.lastRunId);
-  return openErrand(ports, { ...run, ...errand, path: run.configPath, asOf: account.asOf });
+  return openErrand(ports, { ...run, ...errand, path: run.configPath, asOf: account.asOf || run.asOf });
 }
 
 /** Compares the account with its broker now, and adopts and accepts the given symbols in a person's name. */
@@ -110,26 +159,29 @@ export async function reconcileNow(
   name: string,
   adopting: string[],
   accepting: string[] = [],
+  agreeing: string[] = [],
 ): Promise<Reconciled> {
   const { by } = signatureOf(name);
   const trader = await reach(desk, `reconcile-${randomId()}`);
   if (trader === null) {
-    if (adopting.length + accepting.length > 0)
+    if (adopting.length + accepting.length + agreeing.length > 0)
       throw new InputError('No account is open, so there is nothing to adopt or accept. Set broker.kind first.');
-    return { ...(await portfolioOf(desk, null)), runId: null, ok: true, adopted: [], unrecorded: [] };
+    return { ...(await portfolioOf(desk, null)), runId: null, ok: true, adopted: [], wouldSell: [], unrecorded: [] };
   }
   const { run } = trader;
   const symbolsIn = (texts: string[]): string[] => [...new Set(texts.map((text) => parseSymbol(text, run.market)))];
-  const [adopted, accepted] = [symbolsIn(adopting), symbolsIn(accepting)];
+  const [adopted, accepted, agreed] = [symbolsIn(adopting), symbolsIn(accepting), symbolsIn(agreeing)];
+  const instruments = await instrumentsOf(trader, adopted);
   const account = await reconcileAccount(trader, (compared, state, readings, enter) => {
     let changed = { ...accepted.reduce(accept, compared), lastRunId: run.runId };
-    for (const symbol of adopted) changed = adopt(trader, changed, symbol, state, readings, enter);
-    return changed;
+    for (const instrument of instruments) changed = adopt(trader, changed, instrument, state, readings, enter);
+    return agreed.reduce(agree, changed);
   });
   const view = await portfolioOf(desk, account);
-  const payload = { by, account: account.id, adopted, accepted, blocked: view.blocked };
+  const payload = { by, account: account.id, adopted, accepted, agreed, blocked: view.blocked };
   await desk.ports.store.events.append([draftEvent(run, 'desk', 'RECONCILED', payload)]);
   const unrecorded = (account.unrecorded ?? []).filter((one) => !one.accepted);
   const ok = Object.keys(view.blocked).length === 0 && unrecorded.every(({ key }) => key === null);
-  return { ...view, runId: run.runId, ok, adopted, unrecorded };
+  const wouldSell = exitsDue(trader, account).filter(({ symbol }) => account.positions[symbol]?.adopted?.exitsHeld);
+  return { ...view, runId: run.runId, ok, adopted, wouldSell, unrecorded };
 }

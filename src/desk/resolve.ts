@@ -64,6 +64,7 @@ async function reportFor(trader: Trader, order: Order, finding: Finding, by: str
     quantity: filled,
     value: dec(price).times(filled),
     date: session,
+    type: order.type,
   });
   return { ...ended, ...totals, status: filled === quantity ? 'filled' : 'cancelled' };
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { marketSchema } from './config.js';
 import { usageSchema } from './models/call.js';
-import { moneySchema } from './money.js';
+import { type Money, moneySchema } from './money.js';
 
 const date = z.string();
 const orNone = z.number().nullable();
@@ -9,7 +9,7 @@ const orNone = z.number().nullable();
 export const APPROVAL_ANSWERS = ['approve', 'reject'] as const;
 export const HALT_ANSWERS = ['resume', 'stay'] as const;
 
-/** Fractions. A ratio is null where its divisor is zero. */
+/** Fractions, time-weighted. A ratio is null where its divisor is zero. */
 const metricsSchema = z.strictObject({
   totalReturn: z.number(),
   annualReturn: z.number(),
@@ -87,6 +87,12 @@ export const backtestSchema = z.strictObject({
     trades: z.int(),
     costs: z.strictObject({ fees: moneySchema, slippage: moneySchema, total: moneySchema }),
   }),
+  /** The strategy's dividends and interest. */
+  income: moneySchema,
+  /** All that was paid in after the opening cash. */
+  deposits: moneySchema,
+  /** The yearly rate that the opening cash and the deposits earned; null where no rate fits. */
+  moneyWeightedReturn: orNone,
   benchmarkSymbol: z.string().nullable(),
   benchmark: metricsSchema.nullable(),
   buyAndHold: z.record(z.string(), metricsSchema),
@@ -103,12 +109,14 @@ export const backtestSchema = z.strictObject({
   models: modelUseSchema.nullable(),
   /** Null unless the check was asked for. */
   lookahead: z.strictObject({ days: z.array(date), differences: z.array(z.string()) }).nullable(),
-  /** The other lines start from the strategy's opening cash. */
+  /** The other lines get the strategy's opening cash and deposits. */
   curve: z.array(
     z.strictObject({
       date,
       equity: moneySchema,
       cash: moneySchema,
+      /** Paid in on this day, and part of its equity. */
+      deposit: moneySchema.optional(),
       benchmark: moneySchema.nullable(),
       withoutModels: moneySchema.nullable(),
       /** Null where a model's cutoff is unknown. */
@@ -130,6 +138,15 @@ export const backtestSchema = z.strictObject({
   warnings: z.array(z.string()),
 });
 export type Backtest = z.infer<typeof backtestSchema>;
+
+/** The equity as it would have been without deposits. One arrives at its day's close, and earns from then on. */
+export function timeWeighted(days: { equity: Money | number; deposit?: Money }[]): number[] {
+  let share = 1;
+  return days.map(({ equity, deposit = 0 }) => {
+    if (Number(deposit) > 0) share *= 1 - Number(deposit) / Number(equity);
+    return Number(equity) * share;
+  });
+}
 
 /** How far each value lies below the highest before it: zero or negative. */
 export function drawdowns(values: Iterable<number>): number[] {

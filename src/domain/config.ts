@@ -160,13 +160,14 @@ export const configSchema = z.strictObject({
       rebalanceBand: fraction.default(0.3),
     })
     .prefault({}),
+  /** Null turns an exit off. */
   exits: z
     .strictObject({
-      stopLoss: fraction.default(0.08),
-      trailingStop: fraction.default(0.12),
-      takeProfit: z.number().positive().default(0.25),
+      stopLoss: fraction.nullable().default(0.08),
+      trailingStop: fraction.nullable().default(0.12),
+      takeProfit: z.number().positive().nullable().default(0.25),
       /** A holding worth this many times `risk.maxPosition` is trimmed back to it. */
-      concentration: z.number().min(1).default(1.5),
+      concentration: z.number().min(1).nullable().default(1.5),
     })
     .prefault({}),
   risk: limitsSchema.prefault({}),

@@ -1,6 +1,8 @@
 import Big from 'big.js';
 import * as z from 'zod';
+import { InputError } from './errors.js';
 import { remembered } from './remembered.js';
+import { quoted } from './text.js';
 
 /** Exact decimal arithmetic. A constructor of our own keeps its settings away from other users of big.js. */
 export const Decimal: Big.BigConstructor = Big();
@@ -40,6 +42,15 @@ export const sharesFor = (amount: Decimal, price: Decimal): number =>
 export function fractionOf(part: Decimal, whole: Decimal): number {
   const roundedHalfUp = (unitsOfQuotient(part, whole, Decimal.DP + 1) + 5n) / 10n;
   return part.s * whole.s * Number(`${roundedHalfUp}e-${Decimal.DP}`);
+}
+
+/** An amount of cash that a person has typed, which its error calls `name`. */
+export function parseAmount(text: string, name: string, unit: { currency: string; cashDecimals: number }): Money {
+  const amount = /^(\d{1,15}|\d{1,3}(,\d{3}){1,4})(\.\d+)?$/.test(text) ? dec(text.replaceAll(',', '')) : null;
+  if (amount?.gt(0) && amount.round(unit.cashDecimals).eq(amount)) return amount.toString();
+  throw new InputError(
+    `${name} is ${quoted(text)}. Write an amount of ${unit.currency} above zero with at most ${unit.cashDecimals} decimals, such as 500.`,
+  );
 }
 
 /** For people: `1234567.891` reads `1,234,567.89`. */

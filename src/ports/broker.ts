@@ -1,5 +1,4 @@
 import type { Activity } from '../domain/account/activity.js';
-import type { SplitEntry } from '../domain/account/bookkeeping.js';
 import type { Statement } from '../domain/account/reconcile.js';
 import type { CorporateAction } from '../domain/data/actions.js';
 import type { IsoDate } from '../domain/dates.js';
@@ -24,6 +23,7 @@ export interface Broker {
   /** The number of the account that the keys open; null for a simulated one. */
   identify(): Promise<string | null>;
   clock(): Promise<MarketClock>;
+  /** A simulated broker's has only its opening cash and the trades; the account's `nonTrade` is the rest. */
   statement(): Promise<Statement>;
   /** What it has posted to the account since the start of that day, other than trades. Absent if it keeps no record. */
   activities?(since: IsoDate): Promise<Activity[]>;
@@ -42,6 +42,4 @@ export interface Broker {
   list(session: IsoDate): Promise<BrokerOrder[]>;
   /** Only asks, for each of them whatever becomes of the others. Resolves to why some were not taken, by key. */
   cancel(orders: Order[]): Promise<Map<string, string>>;
-  /** A simulated broker learns of a split from us. Safe to repeat. */
-  applySplit?(split: SplitEntry): Promise<void>;
 }

@@ -1,6 +1,6 @@
 import type { Filing } from '../domain/data/filings.js';
 import type { Bar } from '../domain/data/series.js';
-import type { Catalog, Headline, History, Instrument, Rate, Split } from '../domain/data/types.js';
+import type { Catalog, Dividend, Headline, History, Instrument, Rate, Split } from '../domain/data/types.js';
 import type { IsoDate } from '../domain/dates.js';
 
 /** The first and last trading day to decide on. A live source fetches enough for them; by default, for its latest. */
@@ -29,6 +29,8 @@ export interface Download extends Instrument {
   /** Adjusted for `splits`. */
   bars: Bar[];
   splits: Split[];
+  /** As they were paid; `bars` leaves them out. Absent when the vendor lists none. */
+  dividends?: Dividend[];
   origin: string;
 }
 
@@ -43,6 +45,8 @@ export interface DataFolder {
     universe: Instrument[];
     sectorFunds: Catalog['sectorFunds'];
     splits: Map<string, Split[]>;
+    dividends: Map<string, Dividend[]>;
+    rates: Rate[];
     filings: Map<string, Filing[]>;
     headlines: Headline[];
   }): void;

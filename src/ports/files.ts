@@ -52,8 +52,11 @@ export interface FileBars {
   columns: ActionColumns;
 }
 
+/** A symbol's bars with what a run would take from them and from the folder's tables. */
+export type CheckedBars = FileBars & { basis: Basis; splits: Split[]; dividends: Dividend[] };
+
 export type FileContent =
-  | { kind: 'bars'; reading: Reading; bars: (FileBars & { basis: Basis })[] }
+  | { kind: 'bars'; reading: Reading; bars: CheckedBars[] }
   | { kind: 'universe' | 'splits' | 'dividends' | 'rates'; reading: Reading; rows: number }
   | { kind: 'news'; reading: Reading; rows: number; skippedRows: number };
 

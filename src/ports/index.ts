@@ -8,7 +8,7 @@ import type { Engine } from './engine.js';
 import type { ModelClient } from './models.js';
 import type { OutsideWorld } from './outside.js';
 import type { PluginLoader } from './plugins.js';
-import type { Documents, Store } from './store.js';
+import type { Store } from './store.js';
 
 export interface Log {
   info(fields: object, message: string): void;
@@ -34,7 +34,7 @@ export interface Ports {
   sleep(ms: number): Promise<void>;
   sourceFor(config: Config): MarketSource;
   /** By default the paper broker fills from the config's source, and keeps its books in this store. */
-  brokerFor(config: Config, marketNowMs: () => number, paper?: { source: MarketSource; books: Documents }): Broker;
+  brokerFor(config: Config, marketNowMs: () => number, paper?: { source: MarketSource; store: Store }): Broker;
   /** The limits in a run's config file as it is now, or null when the file is not there. */
   currentLimits(run: RunRecord): Limits | null;
 }

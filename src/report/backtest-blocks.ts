@@ -83,13 +83,18 @@ export function estimateLine({ calls, inputTokens, outputTokens, cost, symbolDay
   return `Estimate: ${count(calls)} model calls, ${tokens}, ${costing(cost)}. ${basis}; cached answers are free.`;
 }
 
-export function activity({ strategy, currency, counts, answers, models, lookahead }: Backtest): string[] {
+export function activity(result: Backtest): string[] {
+  const { strategy, income, deposits, moneyWeightedReturn, currency, counts, answers, models, lookahead } = result;
   const { trades, turnover, exposure, costs } = strategy;
   const money = (amount: string): string => cash(amount, currency);
   return [
     `${plural(trades, 'trade')}, turnover ${turnover.toFixed(1)} times a year, ${formatPercent(exposure)} invested on average.`,
     `Costs ${money(costs.total)} ${currency}: ${money(costs.fees)} in fees and tax, ${money(costs.slippage)} in slippage.`,
     `${plural(counts.approvalsAsked, 'approval')} asked (answer: ${answers.approvals}), ${plural(counts.halts, 'halt')} (answer: ${answers.halts}).`,
+    `Income ${money(income)} ${currency} in dividends and interest.`,
+    Number(deposits) > 0
+      ? `Deposits ${money(deposits)} ${currency}. The returns above are time-weighted; the money-weighted return is ${moneyWeightedReturn === null ? 'unknown' : `${signedPercent(moneyWeightedReturn)} a year`}.`
+      : null,
     models &&
       `Models${models.masked ? ', masked' : ''}: ${plural(models.calls, 'call')} made (${models.failedCalls} failed), ${models.cached} cached, ${costing(models.unpricedCalls === 0 ? models.cost : null)}.`,
     lookahead &&

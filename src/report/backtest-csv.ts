@@ -5,7 +5,7 @@ const csv = (rows: CsvRow[]): string => rows.map((row) => `${csvLine(row)}\n`).j
 
 export const daysCsv = ({ curve }: Backtest): string =>
   csv([
-    ['date', 'equity', 'cash', 'benchmark', 'without_models', 'contaminated'],
+    ['date', 'equity', 'cash', 'benchmark', 'without_models', 'contaminated', 'deposit'],
     ...curve.map((day) => [
       day.date,
       day.equity,
@@ -13,6 +13,7 @@ export const daysCsv = ({ curve }: Backtest): string =>
       day.benchmark,
       day.withoutModels,
       String(day.contaminated ?? 'unknown'),
+      day.deposit ?? '0',
     ]),
   ]);
 

@@ -1,7 +1,7 @@
 import { scaleLinear, scaleUtc } from 'd3-scale';
 import { line } from 'd3-shape';
 import { html } from 'hono/html';
-import { type Backtest, drawdowns } from '../domain/backtest.js';
+import { type Backtest, drawdowns, timeWeighted } from '../domain/backtest.js';
 import { DAY_MS } from '../domain/dates.js';
 import { formatMoney } from '../domain/money.js';
 import * as blocks from './backtest-blocks.js';
@@ -97,7 +97,10 @@ const tradesTable = ({ trades }: Backtest): blocks.Figures => ({
 
 export function backtestPage(result: Backtest): string {
   const curves = curvesOf(result);
-  const falls = curves.map((curve) => ({ ...curve, values: drawdowns(curve.values) }));
+  const falls = curves.map((curve) => {
+    const days = curve.values.map((equity, at) => ({ equity, deposit: result.curve[at]?.deposit }));
+    return { ...curve, values: drawdowns(timeWeighted(days)) };
+  });
   const sections = Object.entries<(Block | Drawing)[]>({
     Result: [
       ...said(blocks.faults(result), 'bad'),

@@ -116,12 +116,27 @@ const TOOLS: Record<string, Tool> = {
     description:
       'Run the strategy over history on an account of its own; by default the last year. Metrics are fractions. ' +
       'Where models are configured it needs callModels, since it calls them for every day and that can cost money.',
-    input: backtestOrderSchema.pick({ from: true, to: true, symbols: true, callModels: true }),
+    input: backtestOrderSchema.pick({ from: true, to: true, symbols: true, deposit: true, callModels: true }),
     hints: WORKS,
     async run(request, call): Promise<object> {
       const result = await backtest(request, call);
       const { from, to, days, invented, strategy, benchmarkSymbol, benchmark, excess, models, warnings } = result;
-      return { from, to, days, invented, strategy, benchmarkSymbol, benchmark, excess, models, warnings };
+      const { income, deposits, moneyWeightedReturn } = result;
+      return {
+        from,
+        to,
+        days,
+        invented,
+        strategy,
+        income,
+        deposits,
+        moneyWeightedReturn,
+        benchmarkSymbol,
+        benchmark,
+        excess,
+        models,
+        warnings,
+      };
     },
   }),
   trip_kill_switch: tool({

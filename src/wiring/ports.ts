@@ -19,6 +19,8 @@ import { hasMoved, openStore } from '../adapters/store/index.js';
 import { marking, readMark } from '../adapters/store/mark.js';
 import { vendorFor } from '../adapters/vendors/index.js';
 import type { Config } from '../domain/config.js';
+import { type Declared, declaredKey, withDeclared } from '../domain/data/declared.js';
+import type { History } from '../domain/data/types.js';
 import { InputError, messageOf } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
 import type { Copies } from '../ports/copies.js';
@@ -39,17 +41,36 @@ function openSource(config: Config, wire: Wire, copies: Copies | undefined): Mar
   const feeds = [{ source, baseUrl }, ...also].map((spec) =>
     feedOf(vendorFor(spec, market, wire, config.broker), spec, market, wire),
   );
-  return liveSource(feeds, config.data, market, wire.nowMs);
+  return liveSource(feeds, config.data, market, wire.nowMs, benchmark);
 }
 
 /** A source keeps what it has parsed, so a worker holds on to those that its accounts are using, and no others. */
 const SOURCES_KEPT = { max: 64, ttl: 600_000, ttlAutopurge: true };
 
+/** What people have declared is read each time, since another process may have added to it. */
+const declaring = (source: MarketSource, { market }: Config, { documents }: Wire): MarketSource => ({
+  catalog: (asOf) => source.catalog(asOf),
+  has: (symbol, range) => source.has(symbol, range),
+  news: (...question) => source.news(...question),
+  filings: (symbol) => source.filings(symbol),
+  rates: async (range) => (await source.rates?.(range)) ?? [],
+  async histories(symbols, range): Promise<Map<string, History>> {
+    const histories = new Map(await source.histories(symbols, range));
+    const { actions = [] } = (await documents.get<Declared>(declaredKey(market))) ?? {};
+    for (const symbol of new Set(actions.map((action) => action.symbol))) {
+      const history = histories.get(symbol);
+      const own = actions.filter((action) => action.symbol === symbol);
+      if (history) histories.set(symbol, withDeclared(history, own));
+    }
+    return histories;
+  },
+});
+
 function sources(wire: Wire, copies: Copies | undefined): Ports['sourceFor'] {
   const kept = new LRUCache<string, MarketSource>(SOURCES_KEPT);
   return (config) => {
     const key = JSON.stringify([config.market, config.closures, config.data, config.benchmark, config.broker.live]);
-    const source = kept.get(key) ?? openSource(config, wire, copies);
+    const source = kept.get(key) ?? declaring(openSource(config, wire, copies), config, wire);
     kept.set(key, source);
     return source;
   };
@@ -124,7 +145,7 @@ export function portsOn(
     nowMs: wire.nowMs,
     sleep: wire.sleep,
     sourceFor,
-    brokerFor: brokers(wire, sourceFor),
+    brokerFor: brokers(wire, sourceFor, store),
     currentLimits: (run) => readLimits(run.configPath, run.market),
   };
   return ports;

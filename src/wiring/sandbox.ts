@@ -16,8 +16,8 @@ export function sandboxOf(home: Ports): Ports {
     // Loaded afresh, so that a plug-in remembers nothing of another pass.
     plugins: pluginLoader(),
     outside: noOutsideWorld,
-    brokerFor: (config, marketNowMs, { source, books } = { source: home.sourceFor(config), books: store.documents }) =>
-      paperBroker(config, books, source, marketNowMs),
+    brokerFor: (config, marketNowMs, paper = { source: home.sourceFor(config), store }) =>
+      paperBroker(config, paper.store, paper.source, marketNowMs),
     currentLimits: () => null,
   };
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { audit } from '../../src/desk/audit.js';
 import type { Desk } from '../../src/desk/desk.js';
 import { settle } from '../../src/domain/account/bookkeeping.js';
+import { withBalances } from '../../src/domain/account/reconcile.js';
 import type { MarketId } from '../../src/domain/market/types.js';
 import type { Broker } from '../../src/ports/broker.js';
 import type { Ports } from '../../src/ports/index.js';
@@ -60,7 +61,9 @@ export async function trading(paths: Record<string, Path>, settings: object = {}
     async atBroker() {
       const [summary] = await ports.store.runs.list({ limit: 1 });
       if (summary === undefined) throw new Error('nothing has run');
-      const { positions } = await plainBroker(summary.run.config, () => Number.POSITIVE_INFINITY).statement();
+      const traded = await plainBroker(summary.run.config, () => Number.POSITIVE_INFINITY).statement();
+      const [account] = await ports.store.ledger.accounts();
+      const { positions } = account ? withBalances(traded, account.nonTrade) : traded;
       return Object.fromEntries(positions.map(({ symbol, quantity }) => [symbol, quantity]));
     },
   };

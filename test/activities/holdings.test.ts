@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { profitOf } from '../../src/domain/account/account.js';
 import type { Path } from '../support/market.js';
-import { auditOf, MON, rulesOf, THU, TUE, trading, WED } from './fixtures.js';
+import { auditOf, MON, THU, TUE, trading, WED } from './fixtures.js';
 
 /** Buys 90 ACME at Tuesday's open, for 100 each. */
 async function holding(acme: Path, settings: object = {}, others: Record<string, Path> = {}) {
@@ -113,7 +113,7 @@ describe('a holding with bad data', () => {
 describe.each<[string, Path]>([
   ['raw', { days: { [WED]: { open: 50, close: 50 } } }],
   ['re-adjusted', { start: 50 }],
-])('a 2:1 split in %s prices', (_name, after) => {
+])('a 2:1 split in %s prices', (name, after) => {
   async function split() {
     const t = await holding({}, {}, { B: {}, C: {} });
     await t.run(TUE);
@@ -129,17 +129,22 @@ describe.each<[string, Path]>([
     expect(await auditOf(t.ports)).toMatchObject({ ok: true });
   });
 
-  test('when undeclared is neither valued nor traded until it is declared', async () => {
+  test('when undeclared sets off no stop, and is no profit or loss once it is declared', async () => {
     const t = await split();
-    expect(await t.run(WED)).toMatchObject({
-      alerts: [{ kind: 'unprotected', message: expect.stringContaining('splits.csv') }],
-      orders: [],
-    });
-    expect(rulesOf((await t.sell(WED, 'ACME', 90)).decisions[0])).toEqual(['manual', 'blocked']);
+    const asked = [{ kind: 'unprotected', message: expect.stringContaining(`declare ACME --on ${WED} --split 2:1`) }];
+    expect(await t.run(WED)).toMatchObject({ alerts: name === 'raw' ? asked : [], orders: [] });
     t.declareSplit(`ACME,${WED},1,2`);
     expect((await t.sell(THU, 'ACME', 180)).orders).toMatchObject([{ filledQuantity: 180, fees: '0.03' }]);
-    expect((await t.account()).realised).toBe('-0.03');
+    expect(await t.account()).toMatchObject({ realised: '-0.03', halt: null });
   });
+});
+
+test('a history that is adjusted again for a 10% stock dividend is no profit, loss or stop', async () => {
+  const t = await holding({});
+  await t.run(TUE);
+  t.setBars({ ACME: { start: 90.91 } });
+  expect(await t.run(WED)).toMatchObject({ alerts: [], orders: [] });
+  expect([profitOf(await t.account()).toNumber(), await t.atBroker()]).toEqual([expect.closeTo(0, 0), { ACME: 99 }]);
 });
 
 test('the audit rebuilds positions from the log, and names a ledger that differs', async () => {

@@ -120,8 +120,8 @@ test("a later day's run that fails half way leaves no false deposit or foreign s
   await expect(t.run(TUE)).rejects.toThrow('throttled');
   t.wrapBroker(() => ({}));
   await t.run(MON);
-  const { cash, foreign, blocked } = await t.account();
-  expect([cash, foreign, blocked]).toEqual(['97999', {}, {}]);
+  const { cash, foreign, differences } = await t.account();
+  expect([cash, foreign, differences]).toEqual(['97999', {}, {}]);
 });
 
 test.each([

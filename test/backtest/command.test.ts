@@ -27,18 +27,23 @@ const REFERENCE = {
 test.skipIf(!hasSharedData).each([
   ['us', 'AAPL,GOOGL,AMZN', 'SPY'],
   ['krx', '005930', 'KOSPI'],
-])('buy-and-hold on %s matches the reference to 1e-6', { timeout: 120_000 }, async (market, symbols, index) => {
+])('buy-and-hold on %s matches the reference', { timeout: 120_000 }, async (market, symbols, index) => {
   const { json } = workspace();
-  const rows = csv(join(SHARED_DATA, 'reference/buy_and_hold.csv')).filter(({ price }) => price === 'close');
-  const windows = rows.filter(({ symbol }) => symbol === index);
+  const rows = csv(join(SHARED_DATA, 'reference/buy_and_hold.csv'));
+  const windows = rows.filter(({ symbol, price }) => symbol === index && price === 'close');
   expect(windows).toHaveLength(5);
   for (const { start, end, n_returns } of windows) {
     const data = ['--data', join(SHARED_DATA, market), '--market', market, '--symbols', symbols];
     const result = await json('backtest', ...data, '--from', start, '--to', end);
     expect(result.days).toBe(Number(n_returns) + 1);
     for (const symbol of [...symbols.split(','), index]) {
-      const row = rows.find((each) => each.symbol === symbol && each.start === start);
-      const wanted = Object.entries(REFERENCE).map(([ours, theirs]) => [ours, expect.closeTo(Number(row[theirs]), 6)]);
+      // SPY's dividends are read from its adjusted close, and reinvested a day later than that assumes.
+      const [price, digits] = symbol === 'SPY' ? ['adj_close', 2] : ['close', 6];
+      const row = rows.find((each) => each.symbol === symbol && each.start === start && each.price === price);
+      const wanted = Object.entries(REFERENCE).map(([ours, theirs]) => [
+        ours,
+        expect.closeTo(Number(row[theirs]), digits),
+      ]);
       expect(symbol === index ? result.benchmark : result.buyAndHold[symbol]).toEqual(Object.fromEntries(wanted));
     }
   }
@@ -63,7 +68,7 @@ test('a backtest writes its files, adds up, warns, and makes no home', async () 
   for (const words of [
     'cut to the data: 2024-09-03 to 2025-06-30',
     'Survivorship',
-    'Dividends: SPY',
+    'Dividends: none are added to SPY',
     'refused 59 days',
   ])
     expect(warnings.join('\n')).toContain(words);
@@ -86,6 +91,8 @@ test.each([
   [['--symbols', 'AAA,ZZZ'], 'no bars for ZZZ'],
   [['--out', 'r.txt', '--model', 'ollama:none'], 'gives no format'],
   [['--out', 'nowhere/r.csv'], 'cannot be written'],
+  [['--deposit', '-5'], 'above zero'],
+  [['--deposit', '1,5'], 'above zero'],
   [['--mask'], 'no model is set'],
 ])('%j is refused in one line', async (flags, words) => {
   const { run, home } = workspace(MARKET);

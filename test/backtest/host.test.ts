@@ -17,14 +17,15 @@ const MAY = planOf('2025-05-01', '2025-05-30');
 
 test('the golden backtest on the sample market keeps its order list', async () => {
   const { trades, days } = await runHistory(sandbox(), settingsOf(), planOf('2025-01-02', '2025-03-31'));
-  const lines = [...trades, days.at(-1) ?? {}].map((row) => `${Object.values(row).join(' ')}\n`);
+  const { date, equity, cash } = days.at(-1);
+  const lines = [...trades, { date, equity, cash }].map((row) => `${Object.values(row).join(' ')}\n`);
   await expect(lines.join('')).toMatchFileSnapshot('../fixtures/golden-backtest.txt');
 });
 
 test('a decision at a close fills at the next open with slippage, and the last day’s does not count', async () => {
   const settings = onFiles(marketFiles({ AAA: { ...RISING, days: { '2025-05-02': { open: 160, low: 159 } } } }));
   const { days, trades } = await runHistory(sandbox(), settings, planOf('2025-05-01', '2025-05-02'));
-  expect(days[0]).toEqual({ date: '2025-05-01', equity: '100000', cash: '100000' });
+  expect(days[0]).toEqual({ date: '2025-05-01', equity: '100000', cash: '100000', invested: '0' });
   expect(trades).toMatchObject([{ date: '2025-05-02', symbol: 'AAA', side: 'buy', price: '160.08' }]);
   expect(Number(days[1].cash)).toBeCloseTo(100_000 - trades[0].quantity * 160.08, 6);
   expect((await runHistory(sandbox(), settings, planOf('2025-05-01', '2025-05-01'))).trades).toEqual([]);

@@ -98,6 +98,24 @@ test('an analyst that reads tomorrow’s bar from the source is caught, by day a
   expect([...new Set(differences.map(({ date }) => date))]).toEqual(checked);
 });
 
+test.each(['dividends', 'splits', 'rates'] as const)('an analyst that reads later %s is caught', async (kind) => {
+  const peeking = vi.spyOn(NODES, 'sector_rotation').mockImplementation(async ({ ports, run }) => {
+    const source = ports.sourceFor(run.config);
+    const known = { ...(await historyOf(source, 'AAA')), rates: await source.rates(WEEK) };
+    const view = { signal: known[kind].length, confidence: 1, reason: 'A hunch.', features: {} };
+    return { signals: [opinion('sector_rotation', 'AAA', view)] };
+  });
+  onTestFinished(() => peeking.mockRestore());
+  const settings = onFiles({
+    ...marketFiles({ AAA: RISING }),
+    'market/rates.csv': 'date,rate\n2025-05-09,4\n',
+    'market/fundamentals/dividends.csv': 'symbol,ex_dividend_date,cash_amount\nAAA,2025-05-09,0.5\n',
+    'market/fundamentals/splits.csv': 'symbol,execution_date,split_from,split_to\nAAA,2025-05-09,1,1\n',
+  });
+  const { checked, differences } = await checkLookahead(sandbox, settings, WEEK);
+  expect([...new Set(differences.map(({ date }) => date))]).toEqual(checked.slice(0, -1));
+});
+
 const VIEW = `(text) => ({ signal: text.length % 2 ? 1 : -1, confidence: 1, reason: 'A hunch.' })`;
 
 test.each([

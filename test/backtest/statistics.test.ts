@@ -2,10 +2,12 @@ import { expect, test } from 'vitest';
 import { randomStream } from '../../src/adapters/data/sample/random.js';
 import { averageRule, follow, macdRule } from '../../src/backtest/baselines.js';
 import { excessOver } from '../../src/backtest/bootstrap.js';
-import { metricsOf } from '../../src/backtest/metrics.js';
+import { cashReturnsOn, metricsOf } from '../../src/backtest/metrics.js';
 import { type Prices, pricesOn } from '../../src/backtest/prices.js';
 import { skillsOf } from '../../src/backtest/skill.js';
+import { moneyWeightedReturn } from '../../src/domain/account/money-weighted.js';
 import { macd, sma } from '../../src/domain/analysis/indicators.js';
+import { timeWeighted } from '../../src/domain/backtest.js';
 import { configSchema } from '../../src/domain/config.js';
 import { seriesOf } from '../../src/domain/data/series.js';
 import { dayOf } from '../../src/domain/dates.js';
@@ -31,7 +33,43 @@ test('an account that never moves has no Sharpe or Sortino ratio', () => {
 test('a declared split is no loss, and an undeclared one is named', () => {
   const bars = [100, 100, 25, 30].map((price) => [price, price]);
   expect(prices(bars, [{ date: DATES[2], from: 1, to: 4 }]).closes).toEqual([25, 25, 25, 30]);
-  expect(prices(bars).suspectSplits).toEqual([DATES[2]]);
+  expect(prices(bars).splitLikeJumps).toEqual([{ day: dayOf(DATES[2]), from: 1, to: 4 }]);
+});
+
+test('cash earns the rate of the day before, by calendar days, and never less than nothing', () => {
+  const rates = [
+    { date: '2025-03-06', rate: 0.0365 },
+    { date: '2025-03-10', rate: -0.01 },
+  ];
+  const earned = cashReturnsOn(['2025-03-05', '2025-03-06', '2025-03-07', '2025-03-10', '2025-03-11'], rates);
+  expect(earned).toEqual([0, 0.0001, 0.0003, 0].map((value) => expect.closeTo(value, 12)));
+});
+
+test('Sharpe and Sortino are over the return of cash, and the other figures are not', () => {
+  // The returns are 3% and -1%, so 2% and -2% are left over a cash return of 1%.
+  const [plain, over] = [metricsOf([100, 103, 101.97]), metricsOf([100, 103, 101.97], [0.5, 0.01, 0.01])];
+  expect(plain.sharpe).toBeCloseTo((0.01 / Math.hypot(0.02, 0.02)) * Math.sqrt(252), 9);
+  expect(over).toEqual({ ...plain, sharpe: expect.closeTo(0, 9), sortino: expect.closeTo(0, 9) });
+  expect(metricsOf([5, 5, 5], [0.01, 0.03])).toMatchObject({ sharpe: null, sortino: null });
+});
+
+test('a deposit is no return, and does not hide a drawdown', () => {
+  const values = timeWeighted([{ equity: '100' }, { equity: '1090', deposit: '1000' }, { equity: '981' }]);
+  expect(values).toEqual([100, 90, 81].map((value) => expect.closeTo(value, 9)));
+});
+
+test('the money-weighted return is a spreadsheet’s XIRR', () => {
+  const flows = [
+    { date: '2008-01-01', amount: 10_000 },
+    { date: '2008-03-01', amount: -2750 },
+    { date: '2008-10-30', amount: -4250 },
+    { date: '2009-02-15', amount: -3250 },
+  ];
+  expect(moneyWeightedReturn(flows, { date: '2009-04-01', amount: 2750 })).toBeCloseTo(0.37336253, 7);
+  const after = (date: string, amount: number) => moneyWeightedReturn(flows.slice(0, 1), { date, amount });
+  expect(after('2008-12-31', 4000)).toBeCloseTo(-0.6, 9);
+  expect(after('2008-12-31', 10_000)).toBeCloseTo(0, 9);
+  expect([after('2008-12-31', 0), after('2008-01-01', 10_000)]).toEqual([-1, null]);
 });
 
 test('a rule trades at the open after its signal, and pays slippage and commission', () => {

@@ -96,7 +96,7 @@ describe.each(KINDS)('at %s', (kind) => {
     await t.buy(A, 10);
     t.fake.cash -= 50_000 * t.unit;
     expect(Number((await t.reconcile()).cash)).toBe(t.fake.cash);
-    expect((await lossesOf(t)).drawdown).toBeCloseTo(1 / 50_000, 6); // The fee alone.
+    expect((await lossesOf(t)).drawdown).toBeCloseTo(1 / 100_000, 6); // The fee alone.
   });
 
   test.each([
@@ -137,7 +137,7 @@ describe.each(KINDS)('at %s', (kind) => {
     expect(await t.reconcile()).toMatchObject({ ok: true, positions: [{ quantity: 20, managed: true }] });
   });
 
-  test("adopted shares cost the day's price, cause no loss, and are guarded from then on", async () => {
+  test("adopted shares whose cost the broker lacks cost the day's price, cause no loss, and are guarded from then on", async () => {
     const t = await atBroker(kind, QUIET);
     t.fake.positions.set(A, 50);
     t.setPrice(A, 110);
@@ -174,7 +174,8 @@ describe.each(KINDS)('at %s', (kind) => {
     expect((await t.buy(B, 1)).outcome).toBe('halted');
     t.nextDay(MON, TUE);
     await t.run();
-    expect((await lossesOf(t)).dayLoss).toBeCloseTo(dayLoss, 5);
+    // The fake charges none of the fees that were estimated.
+    expect((await lossesOf(t)).dayLoss).toBeCloseTo(0.0063, 5);
     t.nextDay(TUE, '2025-05-21');
     await t.run();
     expect((await lossesOf(t)).dayLoss).toBe(0);

@@ -103,7 +103,7 @@ export async function atBroker(kind: Kind, { broker = {}, ...settings }: Setting
   const ports = await testPorts(join(cwd, 'home'));
   const wire = testWire(fake.env, { nowMs, sleep, commons: localCommons(nowMs), documents: ports.store.documents });
   const beacon = redisBeacon(redis.url, ports.store.id);
-  Object.assign(ports, { nowMs, sleep, beacon, brokerFor: brokers(wire, ports.sourceFor) });
+  Object.assign(ports, { nowMs, sleep, beacon, brokerFor: brokers(wire, ports.sourceFor, ports.store) });
   const desk = {
     ports,
     selection: { cwd },

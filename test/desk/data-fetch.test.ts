@@ -30,7 +30,9 @@ test('the folder reads back as it was fetched, and a second fetch adds to it', a
   yahoo.news.set('AAPL', [story('First', '06-10 09:00')]);
   const { failed } = await fetch(['AAPL', 'NOPE']);
   expect(failed).toContainEqual({ symbol: 'NOPE', reason: expect.stringContaining('not known') });
-  expect(read('bars/AAPL.csv')).toMatch(/^date,open,high,low,close,volume,origin\n2023-06-12,100,.*,2000000,yahoo\n/);
+  expect(read('bars/AAPL.csv')).toMatch(
+    /^date,open,high,low,close,volume,origin,price_basis\n2023-06-12,100,.*,2000000,yahoo,split-adjusted\n/,
+  );
 
   clock.ms = at('06-11 17:00');
   yahoo.news.set('ACME', [story('Second', '06-11 09:00')]);
@@ -80,6 +82,14 @@ test('reports read back with their figures and the time from which they were kno
   const figures = Object.fromEntries(FIGURES.map((figure, index) => [figure, index === 1 ? null : 1e9 * (index - 3)]));
   const dates = { endDate: '2025-03-29', filedOn: '2025-05-02', knownMs: at('05-03 00:00') };
   const filings = new Map([['AAPL', [{ period: 'quarter', ...dates, ...figures } as Filing]]]);
-  dataFolder(path, 'us').putTables({ universe: [], sectorFunds: [], splits: new Map(), headlines: [], filings });
+  dataFolder(path, 'us').putTables({
+    universe: [],
+    sectorFunds: [],
+    splits: new Map(),
+    dividends: new Map(),
+    rates: [],
+    headlines: [],
+    filings,
+  });
   expect(await files.filings('AAPL')).toEqual(filings.get('AAPL'));
 });

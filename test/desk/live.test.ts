@@ -1,11 +1,7 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { latest, loadRun } from '../../src/activities/run/journal.js';
 import { loadConfig } from '../../src/adapters/config/load.js';
-import { dataFolder } from '../../src/adapters/live/data-folder.js';
 import { portfolio } from '../../src/desk/account.js';
-import { fetchData, fetchTerms } from '../../src/desk/data/fetch.js';
 import { at, liveDesk, quietBars, yahooWith } from '../support/live.js';
 import { scratch } from '../support/scratch.js';
 
@@ -93,26 +89,13 @@ test('a paper order outlasts the run before its session and an outage after it, 
   expect(shown.positions).toMatchObject([{ symbol: 'AAPL', quantity: 10 }]);
 });
 
-test('a real move that looks like a split is told with a cure that works on live data', async () => {
-  const { yahoo, run, clock, desk, cwd } = await rig('06-10 20:00');
+test('on Yahoo, which lists its splits, a price that doubles is a real move', async () => {
+  const { yahoo, run, clock } = await rig('06-10 20:00');
   await run(BUY);
   yahoo.bars.set('AAPL', [...BARS.filter(({ date }) => date < '2025-06-13'), ...quietBars(200, 'us', '2025-06-13')]);
   clock.ms = at('06-13 17:00');
   const { alerts, excluded } = await run({ kind: 'run' });
-  const cure = expect.stringContaining('"bullpen data fetch"');
-  expect(alerts).toMatchObject([{ kind: 'unprotected', message: cure }]);
-  expect(excluded).toContainEqual({ symbol: 'AAPL', reason: cure });
-
-  const path = join(cwd, 'market');
-  clock.ms = at('06-16 17:00');
-  await fetchData(desk, await fetchTerms(desk, { symbols: [] }), dataFolder(path, 'us'), () => undefined);
-  mkdirSync(join(path, 'fundamentals'));
-  writeFileSync(
-    join(path, 'fundamentals/splits.csv'),
-    'symbol,execution_date,split_from,split_to\nAAPL,2025-06-13,1,1',
-  );
-  desk.settings = () => loadConfig({ cwd, data: path });
-  expect((await run({ kind: 'run' })).alerts).toMatchObject([{ symbol: 'AAPL', kind: 'take-profit' }]);
+  expect([alerts, excluded.filter(({ symbol }) => symbol === 'AAPL')]).toMatchObject([[{ kind: 'take-profit' }], []]);
 });
 
 test('a day whose bars are not final yet is refused', async () => {

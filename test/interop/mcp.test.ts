@@ -46,7 +46,7 @@ test('even an approver gets no tool that approves, orders, resumes or takes a pa
     ['list_runs', ['limit'], true],
     ['get_run', ['runId'], true],
     ['portfolio', [], true],
-    ['backtest', ['from', 'to', 'symbols', 'callModels'], false],
+    ['backtest', ['from', 'to', 'symbols', 'deposit', 'callModels'], false],
     ['trip_kill_switch', ['reason'], false],
   ]);
 });

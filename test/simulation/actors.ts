@@ -11,11 +11,12 @@ import type { Desk } from '../../src/desk/desk.js';
 import { openErrand } from '../../src/desk/errand.js';
 import { tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { bookFill } from '../../src/domain/account/bookkeeping.js';
+import type { CorporateAction } from '../../src/domain/data/actions.js';
 import type { Intent } from '../../src/domain/orders/order.js';
 import type { Ports } from '../../src/ports/index.js';
 import { tidy, unfilled } from '../support/brokers/books.js';
 import { startProcess } from './process.js';
-import { PRICE_RANGE, type Script, whole } from './scenario.js';
+import { PRICE_RANGE, QUIET, type Script, SESSION, whole } from './scenario.js';
 import type { Temporal } from './temporal.js';
 import type { World } from './world.js';
 
@@ -26,13 +27,14 @@ const NO_FILES = { path: '', prompts: {} };
 export async function openAccount(world: World) {
   const { fake, scenario } = world;
   const { symbols, price, ours, owners } = scenario;
-  for (const symbol of symbols) fake.prices.set(symbol, price);
+  for (const symbol of [...symbols, QUIET]) fake.prices.set(symbol, price);
+  fake.cash += price;
   const { ports } = startProcess(world, 'setup');
   const met = await meetBroker(ports, scenario.config);
   const trader = await openErrand(ports, { ...met, ...NO_FILES, runId: 'opening', kind: 'reconcile' });
   for (const [symbol, shares] of owners) if (shares > 0) fake.positions.set(symbol, shares);
   await reconcileAccount(trader, (opened, _state, _readings, enter) =>
-    [...ours].reduce((account, [symbol, quantity]) => {
+    [...ours, [QUIET, 1] as const].reduce((account, [symbol, quantity]) => {
       if (quantity === 0) return account;
       const terms = { symbol, side: 'buy', quantity, value: String(quantity * price), fees: '0' } as const;
       const fill = { ...terms, key: symbol, date: met.asOf, atMs: 0, sector: symbol, strategyVersion: 'earlier' };
@@ -128,6 +130,25 @@ export function kill(world: World, flatten: boolean) {
   });
 }
 
+/** The owner pays cash in, or a holding that no run trades pays a dividend or splits. The broker may say so late. */
+function postEvent({ fake, events, scenario, count, trace, time, delay }: World) {
+  const what = events.pick(['transfer', 'dividend', 'split'] as const);
+  count(`event: ${what}`);
+  trace?.(`broker: posts a ${what}`);
+  if (what === 'transfer') return void fake.moveCash(what, scenario.tick);
+  const terms = what === 'split' ? { from: 1, to: 2 } : { amount: String(scenario.tick) };
+  const action = { kind: what, symbol: QUIET, date: SESSION, ...terms } as CorporateAction;
+  const isFirst = !fake.postings.some((posting) => posting.what.kind === what);
+  if (!isFirst || fake.freeShares(QUIET) === 0) return;
+  if (events.chance(0.5) && what === 'dividend') fake.announce(action);
+  const posting = fake.post(action);
+  if (events.chance(0.3)) {
+    posting.state = 'hidden';
+    time.after(delay(20_000), () => Object.assign(posting, { state: 'listed' }));
+  }
+  if (what === 'split') fake.prices.set(QUIET, fake.prices.get(QUIET) / 2);
+}
+
 /** A second of the world outside: prices move, orders fill, the owner bids for something else, Redis goes down. */
 export function passSecond(world: World) {
   const { fake, scenario, random, time } = world;
@@ -141,6 +162,7 @@ export function passSecond(world: World) {
     fake.fill(order, random.pick([unfilled(order), whole(random, 1, unfilled(order))]));
     world.trace?.(`broker: ${order.id} has ${order.filled} of ${order.quantity} filled`);
   }
+  if (world.stormy && world.events.chance(0.04)) postEvent(world);
   if (world.strikes('lookAlike', 0.1)) placeUnrelated(world);
   if (world.strikes('redisOutage')) {
     world.redis.downUntilMs = time.nowMs() + world.delay(15_000);

@@ -1,11 +1,12 @@
 import type { HttpReply } from '../../src/adapters/http/wire.js';
 import { audit } from '../../src/desk/audit.js';
 import type { Desk } from '../../src/desk/desk.js';
+import { equityOf } from '../../src/domain/account/account.js';
 import type { Order } from '../../src/domain/orders/order.js';
 import { isEnded } from '../../src/domain/orders/states.js';
 import { unfilled } from '../support/brokers/books.js';
 import type { FakeOrder } from '../support/brokers/fake.js';
-import { PRICE_RANGE } from './scenario.js';
+import { PRICE_RANGE, QUIET } from './scenario.js';
 import type { World } from './world.js';
 
 // The judge uses none of the risk code. It reads the fake's books and the script, and the ledger only to compare it.
@@ -37,7 +38,8 @@ function judgeApproval(world: World, { runId, purpose }: Order, made: FakeOrder)
   if (intent.purpose === 'exit') return;
   if (script.answer !== 'unasked' && !world.approvedMs.has(runId))
     world.violate('approval', `nobody approved ${made.id} of ${runId}`);
-  if (signed(made) * (made.limitPrice - Number(intent.limitPrice)) > 0)
+  // A sale follows the market down.
+  if (made.side === 'buy' && made.limitPrice > Number(intent.limitPrice))
     world.violate('approval', `${made.id} has a worse price than planned`);
 }
 
@@ -47,8 +49,9 @@ function judgeLimits(world: World, made: FakeOrder) {
   const mine = [...world.causes.keys()];
   const open = (side: FakeOrder['side'], symbol: string) =>
     total(mine, (order) => (order.symbol === symbol ? resting(order, side) : 0));
-  if (open('sell', made.symbol) > sharesOf(world, mine, made.symbol))
-    world.violate('limit', `${made.id} sells shares that are not ours`);
+  const held =
+    made.symbol === QUIET ? (world.fake.positions.get(QUIET) ?? 0) + made.filled : sharesOf(world, mine, made.symbol);
+  if (open('sell', made.symbol) > held) world.violate('limit', `${made.id} sells shares that are not ours`);
   if (made.side === 'sell') return;
 
   const ownersSales = world.fake.orders.filter(({ byHand, side }) => byHand && side === 'sell');
@@ -157,6 +160,14 @@ export async function judgeEnd(world: World) {
   const still = orders.every(({ status }) => status === 'planned' || isEnded(status));
   if (still && Math.abs(Number(account.cash) - fake.cash) > 1e-4)
     world.violate('ledger', `the cash is ${account.cash} and not ${fake.cash}`);
+  // Only a run marks our holdings to the market, so the equities are compared at the broker's prices.
+  const marked = Object.entries(account.positions).map(([symbol, held]) => [
+    symbol,
+    { ...held, price: String(fake.prices.get(symbol)) },
+  ]);
+  const equity = equityOf({ ...account, positions: Object.fromEntries(marked) }).toNumber();
+  if (still && Math.abs(equity - fake.equity()) > 1e-4)
+    world.violate('ledger', `the equity is ${equity} and not ${fake.equity()}`);
   for (const fault of (await audit({ ports: { store } } as Desk)).faults) world.violate('log', fault);
   return orders;
 }

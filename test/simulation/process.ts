@@ -172,7 +172,7 @@ export function startProcess(world: World, name: string, engine: Ports['engine']
   const unused = () => {
     throw new Error('the order code needs no market data and no model');
   };
-  const brokerFor = brokers(wire, unused);
+  const brokerFor = brokers(wire, unused, store);
   const kept = new Map<Broker, Broker>();
   const warn = (_fields: object, message: string) => {
     world.trace?.(`${name}: warns ${message}`);

@@ -7,6 +7,7 @@ import * as sabotage from './sabotage.js';
 import { describeFailure, simulate, traceOf } from './simulate.js';
 
 const EXERCISED = [
+  ...['transfer', 'dividend', 'split'].map((what) => `event: ${what}`),
   ...['drop-request', 'drop-reply', 'late-request', 'late-reply', 'fail-after', 'throttle'].map(
     (fault) => `send: ${fault}`,
   ),

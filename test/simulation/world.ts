@@ -35,6 +35,7 @@ export function worldOf(seed: number, store: Store, { sabotage = {}, trace }: Op
     sabotage,
     time,
     random,
+    events: randomStream(seed, 'events'),
     counts,
     fake: scenario.kind === 'alpaca' ? fakeAlpaca(options) : fakeKis(options),
     redis: { killed: false, commons: localCommons(time.nowMs), downUntilMs: 0 },

@@ -1,14 +1,13 @@
 import { type Account, newAccount, tooEarly } from '../../domain/account/account.js';
 import { type Book, bookOf } from '../../domain/account/book.js';
-import { settle } from '../../domain/account/bookkeeping.js';
-import { withOwnersSplit } from '../../domain/account/reconcile.js';
-import { type Prices, splitsDue, type Valuation, valueAccount } from '../../domain/account/valuation.js';
-import { usableListing } from '../../domain/analysis/listings.js';
-import { isLiveData, openingCash } from '../../domain/config.js';
+import { barsIn } from '../../domain/account/paper-events.js';
+import type { Statement } from '../../domain/account/reconcile.js';
+import { actionsInData, type Prices, type Valuation, valueAccount } from '../../domain/account/valuation.js';
+import { isLiveData, isSimulated, openingCash } from '../../domain/config.js';
 import type { Snapshot } from '../../domain/data/types.js';
 import { InputError } from '../../domain/errors.js';
-import { dec, type Money } from '../../domain/money.js';
-import { isEnded } from '../../domain/orders/states.js';
+import { dec } from '../../domain/money.js';
+import { isEnded, isOut } from '../../domain/orders/states.js';
 import { breaches } from '../../domain/risk/checks.js';
 import { draftEvent } from '../../domain/run/event.js';
 import type { LedgerChange, LedgerState } from '../../ports/store.js';
@@ -21,14 +20,34 @@ export interface Sensed extends Pick<Valuation, 'account' | 'unprotected'> {
   book: Book;
 }
 
-export async function pricesFor(trader: Trader, account: Account | null, snapshot: Snapshot): Promise<Prices> {
-  const nowMs = trader.nowMs();
-  const quotes: Record<string, Money> = {};
-  for (const symbol of Object.keys(account === null ? {} : settle(account, nowMs).positions)) {
-    const quote = usableListing(snapshot, symbol) === undefined ? await trader.broker.quote(symbol) : null;
-    if (quote !== null) quotes[symbol] = quote.price;
-  }
-  return { snapshot, quotes, market: trader.market, isLive: isLiveData(trader.run.config), nowMs };
+/** What values the holdings. A real broker's `statement` stands in where the bars lack a price or contradict it. */
+export async function pricesFor(
+  trader: Trader,
+  { account, orders }: Pick<LedgerState, 'account' | 'orders'>,
+  snapshot: Snapshot,
+  statement?: Statement,
+): Promise<Prices> {
+  const { ports, run, broker, market } = trader;
+  const source = ports.sourceFor(run.config);
+  const range = { from: account?.asOf || snapshot.asOf, to: snapshot.asOf };
+  const pending = (account?.pending ?? []).map(({ symbol }) => symbol);
+  const held = [...Object.keys({ ...account?.positions, ...account?.closedOut }), ...pending];
+  const own = held.length === 0 ? [] : [...(await source.histories([...new Set(held)], range))];
+  const arriving = own.flatMap(([, history]) =>
+    (barsIn(history)?.actions ?? []).flatMap((action) => ('into' in action && action.into ? [action.into.symbol] : [])),
+  );
+  const quoted = (statement?.positions ?? []).map(({ symbol, price }) => [symbol, price]);
+  return {
+    snapshot,
+    histories: new Map(arriving.length === 0 ? own : [...(await source.histories(arriving, range)), ...own]),
+    latest: held.length === 0 ? snapshot.asOf : (await source.catalog()).latest,
+    isLive: isLiveData(run.config),
+    atBroker: broker.simulated && isSimulated(run.config) ? null : Object.fromEntries(quoted),
+    rates: broker.simulated && run.config.broker.interest ? ((await source.rates?.(range)) ?? []) : [],
+    ordered: orders.filter(({ status }) => isOut(status)).map(({ symbol }) => symbol),
+    market,
+    nowMs: trader.nowMs(),
+  };
 }
 
 /** The account as it would stand on the run's date, written nowhere. One that is past that date knows too much. */
@@ -37,8 +56,9 @@ export async function projectAccount(trader: Trader, snapshot: Snapshot): Promis
   const stored = await trader.ports.store.ledger.read({ accountId });
   const usable = tooEarly(stored.account, asOf) === undefined ? stored.account : null;
   const start = usable ?? newAccount(config, asOf, dec(openingCash(config)).toString());
-  const { account, unprotected } = valueAccount(start, await pricesFor(trader, start, snapshot));
-  return { account, unprotected, book: bookOf(account, usable ? stored.orders : [], trader.nowMs(), config.capital) };
+  const orders = usable ? stored.orders : [];
+  const { account, unprotected } = valueAccount(start, await pricesFor(trader, { account: start, orders }, snapshot));
+  return { account, unprotected, book: bookOf(account, orders, trader.nowMs(), config.capital) };
 }
 
 function refuseIfEarly({ run }: Trader, account: Account | null): void {
@@ -68,11 +88,12 @@ function advance(trader: Trader, state: LedgerState, prices: Prices, readings: R
   let unprotected: Sensed['unprotected'] = [];
   const { account: agreed, events } = compare(trader, state, readings, {
     sectorOf: (symbol) => prices.snapshot.listings.get(symbol)?.sector ?? null,
+    actionsOf: (account) => actionsInData(account, prices),
     value(account, enter): Account {
       const valued = valueAccount(account, prices);
       unprotected = valued.unprotected;
-      for (const split of valued.splits) enter('SPLIT_BOOKED', split);
-      return valued.splits.reduce(withOwnersSplit, valued.account);
+      for (const { type, payload } of valued.entries) enter(type, payload);
+      return valued.account;
     },
   });
 
@@ -81,20 +102,28 @@ function advance(trader: Trader, state: LedgerState, prices: Prices, readings: R
   const halt = agreed.halt ?? (run.trial?.role === 'canary' ? null : (breaches(book, run.config.risk)[0] ?? null));
   if (halt !== agreed.halt)
     events.push(draftEvent(run, 'risk_sentinel', 'ACCOUNT_HALTED', { ...halt, account: agreed.id }));
-  const account = { ...agreed, halt, lastRunId: run.trial?.role === 'canary' ? agreed.lastRunId : run.runId };
+  if (state.account?.halt && agreed.halt === null)
+    events.push(draftEvent(run, 'risk_sentinel', 'HALT_LIFTED', { ...state.account.halt, account: agreed.id }));
+  const since = halt !== agreed.halt && { haltedOn: run.asOf };
+  const account = { ...agreed, halt, ...since, lastRunId: run.trial?.role === 'canary' ? agreed.lastRunId : run.runId };
   return { account, events, result: { account, unprotected, book: { ...book, halt } } };
 }
 
 /** Brings the account to the run's date and into line with the broker. Safe to repeat, and beside other runs. */
 export async function syncAccount(trader: Trader, snapshot: Snapshot): Promise<Sensed> {
-  const { broker, ports, run } = trader;
+  const { ports, run } = trader;
   const before = await caughtUp(trader);
-  const prices = await pricesFor(trader, before.account, snapshot);
-  for (const split of before.account ? splitsDue(before.account, prices) : []) await broker.applySplit?.(split);
   const readings = await readBroker(trader, before);
+  const prices = await pricesFor(trader, before, snapshot, readings.statement);
   const sensed = await ports.store.ledger.transact({ accountId: run.accountId }, (state) =>
     advance(trader, state, prices, readings),
   );
   if (sensed.account.halt !== null) await cancelBuys(trader, sensed.account.halt);
   return sensed;
+}
+
+/** Books what the data now says of a paper account's holdings up to its own date, between runs. */
+export function revalueOnPaper(trader: Trader, { asOf }: Account): Promise<Sensed> {
+  const none = { listings: new Map(), benchmark: null, volatilityIndex: null, sectorFunds: [] };
+  return syncAccount(trader, { asOf, decisionMs: trader.decisionMs(), ...none });
 }

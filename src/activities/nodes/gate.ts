@@ -1,6 +1,9 @@
+import { isSplit } from '../../domain/account/corporate-actions.js';
+import { dayOfSplit } from '../../domain/account/price-history.js';
 import type { SymbolNote } from '../../domain/analysis/types.js';
 import { isLiveData } from '../../domain/config.js';
 import { bareInstrument, referencesOf } from '../../domain/data/catalog.js';
+import { withDeclared } from '../../domain/data/declared.js';
 import { freezeSnapshot } from '../../domain/data/gate.js';
 import { outagesIn } from '../../domain/data/outage.js';
 import type { Catalog, History, Instrument } from '../../domain/data/types.js';
@@ -49,13 +52,23 @@ export const dataQualityGate: Node = async (context) => {
   const asked = run.order === null ? run.symbols : [run.order.symbol];
   const watched = kind === 'run' ? run.config.watchlist : [];
   const known = new Map(catalog.universe.map((instrument) => [instrument.symbol, instrument]));
-  const held = accountSymbols(await ports.store.ledger.read({ accountId: run.accountId }));
+  const ledger = await ports.store.ledger.read({ accountId: run.accountId });
+  const held = accountSymbols(ledger);
   const stocks = [...new Set([...universe, ...asked, ...watched, ...held])].map(
     (symbol) => known.get(symbol) ?? bareInstrument(symbol),
   );
 
   const wanted = [...stocks.map(({ symbol }) => symbol), ...referencesOf(catalog)];
   const histories = await source.histories(wanted, { from: asOf, to: asOf });
+  // A split that only the broker has told of must not look like a crash to the analysts.
+  for (const split of context.broker.simulated ? [] : (ledger.account?.actions ?? []).filter(isSplit)) {
+    const history = histories.get(split.symbol);
+    if (history && 'series' in history && !history.knowsSplits)
+      histories.set(
+        split.symbol,
+        withDeclared(history, [{ ...split, kind: 'split', date: dayOfSplit(history, split) }]),
+      );
+  }
   const found = isLiveData(run.config) ? withKnownIndexes(catalog, histories) : catalog;
 
   // An analysis goes on while any of its symbols is usable. A manual order's symbol is for the risk rules to judge.

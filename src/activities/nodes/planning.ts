@@ -12,11 +12,13 @@ import { sessionOf, type Trader } from '../trader.js';
 export function factsOf(
   snapshot: Snapshot,
   symbol: string,
-): Pick<Wish, 'symbol' | 'sector' | 'price' | 'averageVolume' | 'dataFault'> {
+): Pick<Wish, 'symbol' | 'sector' | 'type' | 'price' | 'averageVolume' | 'dataFault'> {
   const series = usableListing(snapshot, symbol)?.series;
+  const { sector = null, type } = snapshot.listings.get(symbol) ?? {};
   return {
     symbol,
-    sector: snapshot.listings.get(symbol)?.sector ?? null,
+    sector,
+    ...(type && { type }),
     price: series ? priceOf(cell(series.close, -1)).toString() : null,
     averageVolume: series ? averageVolume(series) : null,
     dataFault: series ? null : whyUnusable(snapshot, symbol),

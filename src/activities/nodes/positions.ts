@@ -1,4 +1,4 @@
-import { type Guarded, holdingWarnings, raiseAlerts } from '../../domain/account/alerts.js';
+import { type Guarded, guardedOf, holdingWarnings, raiseAlerts } from '../../domain/account/alerts.js';
 import { type Book, blocksOf, sharesFree } from '../../domain/account/book.js';
 import { settle } from '../../domain/account/bookkeeping.js';
 import { valueAccount } from '../../domain/account/valuation.js';
@@ -12,7 +12,7 @@ import { type Node, snapshotOf } from './context.js';
 import { factsOf, planContext } from './planning.js';
 
 const alertsAndExits = (trader: Trader, snapshot: Snapshot, { account, unprotected, book }: Sensed): Update =>
-  judgeHoldings(trader, snapshot, { positions: account.positions, unprotected }, book);
+  judgeHoldings(trader, snapshot, guardedOf(account.positions, unprotected), book);
 
 export function judgeHoldings(trader: Trader, snapshot: Snapshot, guarded: Guarded, book: Book): Update {
   const { run } = trader;
@@ -51,12 +51,17 @@ export const guardHoldings: Node = async (context) => {
   const { account, orders } = await ports.store.ledger.read({ accountId: run.accountId });
   if (account === null || account.asOf > run.asOf) return {};
   const snapshot = await snapshotOf(context);
-  const { unprotected } = valueAccount(account, await pricesFor(context, account, snapshot));
+  const statement = context.broker.simulated ? undefined : await context.broker.statement();
+  const { unprotected, entries } = valueAccount(
+    account,
+    await pricesFor(context, { account, orders }, snapshot, statement),
+  );
 
   // With nothing to value, the day is not traded: a date that the data lacks must not become the account's last.
   const held = Object.keys(settle(account, context.nowMs()).positions).length;
   const pricedOrder = orders.some(({ symbol, status }) => status === 'working' && factsOf(snapshot, symbol).price);
-  if (unprotected.length === held && !pricedOrder) {
+  const changesShares = entries.some(({ type }) => type === 'ACTION_BOOKED');
+  if (unprotected.length === held && !pricedOrder && !changesShares) {
     return { alerts: holdingWarnings(unprotected, blocksOf(account, orders).blocked) };
   }
 

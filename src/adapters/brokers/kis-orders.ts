@@ -1,5 +1,7 @@
 import { DAY_MS, type IsoDate } from '../../domain/dates.js';
 import { messageOf, UnavailableError } from '../../domain/errors.js';
+import { dec } from '../../domain/money.js';
+import { fillTotals } from '../../domain/orders/fills.js';
 import type { Order } from '../../domain/orders/order.js';
 import { type OrderReport, unfilled } from '../../domain/orders/report.js';
 import type { TurnedAway } from '../../ports/broker.js';
@@ -56,7 +58,12 @@ const among = (listed: Listed[], { brokerId }: Order): Listed | undefined =>
 
 export async function find(link: Link, order: Order): Promise<OrderReport | null> {
   const parts = partsOf(order.brokerId);
-  return parts && (among(await ordersOn(link, parts.date), order)?.order.report ?? null);
+  const report = parts && (among(await ordersOn(link, parts.date), order)?.order.report ?? null);
+  if (report === null || order.type === undefined) return report;
+  // KIS's rows do not say that a symbol is a fund, whose sales pay no tax.
+  const { side, type, session: date } = order;
+  const trade = { side, type, date, quantity: report.filledQuantity, value: dec(report.filledValue) };
+  return { ...report, ...fillTotals(link.config, trade) };
 }
 
 type Inquire = (date: IsoDate) => Promise<Listed[]>;

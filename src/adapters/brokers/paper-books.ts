@@ -1,3 +1,4 @@
+import type { Balances } from '../../domain/account/account.js';
 import { type Config, commissionBps } from '../../domain/config.js';
 import type { Market } from '../../domain/market/types.js';
 import { type Decimal, dec, formatMoney, type Money, sum } from '../../domain/money.js';
@@ -9,13 +10,12 @@ export interface PaperOrder extends PaperTerms {
   report: OrderReport;
 }
 
-/** The paper broker's own books, apart from the ledger, so that comparing the two means something. */
+/** The paper broker's own books of the trades, apart from the ledger, so that comparing the two means something. */
 export interface PaperBooks {
   cash: Money;
   shares: Record<string, { quantity: number; price: Money }>;
   /** Working, or ended at an open that market time has not reached. */
   unbooked: PaperOrder[];
-  splits: string[];
 }
 
 function book(books: PaperBooks, { symbol, side, report }: PaperOrder): PaperBooks {
@@ -38,11 +38,17 @@ export function booksAt(books: PaperBooks, nowMs: number): PaperBooks {
     .reduce(book, { ...books, unbooked: books.unbooked.filter((order) => !isDue(order)) });
 }
 
-/** Why a broker would turn this order down, or null. */
-export function rejectionOf(order: PaperTerms, books: PaperBooks, market: Market, config: Config): string | null {
+/** Why a broker would turn this order down, or null. `more` is what the account has besides its trades. */
+export function rejectionOf(
+  order: PaperTerms,
+  books: PaperBooks,
+  more: Balances,
+  market: Market,
+  config: Config,
+): string | null {
   const sameSide = [order, ...books.unbooked.filter(({ side }) => side === order.side)];
   if (order.side === 'sell') {
-    const held = books.shares[order.symbol]?.quantity ?? 0;
+    const held = (books.shares[order.symbol]?.quantity ?? 0) + (more.shares[order.symbol] ?? 0);
     const selling = sameSide.reduce(
       (total, { symbol, quantity }) => total + (symbol === order.symbol ? quantity : 0),
       0,
@@ -53,7 +59,6 @@ export function rejectionOf(order: PaperTerms, books: PaperBooks, market: Market
     const trade = { side: order.side, quantity, price: dec(limitPrice), date: session };
     return trade.price.times(quantity).plus(market.charges(trade, commissionBps(config)));
   };
-  return sum(sameSide.map(cost)).lte(books.cash)
-    ? null
-    : `only ${formatMoney(books.cash, market.cashDecimals)} in cash`;
+  const cash = dec(books.cash).plus(more.cash);
+  return sum(sameSide.map(cost)).lte(cash) ? null : `only ${formatMoney(cash, market.cashDecimals)} in cash`;
 }

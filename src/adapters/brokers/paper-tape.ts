@@ -1,7 +1,14 @@
+import {
+  basisOn,
+  type PriceBasis,
+  pricedRows,
+  restatementOf,
+  splitsShown,
+} from '../../domain/account/price-history.js';
 import { daysWithBars, LONGEST_BREAK_DAYS } from '../../domain/data/closures.js';
 import { isCutShort } from '../../domain/data/outage.js';
 import { barAt, barOn, cell, countThrough, type Series } from '../../domain/data/series.js';
-import { splitsOn } from '../../domain/data/splits.js';
+import type { PriceHistory } from '../../domain/data/types.js';
 import { dateOf, dayOf, type IsoDate } from '../../domain/dates.js';
 import type { Calendar } from '../../domain/market/types.js';
 import type { TradingDay } from '../../domain/orders/paper-fill.js';
@@ -19,19 +26,59 @@ function soleBar(series: Series, date: IsoDate): Pick<TradingDay, 'bar' | 'previ
   return { bar, previousClose: previousClose > 0 ? previousClose : undefined };
 }
 
+/** The day's prices for a share of the day on which the order was placed, whatever has split or been adjusted since. */
+function inSharesOf(history: PriceHistory, date: IsoDate, { basis }: Placed, cashDecimals: number): TradingDay {
+  const { bar, previousClose } = soleBar(history.series, date);
+  if (bar === undefined) return { bar, previousClose };
+  const [earlier, previous] = pricedRows(history.series, date, date, 2).filter(({ day }) => day < dayOf(date));
+  const restated = restatementOf(history, basis, { symbol: '', date, cashDecimals })?.factor ?? 1;
+  const factor = splitsShown(history, basis.date, date).reduce((all, { from, to }) => (all * to) / from, restated);
+  const { open, high, low, close, volume } = bar;
+  return {
+    bar: {
+      date,
+      open: open * factor,
+      high: high * factor,
+      low: low * factor,
+      close: close * factor,
+      volume: volume / factor,
+    },
+    previousClose: previousClose && previousClose * restated,
+    earlierClose: previous && earlier && earlier.close * restated,
+    maySplit: !history.knowsSplits && !history.splits.some((split) => split.date === date),
+  };
+}
+
+interface Placed {
+  symbol: string;
+  basis: PriceBasis;
+}
+
+/** The prices of a symbol as the source gives them today. */
+export async function basisFor(source: MarketSource, symbol: string, date: IsoDate): Promise<PriceBasis | undefined> {
+  const history = (await source.histories([symbol], { from: date, to: date })).get(symbol);
+  return history && 'series' in history ? basisOn(history, date) : undefined;
+}
+
 /**
  * What happened to a symbol on `date`, or null while the data has not reached that day. The paper broker plays the
  * exchange, so it alone may read past the decision time.
  */
-export async function tradingDay(source: MarketSource, symbol: string, date: IsoDate): Promise<TradingDay | null> {
+export async function tradingDay(
+  source: MarketSource,
+  order: Placed,
+  date: IsoDate,
+  cashDecimals: number,
+): Promise<TradingDay | null> {
+  const { symbol } = order;
   const history = (await source.histories([symbol], { from: date, to: date })).get(symbol);
   if (history && isCutShort(history, date)) return null;
   if (history && 'series' in history && (barAt(history.series, -1)?.date ?? '') >= date) {
-    return { ...soleBar(history.series, date), split: splitsOn(history, date) };
+    return inSharesOf(history, date, order, cashDecimals);
   }
   // Files are updated one by one, so a bar is missing for good only once the rest of the data has moved past it.
   const { latest } = await source.catalog();
-  return latest > date ? { bar: undefined, previousClose: undefined, split: false } : null;
+  return latest > date ? { bar: undefined, previousClose: undefined } : null;
 }
 
 /**

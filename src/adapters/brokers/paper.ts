@@ -1,5 +1,5 @@
 import { accountIdOf } from '../../domain/account/account.js';
-import { sharesAfterSplit } from '../../domain/account/bookkeeping.js';
+import type { PriceBasis } from '../../domain/account/price-history.js';
 import { type Config, openingCash } from '../../domain/config.js';
 import type { IsoDate } from '../../domain/dates.js';
 import { marketOf } from '../../domain/market/index.js';
@@ -10,18 +10,16 @@ import { type BrokerOrder, type OrderReport, unfilled } from '../../domain/order
 import { clockAt } from '../../domain/orders/timing.js';
 import type { Broker } from '../../ports/broker.js';
 import type { MarketSource } from '../../ports/data.js';
-import type { DocumentAccess, Documents } from '../../ports/store.js';
+import type { DocumentAccess, Documents, Store } from '../../ports/store.js';
 import { booksAt, type PaperBooks, type PaperOrder, rejectionOf } from './paper-books.js';
-import { sessionFor, tradingDay } from './paper-tape.js';
+import { basisFor, sessionFor, tradingDay } from './paper-tape.js';
 
-const termsOf = ({ symbol, side, quantity, referencePrice, limitPrice, session }: PaperTerms): PaperTerms => ({
-  symbol,
-  side,
-  quantity,
-  referencePrice,
-  limitPrice,
-  session,
-});
+function termsOf(
+  { symbol, side, purpose, quantity, limitPrice, session, type }: Order,
+  basis?: PriceBasis,
+): PaperTerms {
+  return { symbol, side, purpose, quantity, limitPrice, session, type, basis };
+}
 
 const listed = ({ key, symbol, side, quantity, limitPrice, report }: PaperOrder): BrokerOrder => {
   return { key, symbol, side, quantity, limitPrice, placedAtMs: report.atMs, report: { ...report, brokerId: key } };
@@ -36,6 +34,7 @@ class PaperBroker implements Broker {
   constructor(
     private readonly config: Config,
     private readonly documents: Documents,
+    private readonly ledger: Store['ledger'],
     private readonly source: MarketSource,
     private readonly nowMs: () => number,
   ) {}
@@ -57,26 +56,34 @@ class PaperBroker implements Broker {
   }
 
   async quote(symbol: string): ReturnType<Broker['quote']> {
-    const day = await tradingDay(this.source, symbol, marketOf(this.config).calendar.dateAt(this.nowMs()));
+    const date = marketOf(this.config).calendar.dateAt(this.nowMs());
+    const day = await tradingDay(this.source, { symbol, basis: { date, closes: [] } }, date, 0);
     if (day?.bar === undefined || !(day.bar.close > 0 && day.bar.volume > 0)) return null;
     const price = priceOf(day.bar.close).toString();
     return { price, previousClose: price };
   }
 
   async submit(order: Order): Promise<OrderReport> {
-    const ending = await this.endingOf(order);
-    return this.change(order, (known, books) => {
-      if (known !== null) return known;
-      const rejection = rejectionOf(order, books, marketOf(this.config), this.config);
-      return rejection === null
-        ? (ending ?? this.unfilled(order, 'working'))
-        : this.unfilled(order, 'rejected', rejection);
-    });
+    const basis = await basisFor(this.source, order.symbol, order.asOf);
+    const ending = await this.endingOf(order, basis);
+    const { account } = await this.ledger.read({ accountId: order.accountId });
+    const more = account?.nonTrade ?? { cash: '0', shares: {} };
+    return this.change(
+      order,
+      (known, books) => {
+        if (known !== null) return known;
+        const rejection = rejectionOf(order, books, more, marketOf(this.config), this.config);
+        return rejection === null
+          ? (ending ?? this.unfilled(order, 'working'))
+          : this.unfilled(order, 'rejected', rejection);
+      },
+      basis,
+    );
   }
 
   async find(order: Order): Promise<OrderReport | null> {
-    const known = (await this.documents.get<PaperOrder>(this.keyOf(order.key)))?.report ?? null;
-    const ending = known?.status === 'working' ? await this.endingOf(order) : null;
+    const { report: known = null, basis } = (await this.documents.get<PaperOrder>(this.keyOf(order.key))) ?? {};
+    const ending = known?.status === 'working' ? await this.endingOf(order, basis) : null;
     return ending === null
       ? known
       : this.change(order, (now) => (now === null || now.status === 'working' ? ending : now));
@@ -99,21 +106,6 @@ class PaperBroker implements Broker {
     return new Map();
   }
 
-  async applySplit(split: Parameters<NonNullable<Broker['applySplit']>>[0]): Promise<void> {
-    const id = `${split.symbol}:${split.date}`;
-    await this.update(async (books) => {
-      const held = books.shares[split.symbol];
-      if (held === undefined || books.splits.includes(id)) return books;
-      const price = dec(held.price).times(split.from).div(split.to).round(6).toString();
-      return {
-        ...books,
-        cash: dec(books.cash).plus(split.cashInLieu).toString(),
-        shares: { ...books.shares, [split.symbol]: { quantity: sharesAfterSplit(held.quantity, split), price } },
-        splits: [...books.splits, id],
-      };
-    });
-  }
-
   private keyOf(name: string): string {
     return `paper:${accountIdOf(this.config)}:${name}`;
   }
@@ -122,16 +114,21 @@ class PaperBroker implements Broker {
     return { ...unfilled(status, this.nowMs(), note), brokerId: key };
   }
 
-  private async endingOf(order: Order): Promise<OrderReport | null> {
+  private async endingOf(
+    order: Order,
+    basis: PriceBasis = { date: order.asOf, closes: [] },
+  ): Promise<OrderReport | null> {
     const market = marketOf(this.config);
     const session = await sessionFor(this.source, market.calendar, order);
     if (session === null) return null;
-    const day = await tradingDay(this.source, order.symbol, session);
-    return day && { ...paperFill({ ...order, session }, day, market, this.config), brokerId: order.key };
+    const day = await tradingDay(this.source, { symbol: order.symbol, basis }, session, market.cashDecimals);
+    return (
+      day && { ...paperFill(termsOf({ ...order, session }, basis), day, market, this.config), brokerId: order.key }
+    );
   }
 
   private async books(from: Pick<DocumentAccess, 'get'>): Promise<PaperBooks> {
-    const opening = { cash: dec(openingCash(this.config)).toString(), shares: {}, unbooked: [], splits: [] };
+    const opening = { cash: dec(openingCash(this.config)).toString(), shares: {}, unbooked: [] };
     return booksAt((await from.get<PaperBooks>(this.keyOf('books'))) ?? opening, this.nowMs());
   }
 
@@ -144,13 +141,14 @@ class PaperBroker implements Broker {
   private change(
     order: Order,
     decide: (known: OrderReport | null, books: PaperBooks) => OrderReport,
+    basis?: PriceBasis,
   ): Promise<OrderReport> {
     return this.documents.transact(async (access) => {
       const books = await this.books(access);
       const known = (await access.get<PaperOrder>(this.keyOf(order.key)))?.report ?? null;
       const report = decide(known, books);
       if (report === known) return report;
-      const changed = { ...termsOf(order), key: order.key, report };
+      const changed = { ...termsOf(order, basis), key: order.key, report };
       const unbooked = [...books.unbooked.filter(({ key }) => key !== order.key), changed];
       await access.set(this.keyOf(order.key), changed);
       await access.set(this.keyOf('books'), { ...books, unbooked });
@@ -159,5 +157,9 @@ class PaperBroker implements Broker {
   }
 }
 
-export const paperBroker = (config: Config, documents: Documents, source: MarketSource, nowMs: () => number): Broker =>
-  new PaperBroker(config, documents, source, nowMs);
+export const paperBroker = (
+  config: Config,
+  store: Pick<Store, 'documents' | 'ledger'>,
+  source: MarketSource,
+  nowMs: () => number,
+): Broker => new PaperBroker(config, store.documents, store.ledger, source, nowMs);

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Bar } from '../../domain/data/series.js';
 import { type IsoDate, MINUTE_MS } from '../../domain/dates.js';
 import type { VendorBars } from '../vendors/vendor.js';
@@ -7,7 +8,9 @@ const OVERLAP_BARS = 5;
 /** Above the noise of a 32-bit float, and below a cent in a hundred dollars. */
 const SAME_PRICE = 1e-5;
 /** A vendor that lacked the last bar may only have been late with it. */
-const ASK_AGAIN_MS = 15 * MINUTE_MS;
+export const ASK_AGAIN_MS = 15 * MINUTE_MS;
+/** Bars that were cached without this have no type, and splits that were never checked against them. */
+const FORMAT = 2;
 
 /** Finished bars, all on the basis that the vendor had at `atMs`. No bars: it does not know the symbol. */
 export interface KeptBars extends VendorBars {
@@ -15,6 +18,7 @@ export interface KeptBars extends VendorBars {
   /** The latest finished day at `atMs`. */
   through: IsoDate;
   atMs: number;
+  format?: number;
 }
 
 export interface Need {
@@ -31,7 +35,7 @@ const NOTHING = { bars: [], splits: [], dividends: [], name: null };
 export const lastDateOf = (kept: KeptBars | null): IsoDate => kept?.bars.at(-1)?.date ?? '';
 
 function suffices(kept: KeptBars, { from, to, latest, nowMs }: Need): boolean {
-  if (kept.from > from) return false;
+  if (kept.format !== FORMAT || kept.from > from) return false;
   if (lastDateOf(kept) >= to) return true;
   return kept.through >= latest && (kept.bars.length === 0 || nowMs - kept.atMs < ASK_AGAIN_MS);
 }
@@ -44,7 +48,7 @@ const samePrices = (a: Bar, b: Bar | undefined): boolean =>
 function continues(kept: KeptBars, tail: VendorBars): boolean {
   const byDate = new Map(tail.bars.map((bar) => [bar.date, bar]));
   const isKnown = (events: 'splits' | 'dividends'): boolean =>
-    tail[events].every(({ date }) => kept[events].some((event) => event.date === date));
+    tail[events].every((event) => kept[events].some((known) => isDeepStrictEqual(known, event)));
   return (
     isKnown('splits') &&
     isKnown('dividends') &&
@@ -53,14 +57,14 @@ function continues(kept: KeptBars, tail: VendorBars): boolean {
 }
 
 async function download({ vendor }: Feed, symbol: string, kept: KeptBars | null, need: Need): Promise<KeptBars> {
-  const stamp = { through: need.latest, atMs: need.nowMs };
+  const stamp = { through: need.latest, atMs: need.nowMs, format: FORMAT };
   const finished = (bars: Bar[]): Bar[] => bars.filter(({ date }) => date <= need.latest);
   // Up to today, although today's bar may be dropped: a split of this morning is in the earlier prices already.
   const since = async (from: IsoDate): Promise<VendorBars | null> =>
     (await vendor.bars?.(symbol, from, need.today)) ?? null;
 
   const overlapFrom = kept?.bars.slice(-OVERLAP_BARS)[0]?.date;
-  if (kept !== null && overlapFrom !== undefined && kept.from <= need.from) {
+  if (kept?.format === FORMAT && overlapFrom !== undefined && kept.from <= need.from) {
     const tail = await since(overlapFrom);
     if (tail !== null && continues(kept, tail)) {
       const added = finished(tail.bars).filter(({ date }) => date >= overlapFrom);

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { FIGURES, type Filing } from '../../domain/data/filings.js';
-import type { Headline } from '../../domain/data/types.js';
+import type { Headline, Rate } from '../../domain/data/types.js';
 import { InputError } from '../../domain/errors.js';
 import type { MarketId } from '../../domain/market/types.js';
 import { type CsvRow, csvLine } from '../../domain/text.js';
@@ -13,14 +13,22 @@ const textOf = (lines: string[]): string => lines.map((line) => `${line}\n`).joi
 
 /** Replaces the rows of the given symbols and keeps the others. A table that never had a row is not made. */
 function withRows(old: string, header: string[], rows: Map<string, CsvRow[]>): string {
-  const kept = linesIn(old)
-    .slice(1)
-    .filter((line) => !rows.has(line.slice(0, line.indexOf(','))));
+  const [oldHeader = '', ...lines] = linesIn(old);
+  // A table that was written before its last columns existed gets empty cells for them.
+  const padding = ','.repeat(Math.max(0, header.length + 1 - oldHeader.split(',').length));
+  const kept = lines.filter((line) => !rows.has(line.slice(0, line.indexOf(',')))).map((line) => line + padding);
   const added = [...rows].flatMap(([symbol, own]) => own.map((row) => csvLine([symbol, ...row])));
   if (old === '' && added.length === 0) return '';
   const text = textOf([csvLine(['symbol', ...header]), ...[...kept, ...added].sort()]);
   // Without the mark, Excel takes Korean names for another encoding.
   return /\P{ASCII}/u.test(text) ? `\ufeff${text}` : text;
+}
+
+/** Replaces the rates of the given days and keeps the others. */
+function withRates(old: string, rates: Rate[]): string {
+  const added = rates.map(({ date, rate }) => `${date},${Number((rate * 100).toPrecision(12))}`);
+  const byDate = new Map([...linesIn(old).slice(1), ...added].map((line) => [line.split(',')[0], line]));
+  return textOf(['date,rate', ...[...byDate.values()].sort()]);
 }
 
 const filingRow = (filing: Filing): CsvRow => [
@@ -41,13 +49,17 @@ function putTables(put: Rewrite, tables: Parameters<DataFolder['putTables']>[0])
   const table = (name: string, header: string[], rows: Map<string, CsvRow[]>): void => {
     if (rows.size > 0) put(name, (old) => withRows(old, header, rows));
   };
-  const { universe, sectorFunds, splits, filings, headlines } = tables;
+  const { universe, sectorFunds, splits, dividends, rates, filings, headlines } = tables;
   const splitRows = rowsOf(splits, ({ date, from, to }) => [date, from, to]);
   const figures = FIGURES.map((figure) => FIGURE_COLUMNS[figure]);
   const reportHeader = ['timeframe', 'end_date', 'filing_date', 'acceptance_datetime', ...figures];
-  table('universe.csv', ['name', 'sector'], new Map(universe.map((one) => [one.symbol, [[one.name, one.sector]]])));
+  const dividendRows = rowsOf(dividends, ({ date, amount }) => [date, amount]);
+  const listed = new Map(universe.map(({ symbol, name, sector, type = 'stock' }) => [symbol, [[name, sector, type]]]));
+  table('universe.csv', ['name', 'sector', 'type'], listed);
   table('sector_etfs.csv', ['sector'], new Map(sectorFunds.map(({ symbol, sector }) => [symbol, [[sector]]])));
   table('fundamentals/splits.csv', ['execution_date', 'split_from', 'split_to'], splitRows);
+  table('fundamentals/dividends.csv', ['ex_dividend_date', 'cash_amount'], dividendRows);
+  if (rates.length > 0) put('rates.csv', (old) => withRates(old, rates));
   table('fundamentals/financials.csv', reportHeader, rowsOf(filings, filingRow));
   if (headlines.length === 0) return;
   put('news-fetched.jsonl', (old) => textOf([...new Set([...linesIn(old), ...headlines.map(newsLine)])].sort()));
@@ -84,8 +96,11 @@ export function dataFolder(path: string, market: MarketId): DataFolder {
         close,
         volume,
         origin,
+        'split-adjusted',
       ]);
-      return put(`bars/${symbol}.csv`, () => textOf(['date,open,high,low,close,volume,origin', ...rows.map(csvLine)]));
+      return put(`bars/${symbol}.csv`, () =>
+        textOf(['date,open,high,low,close,volume,origin,price_basis', ...rows.map(csvLine)]),
+      );
     },
     putTables: (tables) => putTables(put, tables),
   };

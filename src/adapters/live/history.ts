@@ -1,19 +1,48 @@
 import { seriesOf } from '../../domain/data/series.js';
-import { rescaled } from '../../domain/data/splits.js';
-import type { History } from '../../domain/data/types.js';
+import { dividendsRescaled, rescaled } from '../../domain/data/splits.js';
+import type { Dividend, History, PriceHistory, Split } from '../../domain/data/types.js';
+import type { MarketId } from '../../domain/market/types.js';
 import { cachedBars, type KeptBars, lastDateOf, type Need } from './bar-cache.js';
 import type { Feed } from './feed.js';
+import { isBuiltInFund } from './universe.js';
 
 export const OFFLINE_CURE = 'With no connection, pass --data with a folder of bars.';
 
 interface Offer {
   origin: string;
   kept: KeptBars;
+  listsActions: boolean;
   notes: string[];
 }
 
+/** Yahoo lists a US spin-off as a split with an odd ratio, such as 1253 for 1000. Stock dividends are whole percents. */
+function isSpinOff({ from, to }: Split): boolean {
+  const isPlain = (shares: number): boolean => Math.abs((shares * to) / from - Math.round((shares * to) / from)) < 1e-4;
+  return to > from && !Array.from({ length: 100 }, (_, index) => index + 1).some(isPlain);
+}
+
+/** Prices and dividends as they were quoted. A spin-off leaves the share count alone, so its worth counts as cash. */
+function asQuoted(kept: KeptBars, market: MarketId): Pick<PriceHistory, 'series' | 'splits' | 'dividends'> {
+  const bars = rescaled(kept.bars, kept.splits, 'as-quoted');
+  const spinOffs = market === 'us' ? kept.splits.filter(isSpinOff) : [];
+  const paid = new Map<string, number>();
+  const worth = spinOffs.flatMap(({ date, from, to }): Dividend[] => {
+    const before = kept.bars.findLast((bar) => bar.date < date);
+    return before === undefined ? [] : [{ date, amount: before.close * (to / from - 1) }];
+  });
+  for (const { date, amount } of dividendsRescaled([...kept.dividends, ...worth], kept.splits, 'as-quoted')) {
+    // A spin-off may be listed as a dividend too.
+    paid.set(date, spinOffs.some((each) => each.date === date) ? amount : amount + (paid.get(date) ?? 0));
+  }
+  return {
+    series: seriesOf(bars),
+    splits: kept.splits.filter((split) => !spinOffs.includes(split)).map((split) => ({ ...split, inPrices: false })),
+    dividends: [...paid].map(([date, amount]) => ({ date, amount })).sort((a, b) => a.date.localeCompare(b.date)),
+  };
+}
+
 /** Whole, from the first vendor whose bars reach the day; failing that, from the one whose bars come nearest. */
-export async function historyOf(feeds: Feed[], symbol: string, need: Need): Promise<History> {
+export async function historyOf(feeds: Feed[], symbol: string, need: Need, market: MarketId): Promise<History> {
   const failures: Record<string, string> = {};
   const passed: string[] = [];
   let best: Offer | undefined;
@@ -29,7 +58,7 @@ export async function historyOf(feeds: Feed[], symbol: string, need: Need): Prom
       const fallback = passed.length > 0 ? [`bars from ${origin}, since ${passed.join(' and ')}`] : [];
       const stale =
         failure === undefined ? [] : [`cached bars from ${kept.bars[0]?.date} to ${last}; ${origin} failed`];
-      best = { origin, kept, notes: [...fallback, ...stale] };
+      best = { origin, kept, listsActions: feed.vendor.listsActions ?? false, notes: [...fallback, ...stale] };
     }
     if (isWhole) break;
     const shortfall = last === '' ? 'has none' : `ends on ${last}`;
@@ -39,9 +68,19 @@ export async function historyOf(feeds: Feed[], symbol: string, need: Need): Prom
   const [failure] = Object.values(failures);
   const trouble = failure === undefined ? {} : { failures };
   if (best !== undefined) {
-    const { origin, kept, notes } = best;
-    const series = seriesOf(rescaled(kept.bars, kept.splits, 'as-quoted'));
-    return { series, splits: kept.splits, origin, notes, name: kept.name ?? undefined, ...trouble };
+    const { origin, kept, listsActions, notes } = best;
+    const { dividends, ...prices } = asQuoted(kept, market);
+    return {
+      ...prices,
+      ...(listsActions && { dividends }),
+      // Every vendor adjusts for splits, whether or not it lists them.
+      knowsSplits: true,
+      ...((kept.type === 'etf' || isBuiltInFund(symbol)) && { type: 'etf' }),
+      origin,
+      notes,
+      name: kept.name ?? undefined,
+      ...trouble,
+    };
   }
   if (failure !== undefined) return { error: `No bars could be downloaded. ${failure} ${OFFLINE_CURE}`, failures };
   const asked = feeds.map(({ vendor }) => vendor.name).join(' or ');

@@ -1,16 +1,19 @@
 import type { Config } from '../../domain/config.js';
 import type { Filing } from '../../domain/data/filings.js';
 import { isCutShort } from '../../domain/data/outage.js';
-import type { Catalog, History, Instrument } from '../../domain/data/types.js';
+import type { Catalog, History, Instrument, Rate } from '../../domain/data/types.js';
 import { dateOf, dayOf, type IsoDate, MINUTE_MS } from '../../domain/dates.js';
 import { UnavailableError } from '../../domain/errors.js';
 import type { Market } from '../../domain/market/types.js';
 import { clockAt } from '../../domain/orders/timing.js';
+import { parseSymbol, toIndex } from '../../domain/symbol.js';
 import type { DayRange, MarketSource } from '../../ports/data.js';
+import { ratesFor } from '../data/rates.js';
 import type { KeptBars, Need } from './bar-cache.js';
 import type { Feed } from './feed.js';
 import { historyOf, OFFLINE_CURE } from './history.js';
 import { newsFrom } from './news.js';
+import { cachedRates } from './rates.js';
 import { defaultUniverse, referencesOf } from './universe.js';
 
 /** Free feeds run up to 20 minutes late, and the closing auction reaches them last. */
@@ -33,12 +36,15 @@ class LiveSource implements MarketSource {
     private readonly data: Config['data'],
     private readonly market: Market,
     private readonly nowMs: () => number,
+    private readonly benchmark: string | null,
   ) {
     this.builtIn = new Map(defaultUniverse(market.id).map((stock) => [stock.symbol, stock]));
   }
 
   async catalog(asOf?: IsoDate): Promise<Catalog> {
-    const { id, benchmark } = this.market;
+    const { id } = this.market;
+    const wanted = this.benchmark ?? this.market.benchmark;
+    const benchmark = toIndex(wanted) ?? parseSymbol(wanted, id);
     const listed = (this.data.universe ?? [...this.builtIn.keys()]).map((symbol) => ({ symbol, name: symbol }));
     const { ranked, warnings } = await this.mostActive(asOf);
     const universe = new Map(
@@ -52,7 +58,7 @@ class LiveSource implements MarketSource {
 
   async has(symbol: string, range?: DayRange): Promise<boolean> {
     const need = this.need(range);
-    const history = await historyOf(this.offering('bars'), symbol, need);
+    const history = await historyOf(this.offering('bars'), symbol, need, this.market.id);
     if (!isCutShort(history, need.to)) return 'series' in history;
     const [cause] = Object.values(history.failures ?? {});
     throw new UnavailableError('source_down', `No bars could be downloaded for ${symbol}. ${cause} ${OFFLINE_CURE}`);
@@ -60,8 +66,19 @@ class LiveSource implements MarketSource {
 
   async histories(symbols: string[], range?: DayRange): Promise<Map<string, History>> {
     const [feeds, need] = [this.offering('bars'), this.need(range)];
-    const read = async (symbol: string): Promise<[string, History]> => [symbol, await historyOf(feeds, symbol, need)];
+    const read = async (symbol: string): Promise<[string, History]> => [
+      symbol,
+      await historyOf(feeds, symbol, need, this.market.id),
+    ];
     return new Map(await Promise.all([...new Set(symbols)].map(read)));
+  }
+
+  async rates(range: DayRange): Promise<Rate[]> {
+    for (const feed of this.offering('rates')) {
+      const rates = ratesFor(await cachedRates(feed, this.need(range)), range);
+      if (rates.length > 0) return rates;
+    }
+    return [];
   }
 
   async news(symbols: string[], fromMs: number, toMs: number): ReturnType<MarketSource['news']> {
@@ -88,7 +105,7 @@ class LiveSource implements MarketSource {
     return (await Promise.all(this.offering('filings').map(read))).flat();
   }
 
-  private offering(topic: 'bars' | 'news' | 'filings' | 'mostActive'): Feed[] {
+  private offering(topic: 'bars' | 'rates' | 'news' | 'filings' | 'mostActive'): Feed[] {
     return this.feeds.filter(({ vendor }) => vendor[topic] !== undefined);
   }
 
@@ -131,5 +148,10 @@ class LiveSource implements MarketSource {
 }
 
 /** Vendors behind a cache, in order of preference. docs/live-data.md has the rules. */
-export const liveSource = (feeds: Feed[], data: Config['data'], market: Market, nowMs: () => number): MarketSource =>
-  new LiveSource(feeds, data, market, nowMs);
+export const liveSource = (
+  feeds: Feed[],
+  data: Config['data'],
+  market: Market,
+  nowMs: () => number,
+  benchmark: string | null = null,
+): MarketSource => new LiveSource(feeds, data, market, nowMs, benchmark);

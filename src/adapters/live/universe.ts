@@ -50,6 +50,8 @@ const US_FUNDS = {
   XLRE: 'Real Estate',
 };
 
+export const isBuiltInFund = (symbol: string): boolean => symbol === 'SPY' || Object.hasOwn(US_FUNDS, symbol);
+
 export const defaultUniverse = (market: MarketId): Instrument[] =>
   Object.entries(COMPANIES[market]).flatMap(([sector, entries]) =>
     entries.map((entry) => {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
 import { BullpenError } from '../../domain/errors.js';
 import { type Database, type Dialect, readMeta, type Sql, writeMeta } from './database.js';
+import { addLots } from './lots-migration.js';
 
 const run = async (tx: Sql, ...statements: string[]): Promise<void> => {
   for (const statement of statements) await sql.raw(statement).execute(tx);
@@ -61,6 +62,7 @@ const MIGRATIONS: ((tx: Sql, dialect: Dialect) => Promise<void>)[] = [
       'create index runs_by_status on runs (status, seq, kind)',
     ),
   (tx) => run(tx, 'alter table blobs add column put_seq bigint not null default 0'),
+  addLots,
 ];
 
 async function versionOf(tx: Sql): Promise<number> {

@@ -1,6 +1,6 @@
 import type { Filing } from '../../domain/data/filings.js';
 import type { Bar } from '../../domain/data/series.js';
-import type { Instrument, Split } from '../../domain/data/types.js';
+import type { Dividend, Instrument, Rate, Split } from '../../domain/data/types.js';
 import type { IsoDate } from '../../domain/dates.js';
 
 export interface VendorBars {
@@ -8,8 +8,10 @@ export interface VendorBars {
   bars: Bar[];
   /** Those within the range, where the vendor tells of them. */
   splits: Split[];
-  dividends: { date: IsoDate; amount: number }[];
+  /** For one share of `bars`. */
+  dividends: Dividend[];
   name: string | null;
+  type?: Instrument['type'];
 }
 
 export interface Story {
@@ -29,6 +31,10 @@ export interface Vendor {
   name: string;
   /** Both dates are included. Null for a symbol that it does not know, the benchmark and VIX among them. */
   bars?(symbol: string, from: IsoDate, to: IsoDate): Promise<VendorBars | null>;
+  /** Whether `bars` tells of splits and dividends. Otherwise its empty lists say nothing. */
+  listsActions?: boolean;
+  /** The interest on cash in its market, oldest first. Both dates are included. */
+  rates?(from: IsoDate, to: IsoDate): Promise<Rate[]>;
   /** It may give more than the window holds. */
   news?(stock: Instrument, fromMs: number, toMs: number): Promise<Story[]>;
   /** Whether `news` can look back. Otherwise it shows only the latest, whatever the window. */

@@ -1,8 +1,11 @@
 import * as z from 'zod';
+import type { Rate } from '../../domain/data/types.js';
 import type { IsoDate } from '../../domain/dates.js';
+import { rateOf } from '../data/rates.js';
 import { readJson, unreadable } from './get.js';
 import { barsOf, nameOf, type Row, storyOf } from './rows.js';
 import type { Story, VendorBars } from './vendor.js';
+import { adjustedOnce } from './yahoo-splits.js';
 
 export const YAHOO = 'Yahoo Finance';
 
@@ -59,8 +62,9 @@ function datesIn(timeZone: string): (seconds: number) => IsoDate {
   }
 }
 
-export function parseChart(text: string, from: IsoDate, to: IsoDate): VendorBars {
-  const [{ meta, timestamp, events, indicators }] = readJson(text, chartSchema, YAHOO).chart.result;
+function readChart(text: string): z.infer<typeof resultSchema> & { rows: Row[] } {
+  const [result] = readJson(text, chartSchema, YAHOO).chart.result;
+  const { meta, timestamp, indicators } = result;
   const [{ open, high, low, close, volume }] = indicators.quote;
   if ([open, high, low, close].some(({ length }) => length !== timestamp.length)) {
     throw unreadable(YAHOO, 'a chart whose prices and dates do not line up');
@@ -76,21 +80,36 @@ export function parseChart(text: string, from: IsoDate, to: IsoDate): VendorBars
       volume: volume[row] ?? (meta.instrumentType === 'INDEX' ? 0 : null),
     }),
   );
+  return { ...result, rows };
+}
+
+/** The closes of a yield's chart, which are in percent and may be zero or below. */
+export function parseRates(text: string, from: IsoDate, to: IsoDate): Rate[] {
+  const rates = readChart(text).rows.flatMap(({ date, close }) =>
+    close == null || date < from || date > to ? [] : [rateOf(date, close)],
+  );
+  return [...new Map(rates.map((rate) => [rate.date, rate])).values()].sort((a, b) => a.date.localeCompare(b.date));
+}
+
+export function parseChart(text: string, from: IsoDate, to: IsoDate): VendorBars {
+  const { meta, events, rows } = readChart(text);
+  const dateAt = datesIn(meta.exchangeTimezoneName);
   const dated = <T extends { date: number }>(byTime: Record<string, T>): (Omit<T, 'date'> & { date: IsoDate })[] =>
     Object.values(byTime)
       .sort((a, b) => a.date - b.date)
       .map(({ date, ...event }) => ({ ...event, date: dateAt(date) }))
       .filter(({ date }) => date >= from && date <= to);
-  return {
+  return adjustedOnce({
     ...barsOf(rows, from, to),
     splits: dated(events.splits).map(({ date, numerator, denominator }) => ({
       date,
       from: denominator,
       to: numerator,
     })),
-    dividends: dated(events.dividends),
+    dividends: dated(events.dividends).filter(({ amount }) => amount > 0),
     name: nameOf(meta.longName ?? meta.shortName),
-  };
+    ...(meta.instrumentType === 'ETF' && { type: 'etf' }),
+  });
 }
 
 /** A search pads its answer with stories about other companies. */

@@ -1,3 +1,4 @@
+import type { Rate } from '../../domain/data/types.js';
 import type { IsoDate } from '../../domain/dates.js';
 import type { Market } from '../../domain/market/types.js';
 import { SPELLINGS } from '../../domain/symbol.js';
@@ -5,13 +6,16 @@ import type { Wire } from '../http/wire.js';
 import { accepted, get, type Site, USER_AGENT } from './get.js';
 import { barsOf, dayBefore } from './rows.js';
 import type { Story, Vendor, VendorBars } from './vendor.js';
-import { parseChart, parseSearch, YAHOO } from './yahoo-replies.js';
+import { parseChart, parseRates, parseSearch, YAHOO } from './yahoo-replies.js';
 
 const HOST = 'https://query2.finance.yahoo.com';
 const SITE: Site = { label: YAHOO, userAgent: USER_AGENT, maxMb: 16 };
 const NEWS_COUNT = 20;
+/** The yield of the 13-week Treasury bill. Yahoo has no such series for Korea. */
+const BILL = '^IRX';
 /** With status 400, for a range that ends before the listing. */
 const NO_DATA = /Data doesn.t exist for startDate/;
+const NOT_LISTED = Symbol('not listed yet');
 
 export function yahooVendor(baseUrl: string | null, { id, calendar }: Market, wire: Wire): Vendor {
   const host = baseUrl?.replace(/\/+$/, '') ?? HOST;
@@ -20,7 +24,8 @@ export function yahooVendor(baseUrl: string | null, { id, calendar }: Market, wi
   const spellingsOf = (symbol: string): string[] =>
     SPELLINGS.yahoo(symbol, id).sort((a, b) => Number(b === found.get(symbol)) - Number(a === found.get(symbol)));
 
-  async function chart(spelling: string, from: IsoDate, to: IsoDate): Promise<VendorBars | null> {
+  /** Null for an unknown spelling. */
+  async function chartText(spelling: string, from: IsoDate, to: IsoDate): Promise<string | typeof NOT_LISTED | null> {
     const query = new URLSearchParams({
       period1: String(calendar.endOfDayMs(dayBefore(from)) / 1000),
       period2: String(calendar.endOfDayMs(to) / 1000),
@@ -30,12 +35,25 @@ export function yahooVendor(baseUrl: string | null, { id, calendar }: Market, wi
     });
     const reply = await get(wire, SITE, `${host}/v8/finance/chart/${encodeURIComponent(spelling)}?${query}`);
     if (reply.status === 404) return null;
-    if (reply.status === 400 && NO_DATA.test(reply.text)) return barsOf([], from, to);
-    return parseChart(accepted(reply, SITE).text, from, to);
+    if (reply.status === 400 && NO_DATA.test(reply.text)) return NOT_LISTED;
+    return accepted(reply, SITE).text;
+  }
+
+  async function chart(spelling: string, from: IsoDate, to: IsoDate): Promise<VendorBars | null> {
+    const text = await chartText(spelling, from, to);
+    if (text === null) return null;
+    return text === NOT_LISTED ? barsOf([], from, to) : parseChart(text, from, to);
+  }
+
+  async function rates(from: IsoDate, to: IsoDate): Promise<Rate[]> {
+    const text = await chartText(BILL, from, to);
+    return typeof text === 'string' ? parseRates(text, from, to) : [];
   }
 
   return {
     name: 'yahoo',
+    listsActions: true,
+    ...(id === 'us' && { rates }),
     async bars(symbol, from, to): Promise<VendorBars | null> {
       let empty: VendorBars | null = null;
       for (const spelling of spellingsOf(symbol)) {

@@ -8,15 +8,26 @@ import {
   runBacktest,
   settingsFor,
 } from '../../desk/backtests/backtest.js';
-import { APPROVAL_ANSWERS, type Estimate, HALT_ANSWERS } from '../../domain/backtest.js';
+import { APPROVAL_ANSWERS, type Backtest, type Estimate, HALT_ANSWERS } from '../../domain/backtest.js';
 import { BullpenError, InputError } from '../../domain/errors.js';
 import { usesModels } from '../../domain/models/config.js';
 import { estimateLine, faults } from '../../report/backtest-blocks.js';
-import { fileWriter } from '../backtest-files.js';
+import { daysCsv, tradesCsv } from '../../report/backtest-csv.js';
 import { type Call, commaList, EXIT, withDesk } from '../context.js';
+import { fileWriter, type Writers } from '../out-files.js';
 import { renderBacktest } from '../render/backtest.js';
 import { clearBar, drawBar } from '../render/bar.js';
 import { note, print, prose } from '../terminal.js';
+
+const WRITERS: Writers<Backtest> = [
+  [/trades\.csv$/i, tradesCsv],
+  [/\.csv$/i, daysCsv],
+  // Loaded here, so that only a page waits for the chart's libraries.
+  [/\.html?$/i, async (result) => (await import('../../report/backtest-page.js')).backtestPage(result)],
+];
+
+const writersOf = ({ out = [] }: { out?: string[] }): ((result: Backtest) => Promise<string>)[] =>
+  out.map((name) => fileWriter(name, WRITERS));
 
 type BacktestCall = Call<BacktestRequest & { out?: string[]; estimate?: boolean; yes?: boolean }>;
 
@@ -38,7 +49,7 @@ async function confirm(estimate: Estimate, yes = false): Promise<void> {
 /** Only the models' answers need a home. */
 async function needsHome({ desk, options }: BacktestCall): Promise<boolean> {
   if (options.estimate || !usesModels(settingsFor(desk, options).config)) return false;
-  options.out?.forEach(fileWriter);
+  writersOf(options);
   await backtestTerms(desk, options);
   return true;
 }
@@ -55,7 +66,7 @@ async function estimate({ desk, options }: BacktestCall): Promise<number> {
 async function backtest(call: BacktestCall): Promise<number> {
   const { desk, options } = call;
   if (options.estimate) return estimate(call);
-  const writers = options.out?.map(fileWriter) ?? [];
+  const writers = writersOf(options);
   const onEstimate = (found: Estimate): Promise<void> => confirm(found, options.yes);
   const result = await runBacktest(desk, options, { onDay, onEstimate }).finally(clearBar);
   print(options.json, result, (pen) => renderBacktest(pen, result));
@@ -73,6 +84,7 @@ export function addBacktestCommand(program: Command): void {
     .option('--from <date>', 'the first day (default: a year before the last)')
     .option('--to <date>', "the last day (default: the data's latest)")
     .option('--symbols <a,b>', 'trade only these', commaList)
+    .option('--deposit <amount>', 'pay this in on the first trading day of each month')
     .addOption(new Option('--approvals <answer>', "a person's answer").choices(APPROVAL_ANSWERS).default('approve'))
     .addOption(new Option('--halts <answer>', 'what follows a loss limit').choices(HALT_ANSWERS).default('resume'))
     .option(

@@ -17,8 +17,14 @@ const UNRECORDED =
 async function reconcile({
   desk,
   options,
-}: Call<{ adopt?: string[]; accept?: string[]; by?: string }>): Promise<number> {
-  const result = await reconcileNow(desk, options.by ?? loginName(), options.adopt ?? [], options.accept);
+}: Call<{ adopt?: string[]; accept?: string[]; agree?: string[]; by?: string }>): Promise<number> {
+  const result = await reconcileNow(
+    desk,
+    options.by ?? loginName(),
+    options.adopt ?? [],
+    options.accept,
+    options.agree,
+  );
   const waiting = result.openOrders.some(({ status }) => isOut(status));
   const agreed = waiting
     ? 'No difference was found. The cash, and each symbol with an open order, are compared once the orders end.'
@@ -30,7 +36,16 @@ async function reconcile({
     paragraphs(
       renderPortfolio(pen, result),
       result.adopted.length > 0 &&
-        prose(pen, [`Bullpen now manages, and may sell, whatever the broker holds of ${result.adopted.join(', ')}.`]),
+        prose(pen, [
+          `Bullpen now manages whatever the broker holds of ${result.adopted.join(', ')}, at the broker's cost.`,
+        ]),
+      prose(
+        pen,
+        result.wouldSell.map(
+          ({ rule, quantity, symbol, message }) => `The ${rule} rule would sell ${quantity} ${symbol}: ${message}.`,
+        ),
+        'yellow',
+      ),
       lacked.length > 0 && prose(pen, [...lacked, UNRECORDED], 'yellow'),
       result.runId !== null && verdict !== false && prose(pen, [verdict], 'bold'),
     ),
@@ -79,7 +94,8 @@ export function addBrokerCommands(program: Command): void {
       'let orders for these go, although the broker has some that the ledger lacks',
       commaList,
     )
-    .option('--by <name>', 'who adopts or accepts (default: your login name)')
+    .option('--agree <symbols>', 'let the rules sell these adopted shares without asking', commaList)
+    .option('--by <name>', 'who adopts, accepts or agrees (default: your login name)')
     .action(withDesk(reconcile, { makesHome: true }));
 
   program

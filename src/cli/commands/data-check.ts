@@ -35,6 +35,14 @@ function basesOf(checks: Pick<FileCheck, 'symbol' | 'basis'>[]): string[] {
   );
 }
 
+/** One sentence for each symbol that has a split or is paid a dividend. */
+const actionsOf = (checks: Pick<FileCheck, 'symbol' | 'splits' | 'dividends'>[]): string[] =>
+  checks.flatMap(({ symbol, splits, dividends }) => {
+    const found = splits.map(({ date, from, to }) => `a ${to}-for-${from} split on ${date}`);
+    if (dividends > 0) found.unshift(plural(dividends, 'dividend'));
+    return found.length === 0 ? [] : [`${symbol ?? 'It'} has ${found.join(', ')}.`];
+  });
+
 const readAs = ({ encoding, separator, dateOrder, decimal }: FileCheck): string =>
   [
     encoding,
@@ -58,7 +66,7 @@ function renderFile(pen: Pen, check: FileCheck): string {
     check.kind === 'bars'
       ? table(pen, [...HEADINGS, ''], rows)
       : pen(`${plural(check.rows, 'row')} read, ${check.skippedRows} skipped.`),
-    prose(pen, basesOf(check.symbols ?? [check])),
+    prose(pen, [...basesOf(check.symbols ?? [check]), ...actionsOf(check.symbols ?? [check])]),
     prose(pen, check.warnings, 'yellow'),
   );
 }
@@ -70,7 +78,7 @@ function renderFolder(pen: Pen, entries: FolderEntry[]): string {
   const warnings = read.flatMap(({ file, warnings }) => warnings.map((warning) => `${file}: ${warning}`));
   return paragraphs(
     rows.length > 0 && table(pen, [...HEADINGS, 'Read as'], rows),
-    prose(pen, basesOf(read)),
+    prose(pen, [...basesOf(read.filter(({ kind }) => kind === 'bars')), ...actionsOf(read)]),
     prose(pen, [...new Set(warnings)], 'yellow'),
     prose(pen, errors, 'red'),
     pen(`${plural(new Set(read.map(({ file }) => file)).size, 'file')} read, ${errors.length} refused.`),

@@ -9,7 +9,9 @@ export function renderPortfolio(pen: Pen, view: Portfolio): string {
   const money = (amount: string): string => cash(amount, view.currency);
   const rows = view.positions.map((position): Cell[] => [
     [position.symbol, 'bold'],
-    String(position.quantity),
+    position.receivable === 0
+      ? String(position.quantity)
+      : `${position.quantity} (${position.quantity + position.receivable} due)`,
     price(position.averageCost),
     price(position.price),
     position.priceDate ?? '',
@@ -18,19 +20,22 @@ export function renderPortfolio(pen: Pen, view: Portfolio): string {
     position.unrealisedPnl === null ? '' : money(position.unrealisedPnl),
     position.managed ? (position.sector ?? '') : 'not bought by Bullpen; left alone',
   ]);
-  const warnings = [
-    ...(view.killed ? ['The kill switch is on.'] : []),
-    ...(view.halt ? [`Buying is halted: ${view.halt.message}.`] : []),
-    ...Object.entries(view.blocked).map(([symbol, why]) => `${symbol} is blocked: ${why}.`),
-  ];
   const traded = view.asOf === null ? 'not traded yet' : `last run for ${view.asOf}`;
   const totals = { Equity: view.equity, Cash: view.cash, Realised: view.realisedPnl, Unrealised: view.unrealisedPnl };
   const figures = Object.entries(totals).map(([name, amount]) => `${name} ${money(amount)}`);
+  const returns = [
+    `Return ${formatPercent(view.totalReturn)}`,
+    view.benchmarkReturn !== null && `${view.benchmark} ${formatPercent(view.benchmarkReturn)}`,
+    view.moneyWeightedReturn !== null && `Money-weighted ${formatPercent(view.moneyWeightedReturn)} a year`,
+    `Income ${money(view.income)}`,
+    !dec(view.receivable).eq(0) && `Still due ${money(view.receivable)}`,
+  ];
   return paragraphs(
     [
       `${pen(view.account, 'bold')}, ${traded}, in ${view.currency}`,
       ...(view.invented ? [pen(INVENTED, 'yellow')] : []),
       figures.join('  '),
+      returns.filter(Boolean).join('  '),
     ],
     rows.length === 0
       ? 'No holdings.'
@@ -43,6 +48,13 @@ export function renderPortfolio(pen: Pen, view: Portfolio): string {
           `Left alone: an open order to ${side} ${quantity} ${symbol} that Bullpen did not place.`,
       ),
     ),
-    [...prose(pen, warnings, 'red'), pen(view.notice, 'dim')],
+    [
+      ...prose(
+        pen,
+        view.attention.map(({ message }) => message),
+        'red',
+      ),
+      pen(view.notice, 'dim'),
+    ],
   );
 }

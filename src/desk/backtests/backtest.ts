@@ -43,7 +43,13 @@ export async function backtestTerms(desk: Desk, request: BacktestRequest): Promi
   return off === '' ? terms : { ...terms, warnings: [...terms.warnings, warning] };
 }
 
-const planOf = ({ from, to, symbols, answers }: Terms): HistoryPlan => ({ from, to, symbols, ...answers });
+const planOf = ({ from, to, symbols, deposit, answers }: Terms): HistoryPlan => ({
+  from,
+  to,
+  symbols,
+  deposit,
+  ...answers,
+});
 
 const withoutModels = ({ settings }: Terms): Settings => ({
   ...settings,
@@ -101,7 +107,7 @@ async function modelsPass(
     around,
     onDay: (done, total) => onDay?.(done, total, 'models'),
   });
-  const contamination = contaminationOf(trace, terms.settings.config.models);
+  const contamination = contaminationOf(trace, terms.settings.config.models, terms.rates);
   const failed = `MODELS FAILED on ${causes.length} of ${trace.days.length} days, so these are not the model team's results. First on ${causes[0]}`;
   return {
     trace,

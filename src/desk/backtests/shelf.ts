@@ -12,6 +12,8 @@ export const backtestOrderSchema = z.strictObject({
   from: isoDateSchema.optional(),
   to: isoDateSchema.optional(),
   symbols: z.array(z.string().max(40)).max(1000).optional(),
+  /** Paid in each month. */
+  deposit: z.string().max(40).optional(),
   approvals: z.enum(APPROVAL_ANSWERS).optional(),
   halts: z.enum(HALT_ANSWERS).optional(),
   mask: z.boolean().optional(),
@@ -100,7 +102,8 @@ export class BacktestShelf {
   async result(id: string): Promise<Backtest> {
     const { error } = await this.find(id);
     const result = await this.desk.ports.store.documents.get<Backtest>(resultKey(id));
-    if (result !== null) return result;
+    // A result from an earlier version lacks these three, and had neither income nor deposits.
+    if (result !== null) return Object.assign({ income: '0', deposits: '0', moneyWeightedReturn: null }, result);
     throw new ConflictError(`Backtest ${id} has no result. ${error ?? 'It is running; ask again when it has ended.'}`);
   }
 

@@ -4,7 +4,7 @@ import { dayOf } from '../../domain/dates.js';
 import { InputError } from '../../domain/errors.js';
 import { toIndex, toSymbol } from '../../domain/symbol.js';
 import { plural } from '../../domain/text.js';
-import { type Basis, type DataFiles, type FileBars, type FileContent, UNKNOWN_BASIS } from '../../ports/files.js';
+import { type CheckedBars, type DataFiles, type FileContent, UNKNOWN_BASIS } from '../../ports/files.js';
 
 const figures = {
   symbol: z.string().nullable(),
@@ -20,6 +20,10 @@ const figures = {
       evidence: z.enum(['stated', 'adjusted-close', 'tick-grid', 'setting']).nullable(),
     })
     .nullable(),
+  /** Those from the first row to the last, listed or shown by the adjusted close. */
+  splits: z.array(z.object({ date: z.iso.date(), from: z.number(), to: z.number() })),
+  /** How many a holder is paid over those rows. None when the prices include them. */
+  dividends: z.int(),
   warnings: z.array(z.string()),
 };
 const figuresSchema = z.object(figures);
@@ -49,6 +53,8 @@ const NO_PRICES = {
   lastDate: null,
   lastClose: null,
   basis: null,
+  splits: [],
+  dividends: 0,
   warnings: [],
 };
 const WEEK_DAYS = 7;
@@ -57,7 +63,7 @@ const isPriced = ({ open, high, low, close }: Bar): boolean => Math.min(open, hi
 
 const isSymbol = (text: string): boolean => Boolean(toSymbol(text, 'us') ?? toSymbol(text, 'krx') ?? toIndex(text));
 
-function figuresOf({ symbol, series, dropped, basis }: FileBars & { basis: Basis }): Figures {
+function figuresOf({ symbol, series, dropped, basis, splits, dividends }: CheckedBars): Figures {
   const all = barsOf(series);
   const bars = all.filter(({ close }) => !Number.isNaN(close));
   const count = (found: Bar[], what: string): string[] =>
@@ -70,6 +76,8 @@ function figuresOf({ symbol, series, dropped, basis }: FileBars & { basis: Basis
   const closeless = all.filter(({ close }) => Number.isNaN(close));
   const volumeless = bars.filter(({ volume }) => !(volume >= 0));
   const longSteps = bars.filter((bar, at) => dayOf(bar.date) - dayOf(bars[at - 1]?.date ?? bar.date) >= WEEK_DAYS);
+  const isWithin = ({ date }: { date: string }): boolean =>
+    date > (bars[0]?.date ?? '') && date <= (bars.at(-1)?.date ?? '');
   return {
     symbol,
     rows: bars.length,
@@ -78,6 +86,10 @@ function figuresOf({ symbol, series, dropped, basis }: FileBars & { basis: Basis
     lastDate: bars.at(-1)?.date ?? null,
     lastClose: bars.at(-1)?.close ?? null,
     basis,
+    splits: splits
+      .filter((split) => isWithin(split) && split.from !== split.to)
+      .map(({ date, from, to }) => ({ date, from, to })),
+    dividends: dividends.filter(isWithin).length,
     warnings: [
       ...(basis.dividends === 'unknown' ? [UNKNOWN_BASIS] : []),
       ...(symbol === null || isSymbol(symbol) ? [] : count(all, 'with no valid symbol')),
@@ -122,6 +134,8 @@ function checkFile(files: DataFiles, file: string): FileCheck {
     lastDate: dates.at(-1) ?? null,
     lastClose: null,
     basis: null,
+    splits: [],
+    dividends: checks.reduce((sum, { dividends }) => sum + dividends, 0),
     warnings: checks.flatMap(({ symbol, warnings }) => warnings.map((warning) => `${symbol}: ${warning}`)),
     symbols: checks.map((check) => figuresSchema.parse(check)),
   };

@@ -34,6 +34,8 @@ export interface Fetched extends DayRange {
   path: string;
   market: Config['market'];
   written: { symbol: string; origin: string; bars: number }[];
+  dividends: number;
+  rates: number;
   headlines: number;
   reports: number;
   failed: { symbol: string; reason: string }[];
@@ -61,12 +63,20 @@ export async function fetchTerms(desk: Desk, request: FetchRequest): Promise<Fet
 function downloadOf(stock: Instrument, history: History, { from, to }: DayRange): Download | string {
   if ('error' in history) return history.error;
   if (isCutShort(history, to)) return `Its bars could not be brought up to ${to}.`;
-  const { series, origin = '', name = stock.name } = history;
+  const { series, origin = '', name = stock.name, type } = history;
   const isWithin = ({ date }: { date: IsoDate }): boolean => date >= from && date <= to;
   const splits = history.splits.filter(isWithin);
   const bars = rescaled(barsOf(series).filter(isWithin), splits, 'adjusted');
   if (bars.length === 0) return `It has no bars from ${from} to ${to}.`;
-  return { ...stock, name: stock.name === stock.symbol ? name : stock.name, bars, splits, origin };
+  const dividends = history.dividends?.filter(isWithin);
+  return { ...stock, name: stock.name === stock.symbol ? name : stock.name, type, bars, splits, dividends, origin };
+}
+
+function withoutDividends(written: Download[]): string[] {
+  const silent = written.filter(({ symbol, dividends }) => dividends === undefined && !isIndex(symbol));
+  return [...new Set(silent.map(({ origin }) => origin))].map(
+    (origin) => `${origin} lists no dividends, so returns on its bars leave them out. Fetch from yahoo to have them.`,
+  );
 }
 
 async function reportsOf(
@@ -119,7 +129,8 @@ export async function fetchData(
   const names = universe.map(({ symbol }) => symbol);
   const { calendar } = marketOf(config);
   const untilMs = calendar.endOfDayMs(to === catalog.latest ? calendar.dateAt(ports.nowMs()) : to);
-  const [news, reports] = await Promise.all([
+  const [rates = [], news, reports] = await Promise.all([
+    source.rates?.({ from, to }),
     source.news(names, newsFromMs, untilMs),
     reportsOf(source, names, untilMs),
   ]);
@@ -127,6 +138,8 @@ export async function fetchData(
     universe,
     sectorFunds: catalog.sectorFunds.filter((fund) => downloads.some(({ symbol }) => symbol === fund.symbol)),
     splits: new Map(written.map(({ symbol, splits }) => [symbol, splits])),
+    dividends: new Map(written.map(({ symbol, dividends = [] }) => [symbol, dividends])),
+    rates,
     filings: reports.filings,
     headlines: news.headlines,
   });
@@ -137,10 +150,18 @@ export async function fetchData(
     from,
     to,
     written: written.map(({ symbol, origin, bars }) => ({ symbol, origin, bars: bars.length })),
+    dividends: written.flatMap(({ dividends = [] }) => dividends).length,
+    rates: rates.length,
     headlines: news.headlines.length,
     reports: [...reports.filings.values()].flat().length,
     failed,
     leftAlone: folder.leftAlone,
-    warnings: [...(catalog.warnings ?? []), ...outages, ...news.warnings, ...reports.warnings],
+    warnings: [
+      ...(catalog.warnings ?? []),
+      ...outages,
+      ...withoutDividends(written),
+      ...news.warnings,
+      ...reports.warnings,
+    ],
   };
 }

@@ -22,10 +22,11 @@ async function sellsFor(trader: Trader): Promise<Intent[]> {
   if (account === null) return [];
   const book = bookOf(account, orders, trader.nowMs(), null);
   const sells = new Map<string, Intent>();
-  for (const { symbol, quantity, price, sector } of worstCase(book).filter(isOurs)) {
+  for (const { symbol, quantity, price, sector, type } of worstCase(book).filter(isOurs)) {
     const terms = { symbol, sector, referencePrice: price, limitPrice: price, averageVolume: null, target: 0 };
     sells.set(symbol, {
       ...terms,
+      ...(type && { type }),
       side: 'sell',
       purpose: 'flatten',
       quantity: quantity + (sells.get(symbol)?.quantity ?? 0),

@@ -6,19 +6,11 @@ import type { Unrecorded } from '../orders/unrecorded.js';
 import { NO_RELEASE, type Release } from '../release/release.js';
 import { rememberedFor } from '../remembered.js';
 import type { Reason } from '../risk/verdict.js';
+import { type Books, NO_BOOKS, type Position } from './books.js';
+import type { PriceBasis } from './price-history.js';
+import type { PriceJump } from './price-jumps.js';
 
-export interface Position {
-  quantity: number;
-  /** What the shares still held cost, fees included. */
-  cost: Money;
-  /** The last trusted price, and its day. */
-  price: Money;
-  priceDate: IsoDate;
-  /** The highest close since it was opened. */
-  high: Money;
-  sector: string | null;
-  strategyVersion: string;
-}
+export type { Position };
 
 export interface Fill {
   key: string;
@@ -30,42 +22,59 @@ export interface Fill {
   date: IsoDate;
   atMs: number;
   sector: string | null;
+  type?: Position['type'];
   strategyVersion: string;
+  /** On paper: the prices that the order was placed on. It fills in those shares, whatever splits meanwhile. */
+  basis?: PriceBasis;
 }
 
-export interface Account {
+/** Cash and shares, by symbol. */
+export interface Balances {
+  cash: Money;
+  shares: Record<string, number>;
+}
+
+export interface Account extends Books {
   id: string;
   project: string;
   market: MarketId;
   invented: boolean;
-  /** The latest date traded. It never goes back. */
+  /** The latest date traded. It never goes back. Empty if a deposit opened the account and nothing has run. */
   asOf: IsoDate;
-  cash: Money;
   /** What the owner has bought since the cash was last compared. `cash` still has it, but it is spent. */
   ownerSpent?: Money;
-  positions: Record<string, Position>;
   /** Shares at the broker that Bullpen did not buy. They count toward limits and are never sold. */
-  foreign: Record<string, { quantity: number; price: Money; sector: string | null }>;
+  foreign: Record<string, Pick<Position, 'quantity' | 'price' | 'sector' | 'type'>>;
   /** How many such shares are known about: those found at the first look, and not adopted since. */
   leftAlone: Record<string, number>;
   /** The unfilled part of open orders that Bullpen did not place. They count toward limits and are never cancelled. */
   foreignOrders: { symbol: string; side: Side; quantity: number; price: Money; sector: string | null }[];
   /** Fills at an open that is still ahead of the account's market time, so that no decision can see them. */
   pending: Fill[];
-  realised: Money;
-  /** The same, by the strategy version that opened each position. */
-  realisedBy: Record<string, Money>;
-  /** Losses are measured in profit, not equity, which leaves deposits and withdrawals out. */
+  /** On paper: what all but trades has added. The paper broker books the trades, and takes the rest from here. */
+  nonTrade: Balances;
+  /** The time-weighted growth up to the last cash flow, and Bullpen's own equity just after it. */
+  growth: { factor: number; base: Money };
+  /** The benchmark's growth from the opening to `date`, a close that is final, and to the latest close. */
+  benchmark: { symbol: string; date: IsoDate; growth: number; latest: number } | null;
+  /** Losses are measured in profit from these levels, which a cash flow moves so that the fraction lost stays. */
   dayStartProfit: Money;
   peakProfit: Money;
   /** Profit at the close of `asOf`, once a later fill has been booked over it. */
   closeProfit: Money | null;
   halt: Reason | null;
-  lastExit: Record<string, IsoDate>;
-  /** Symbols that may not trade because their prices changed basis unexplained, each with the reason. */
-  blocked: Record<string, string>;
-  /** Symbols on which the broker and the ledger differ. An exit can still go while the broker has our shares. */
-  differences: Record<string, { message: string; canExit: boolean }>;
+  /** The day whose prices brought the halt about. */
+  haltedOn?: IsoDate;
+  /** By symbol, a holding's price jump that the next open has yet to confirm, or that a person must explain. */
+  jumps: Record<string, PriceJump>;
+  /** The latest close that the next open undid, with the equity of that day as it should have been. */
+  undone?: { date: IsoDate; symbols: string[]; equity: Money };
+  /** Symbols on which the broker and the ledger differ. An exit can still go unless some of our shares are `missing`. */
+  differences: Record<string, { message: string; canExit: boolean; missing?: number }>;
+  /** The cash of the broker's recent activities as it was booked, by their id. Absent until they have been read. */
+  postings?: Record<string, { date: IsoDate; amount: Money }>;
+  /** By symbol, a payment that was found in the broker's cash before an activity listed it. */
+  unlisted?: Record<string, { date: IsoDate; amount: Money }>;
   /** Recent orders at the broker that the ledger lacks, as after a backup was restored. */
   unrecorded?: Unrecorded[];
   comparedAtMs: number;
@@ -95,25 +104,26 @@ export const accountFor = (config: Config, accounts: Account[]): Account | undef
   );
 
 export const newAccount = (config: Config, asOf: IsoDate, cash: Money): Account => ({
+  ...NO_BOOKS,
   id: accountIdOf(config),
   project: config.project,
   market: config.market,
   invented: isSimulated(config) && isInvented(config),
   asOf,
   cash,
-  positions: {},
+  flows: [{ date: asOf, amount: cash }],
   foreign: {},
   leftAlone: {},
   foreignOrders: [],
   pending: [],
-  realised: '0',
-  realisedBy: {},
+  nonTrade: { cash: '0', shares: {} },
+  growth: { factor: 1, base: cash },
+  benchmark: null,
   dayStartProfit: '0',
   peakProfit: '0',
   closeProfit: null,
   halt: null,
-  lastExit: {},
-  blocked: {},
+  jumps: {},
   differences: {},
   comparedAtMs: 0,
   lastRunId: '',
@@ -129,12 +139,29 @@ export const cashLeft = ({ cash, ownerSpent = '0' }: Account): Decimal => dec(ca
 const worthOfAll = rememberedFor((held: Account['foreign']) => sum(Object.values(held).map(worth)));
 const costOfAll = rememberedFor((held: Account['positions']) => sum(Object.values(held).map(({ cost }) => dec(cost))));
 
-export const equityOf = (account: Account): Decimal =>
-  worthOfAll(account.positions).plus(worthOfAll(account.foreign)).plus(cashLeft(account));
+export const receivableCash = ({ receivables }: Books): Decimal => sum(receivables.map(({ cash }) => dec(cash)));
 
-/** Realised and unrealised, on Bullpen's own trades, after fees. */
-export const profitOf = ({ positions, realised }: Account): Decimal =>
-  worthOfAll(positions).minus(costOfAll(positions)).plus(realised);
+/** The cash and what is in Bullpen's care, without the shares that the owner keeps. */
+export const ownEquityOf = (books: Books): Decimal =>
+  worthOfAll(books.positions).plus(receivableCash(books)).plus(books.cash);
+
+/** Shares that the ledger has and the broker has not. If the owner sold them, the cash has their value. */
+const missingWorth = ({ differences, positions }: Account): Decimal =>
+  sum(
+    Object.entries(differences).map(([symbol, { missing = 0 }]) => dec(positions[symbol]?.price ?? 0).times(missing)),
+  );
+
+export const equityOf = (account: Account): Decimal =>
+  ownEquityOf(account)
+    .minus(missingWorth(account))
+    .plus(worthOfAll(account.foreign))
+    .minus(account.ownerSpent ?? 0);
+
+export const unrealisedOf = ({ positions }: Books): Decimal => worthOfAll(positions).minus(costOfAll(positions));
+
+/** Bullpen's total return in money, after fees. It equals its own equity less the net deposits. */
+export const profitOf = (books: Books): Decimal =>
+  unrealisedOf(books).plus(books.realised).plus(books.income).minus(books.adoptedGain);
 
 /** Call before a price of `date` enters the books, so that the move since the last close counts toward its own day. */
 export const keepingClose = (account: Account, date: IsoDate): Account => ({

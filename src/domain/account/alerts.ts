@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { type SymbolNote, symbolNoteSchema } from '../analysis/types.js';
 import type { Config } from '../config.js';
 import { type Decimal, dec, formatPercent, moneySchema, sharesFor } from '../money.js';
-import { type Position, worth } from './account.js';
+import { worth } from './account.js';
 import type { Book } from './book.js';
 
 export const alertSchema = z.strictObject({
@@ -18,38 +18,49 @@ export type Alert = z.infer<typeof alertSchema>;
 export const guardedSchema = z.strictObject({
   positions: z.record(
     z.string(),
-    z.strictObject({
+    z.object({
       quantity: z.number(),
       cost: moneySchema,
+      payout: moneySchema.optional(),
       price: moneySchema,
-      priceDate: z.string(),
       high: moneySchema,
-      sector: z.string().nullable(),
       strategyVersion: z.string(),
+      adopted: z.strictObject({ exitsHeld: z.boolean() }).optional(),
     }),
   ),
   unprotected: z.array(symbolNoteSchema),
 });
 export type Guarded = z.infer<typeof guardedSchema>;
 
+export const guardedOf = (positions: Guarded['positions'], unprotected: SymbolNote[]): Guarded =>
+  guardedSchema.parse({ positions, unprotected });
+
 type Raised = [kind: Alert['kind'], message: string, target: number];
 
-function check(position: Position, base: string, { exits, risk }: Config): Raised | undefined {
+/** The exit that is due for a holding. Its dividends count toward its gain, and lower its stop. */
+export function exitDue(
+  position: Guarded['positions'][string],
+  base: string,
+  { exits, risk }: Config,
+): Raised | undefined {
   const value = worth(position);
   const [cost, high] = [dec(position.cost), dec(position.high)];
-  const [gain, fall] = [value.minus(cost), high.minus(position.price)];
+  const outlay = cost.minus(position.payout ?? 0);
+  const [gain, fall] = [value.minus(outlay), high.minus(position.price)];
   const against = (moved: Decimal, what: string, limit: number): string =>
     `${formatPercent(Math.abs(moved.toNumber()))} ${what}; the threshold is ${formatPercent(limit)}`;
 
   const { stopLoss, trailingStop, takeProfit } = exits;
-  if (gain.lte(cost.times(-stopLoss))) return ['stop-loss', against(gain.div(cost), 'below cost', stopLoss), 0];
-  if (fall.gte(high.times(trailingStop))) {
+  if (stopLoss !== null && outlay.gt(0) && gain.lte(outlay.times(-stopLoss)))
+    return ['stop-loss', against(gain.div(outlay), 'below cost', stopLoss), 0];
+  if (trailingStop !== null && high.gt(0) && fall.gte(high.times(trailingStop))) {
     return ['trailing-stop', against(fall.div(high), 'below its high', trailingStop), 0];
   }
-  if (gain.gte(cost.times(takeProfit))) return ['take-profit', against(gain.div(cost), 'above cost', takeProfit), 0];
+  if (takeProfit !== null && cost.gt(0) && gain.gte(cost.times(takeProfit)))
+    return ['take-profit', against(gain.div(cost), 'above cost', takeProfit), 0];
 
   const cap = dec(base).times(risk.maxPosition);
-  if (cap.lte(0) || value.lte(cap.times(exits.concentration))) return undefined;
+  if (exits.concentration === null || cap.lte(0) || value.lte(cap.times(exits.concentration))) return undefined;
   const message = against(value.div(base), 'of the account', risk.maxPosition * exits.concentration);
   return ['concentration', message, sharesFor(cap, dec(position.price))];
 }
@@ -73,9 +84,15 @@ export function raiseAlerts(
   config: Config,
 ): Alert[] {
   const exits = Object.entries(positions).flatMap(([symbol, position]): Alert[] => {
-    const raised = unprotected.some((note) => note.symbol === symbol) ? undefined : check(position, base, config);
+    const raised = unprotected.some((note) => note.symbol === symbol) ? undefined : exitDue(position, base, config);
     if (raised === undefined) return [];
     const [kind, message, target] = raised;
+    if (position.adopted?.exitsHeld) {
+      const cure = `nothing is sold until you run "bullpen reconcile --agree ${symbol}"`;
+      return [
+        { symbol, kind: 'unprotected', message: `the ${kind} rule would sell it (${message}); ${cure}`, exit: null },
+      ];
+    }
     return [{ symbol, kind, message, exit: { target, price: position.price } }];
   });
   return [...exits, ...holdingWarnings(unprotected, blocked)];

@@ -1,18 +1,21 @@
 import * as z from 'zod';
 import type { Instrument } from '../data/types.js';
-import { type Decimal, dec, fractionOf, least, type Money, moneySchema } from '../money.js';
+import { type Decimal, dec, greatest, least, moneySchema, sum, ZERO } from '../money.js';
 import { isProtective, type Order, sideSchema } from '../orders/order.js';
 import { isOut } from '../orders/states.js';
 import { canaryScopeSchema, inScope } from '../release/release.js';
 import { reasonSchema } from '../risk/verdict.js';
 import { type Account, cashLeft, equityOf, profitOf } from './account.js';
 import { settle } from './bookkeeping.js';
+import { questionOf } from './price-jumps.js';
+import { fallSince } from './returns.js';
 
 const exposure = {
   symbol: z.string(),
   quantity: z.number(),
   price: moneySchema,
   sector: z.string().nullable(),
+  type: z.literal('etf').optional(),
   /** Null for what Bullpen did not buy. */
   strategyVersion: z.string().nullable(),
 };
@@ -27,7 +30,15 @@ export const bookSchema = z.strictObject({
   dayLoss: z.number(),
   drawdown: z.number(),
   halt: reasonSchema.nullable(),
-  holdings: z.array(z.strictObject(exposure)),
+  holdings: z.array(
+    z.strictObject({
+      ...exposure,
+      /** The part of `quantity` that is not at the broker, and so cannot be sold. */
+      undelivered: z.number().optional(),
+      /** The owner bought these shares, and nobody has agreed to sell them. */
+      adopted: z.literal(true).optional(),
+    }),
+  ),
   /** The unfilled part of each order, at its limit price. */
   open: z.array(z.strictObject({ ...exposure, side: sideSchema, protective: z.boolean() })),
   claims: z.array(
@@ -35,27 +46,21 @@ export const bookSchema = z.strictObject({
   ),
   lastExit: z.record(z.string(), z.string()),
   blocked: z.record(z.string(), z.string()),
-  /** The blocked symbols that a protective exit may still sell. */
+  /** The blocked symbols that an exit or a person may still sell. */
   exitable: z.array(z.string()).default([]),
+  /** The holdings whose shares have changed by an action that the day's bars do not show yet. */
+  aheadOfBars: z.array(z.string()).optional(),
   liveVersions: z.array(z.string()),
   canary: canaryScopeSchema.nullable(),
 });
 export type Book = z.infer<typeof bookSchema>;
 export type Exposure = Book['holdings'][number];
 
-/** The fall in profit since `since`, as a fraction of what the account was worth then. */
-function lossFraction(since: Money, profit: Decimal, equity: Decimal, capital: number | null): number {
-  const loss = dec(since).minus(profit);
-  if (loss.lte(0)) return 0;
-  const then = equity.plus(loss);
-  return then.lte(0) ? 1 : fractionOf(loss, capital === null ? then : least(then, dec(capital)));
-}
-
 function openOrders(account: Account, orders: Order[], nowMs: number): Book['open'] {
   // A paper order has its ending as soon as the data has the next bar. Until that open comes, it is still working.
   const open = orders.filter(({ status, endedAtMs }) => isOut(status) || (endedAtMs !== null && endedAtMs > nowMs));
   return open.map((order) => {
-    const { key, symbol, side, quantity, filledQuantity, limitPrice, sector, strategyVersion } = order;
+    const { key, symbol, side, quantity, filledQuantity, limitPrice, sector, type, strategyVersion } = order;
     const unseen = account.pending.reduce((total, fill) => total + (fill.key === key ? fill.quantity : 0), 0);
     const left = quantity - filledQuantity + unseen;
     return {
@@ -66,12 +71,13 @@ function openOrders(account: Account, orders: Order[], nowMs: number): Book['ope
       sector,
       strategyVersion,
       protective: isProtective(order),
+      ...(type && { type }),
     };
   });
 }
 
-/** Why each symbol that may not trade may not. */
-export function blocksOf({ blocked, differences }: Account, orders: Order[]): Pick<Book, 'blocked' | 'exitable'> {
+/** The blocked symbols, each with its reason. */
+export function blocksOf({ jumps, differences }: Account, orders: Order[]): Pick<Book, 'blocked' | 'exitable'> {
   const unsettled = orders
     .filter(({ needsPerson }) => needsPerson)
     .map(({ symbol, key }) => [
@@ -79,38 +85,50 @@ export function blocksOf({ blocked, differences }: Account, orders: Order[]): Pi
       `nobody knows what became of an order; settle it with "bullpen resolve ${key}"`,
     ]);
   const differing = Object.entries(differences).map(([symbol, { message }]) => [symbol, message]);
-  const all: Book['blocked'] = { ...Object.fromEntries([...differing, ...unsettled]), ...blocked };
-  const exitable = Object.keys(all).filter((symbol) => !(symbol in blocked) && differences[symbol]?.canExit !== false);
-  return { blocked: all, exitable };
+  const asked = Object.entries(jumps).flatMap(([symbol, jump]) =>
+    jump.split ? [[symbol, questionOf(symbol, jump)]] : [],
+  );
+  const blocked: Book['blocked'] = Object.fromEntries([...asked, ...differing, ...unsettled]);
+  return { blocked, exitable: Object.keys(blocked).filter((symbol) => differences[symbol]?.canExit !== false) };
 }
+
+/** A gain that may be a fault in the data must not raise the limits. */
+const doubtfulGain = ({ jumps, positions }: Account): Decimal =>
+  sum(
+    Object.entries(jumps).map(([symbol, { before, close }]) =>
+      greatest(ZERO, dec(close).minus(before)).times(positions[symbol]?.quantity ?? 0),
+    ),
+  );
 
 export function bookOf(stored: Account, orders: Order[], nowMs: number, capital: number | null): Book {
   const account = settle(stored, nowMs);
   const { canary } = account.release;
   const [equity, profit] = [equityOf(account), profitOf(account)];
   const own = Object.entries(account.positions).map(
-    ([symbol, { quantity, price, sector, strategyVersion }]): Exposure => ({
-      symbol,
-      quantity,
-      price,
-      sector,
-      strategyVersion,
-    }),
+    ([symbol, { quantity, price, sector, type, strategyVersion, undelivered: owed = 0, adopted }]): Exposure => {
+      const undelivered = owed + (account.differences[symbol]?.missing ?? 0);
+      const marks = { ...(type && { type }), ...(undelivered > 0 && { undelivered }) };
+      return { symbol, quantity, price, sector, strategyVersion, ...marks, ...(adopted && { adopted: true }) };
+    },
   );
+  const sure = greatest(ZERO, equity.minus(doubtfulGain(account)));
   const foreign = Object.entries(account.foreign).map(([symbol, held]) => ({
     symbol,
     ...held,
     quantity: Math.abs(held.quantity),
     strategyVersion: null,
   }));
+  const aheadOfBars = account.actions.flatMap(({ symbol, kind, date }) =>
+    kind !== 'dividend' && date > account.asOf ? [symbol] : [],
+  );
   const byHand = account.foreignOrders.map((order) => ({ ...order, strategyVersion: null, protective: false }));
   return {
     cash: cashLeft(account).toString(),
     equity: equity.toString(),
-    base: (capital === null ? equity : least(equity, dec(capital))).toString(),
+    base: (capital === null ? sure : least(sure, dec(capital))).toString(),
     capital: capital === null ? null : dec(capital).toString(),
-    dayLoss: lossFraction(account.dayStartProfit, profit, equity, capital),
-    drawdown: lossFraction(account.peakProfit, profit, equity, capital),
+    dayLoss: Math.max(0, fallSince(account.dayStartProfit, profit, equity, capital)),
+    drawdown: Math.max(0, fallSince(account.peakProfit, profit, equity, capital)),
     halt: account.halt,
     holdings: [...own, ...foreign],
     open: [...openOrders(account, orders, nowMs), ...byHand],
@@ -119,6 +137,7 @@ export function bookOf(stored: Account, orders: Order[], nowMs: number, capital:
     ),
     lastExit: account.lastExit,
     ...blocksOf(account, orders),
+    ...(aheadOfBars.length > 0 && { aheadOfBars }),
     liveVersions: account.liveVersions,
     canary: canary && {
       version: canary.version,
@@ -139,6 +158,10 @@ const onSide = (book: Book, side: 'buy' | 'sell'): Exposure[] => book.open.filte
 /** Our shares that no open order is selling. */
 export const sharesFree = (book: Book, symbol: string): number =>
   sharesIn(book.holdings, symbol) - sharesIn(onSide(book, 'sell'), symbol);
+
+/** Those of them that the broker has delivered. */
+export const sharesSellable = (book: Book, symbol: string): number =>
+  sharesFree(book, symbol) - (book.holdings.find((held) => held.symbol === symbol && isOurs(held))?.undelivered ?? 0);
 
 /** Our shares once every open order has filled. */
 export const sharesExpected = (book: Book, symbol: string): number =>

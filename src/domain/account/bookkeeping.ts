@@ -1,98 +1,73 @@
-import type { IsoDate } from '../dates.js';
 import { failInvariant } from '../errors.js';
-import { type Decimal, dec, type Money } from '../money.js';
-import type { Account, Fill, Position } from './account.js';
+import { dec, type Money } from '../money.js';
+import type { Account, Fill } from './account.js';
+import { type Books, creditedTo, type Lot, plus, sellShares, withPosition, withRecords } from './books.js';
 
-/** The part of an account that its log entries alone can rebuild. */
-export type Books = Pick<Account, 'cash' | 'positions' | 'realised' | 'realisedBy' | 'lastExit'>;
+/** Shares that come into Bullpen's care, or leave it, at the day's price. `cost` is what the owner paid for them. */
+export type Adoption = Fill & { cost?: Money };
 
-export interface SplitEntry {
-  symbol: string;
-  date: IsoDate;
-  from: number;
-  to: number;
-  /** Paid for the fraction of a share that the split leaves over. */
-  cashInLieu: Money;
+/** The part fills of one order make one lot. */
+function withLot(lots: Lot[], lot: Lot): Lot[] {
+  const last = lots.at(-1);
+  if (last?.id !== lot.id || last.date !== lot.date) return [...lots, lot];
+  return [...lots.slice(0, -1), { ...last, quantity: last.quantity + lot.quantity, cost: plus(last.cost, lot.cost) }];
 }
 
-function withPosition<T extends Books>(books: T, symbol: string, position: Position): T {
-  if (position.quantity !== 0) return { ...books, positions: { ...books.positions, [symbol]: position } };
-  const { [symbol]: _closed, ...positions } = books.positions;
-  return { ...books, positions };
-}
-
-const realising = (
-  { realised, realisedBy }: Books,
-  { strategyVersion }: Position,
-  gain: Decimal,
-): Pick<Books, 'realised' | 'realisedBy'> => ({
-  realised: gain.plus(realised).toString(),
-  realisedBy: { ...realisedBy, [strategyVersion]: gain.plus(realisedBy[strategyVersion] ?? 0).toString() },
-});
-
-function bookBuy<T extends Books>(books: T, fill: Fill): T {
-  const paid = dec(fill.value).plus(fill.fees);
-  const price = dec(fill.value).div(fill.quantity).round(6).toString();
-  const { sector, strategyVersion } = fill;
-  const held = books.positions[fill.symbol] ?? { quantity: 0, cost: '0', high: price, sector, strategyVersion };
-  return withPosition({ ...books, cash: dec(books.cash).minus(paid).toString() }, fill.symbol, {
+function addShares<T extends Books>(books: T, fill: Fill, terms: Pick<Lot, 'cost' | 'adopted'>): T {
+  const { key: id, date, quantity, sector, type, strategyVersion, basis } = fill;
+  const price = dec(fill.value).div(quantity).round(6).toString();
+  const held = books.positions[fill.symbol] ?? {
+    quantity: 0,
+    cost: '0',
+    lots: [],
+    payout: '0',
+    high: price,
+    sector,
+    strategyVersion,
+    since: basis?.date ?? date,
+    ...(type && { type }),
+    ...(basis && { basis }),
+  };
+  return withPosition(books, fill.symbol, {
     ...held,
-    quantity: held.quantity + fill.quantity,
-    cost: paid.plus(held.cost).toString(),
+    quantity: held.quantity + quantity,
+    cost: plus(held.cost, terms.cost),
+    lots: withLot(held.lots, { id, date, quantity, ...terms }),
     price,
-    priceDate: fill.date,
+    priceDate: date,
   });
 }
 
-function bookSale<T extends Books>(books: T, fill: Fill): T {
-  const held = books.positions[fill.symbol];
-  if (held === undefined || held.quantity < fill.quantity) failInvariant(`${fill.key} sold more than was held`);
-  const received = dec(fill.value).minus(fill.fees);
-  const quantity = held.quantity - fill.quantity;
-  const costLeft = dec(held.cost).times(quantity).div(held.quantity).round(6);
-  const after = {
-    ...books,
-    cash: received.plus(books.cash).toString(),
-    ...realising(books, held, received.minus(held.cost).plus(costLeft)),
-    lastExit: quantity === 0 ? { ...books.lastExit, [fill.symbol]: fill.date } : books.lastExit,
-  };
-  return withPosition(after, fill.symbol, { ...held, quantity, cost: costLeft.toString() });
+export function bookFill<T extends Books>(books: T, fill: Fill): T {
+  const { key, symbol, quantity, value, fees } = fill;
+  if (fill.side === 'buy') {
+    const cost = plus(value, fees);
+    return addShares({ ...books, cash: dec(books.cash).minus(cost).toString() }, fill, { cost });
+  }
+  const held = books.positions[symbol];
+  if (held === undefined || held.quantity < quantity) failInvariant(`${key} sold more than was held`);
+  const proceeds = dec(value).minus(fees).toString();
+  return sellShares(books, held, quantity, { id: key, symbol, sold: fill.date, proceeds });
 }
 
-export const bookFill = <T extends Books>(books: T, fill: Fill): T =>
-  fill.side === 'buy' ? bookBuy(books, fill) : bookSale(books, fill);
-
-/** Shares that come into Bullpen's care, or leave it, at the day's price. The cash moved when their owner traded. */
-export const bookAdoption = <T extends Books>(books: T, change: Fill): T => ({
-  ...bookFill(books, change),
-  cash: books.cash,
-});
+/** The cash moved when the owner traded, so the shares are a flow. */
+export function bookAdoption<T extends Books>(books: T, change: Adoption): T {
+  const { symbol, side, date, value, cost = value } = change;
+  const flow = { date, amount: side === 'buy' ? value : dec(0).minus(value).toString() };
+  const flowed = withRecords({ ...books, flows: [...books.flows, flow] }, [{ type: 'flow', adopted: symbol, ...flow }]);
+  if (side === 'sell') return { ...bookFill(flowed, change), cash: books.cash };
+  const gain = dec(value).minus(cost);
+  const version = books.positions[symbol]?.strategyVersion ?? change.strategyVersion;
+  return {
+    ...addShares(flowed, change, { cost, adopted: true }),
+    adoptedGain: plus(books.adoptedGain, gain),
+    realisedBy: gain.eq(0) ? books.realisedBy : creditedTo(books, version, gain.neg()),
+  };
+}
 
 /** Books the fills that have happened by `nowMs`. */
 export function settle(account: Account, nowMs: number): Account {
   const due = account.pending.filter((fill) => fill.atMs <= nowMs);
   if (due.length === 0) return account;
   return due.reduce<Account>(bookFill, { ...account, pending: account.pending.filter((fill) => fill.atMs > nowMs) });
-}
-
-export const sharesAfterSplit = (quantity: number, { from, to }: Pick<SplitEntry, 'from' | 'to'>): number =>
-  dec(quantity).times(to).div(from).round(0, 0).toNumber();
-
-export function bookSplit<T extends Books>(books: T, split: SplitEntry): T {
-  const held = books.positions[split.symbol] ?? failInvariant(`${split.symbol} split, but is not held`);
-  const rebased = (price: Money): Money => dec(price).times(split.from).div(split.to).round(6).toString();
-  const quantity = sharesAfterSplit(held.quantity, split);
-  const costLeft = dec(held.cost).times(quantity).times(split.from).div(split.to).div(held.quantity).round(6);
-  const after = {
-    ...books,
-    cash: dec(books.cash).plus(split.cashInLieu).toString(),
-    ...realising(books, held, dec(split.cashInLieu).minus(held.cost).plus(costLeft)),
-  };
-  return withPosition(after, split.symbol, {
-    ...held,
-    quantity,
-    cost: costLeft.toString(),
-    price: rebased(held.price),
-    high: rebased(held.high),
-  });
 }

@@ -3,8 +3,8 @@ import { dec, type Money, sum } from '../money.js';
 import { isOurKey, type Order } from '../orders/order.js';
 import type { BrokerOrder } from '../orders/report.js';
 import { isOut } from '../orders/states.js';
-import { type Account, worth } from './account.js';
-import { type SplitEntry, sharesAfterSplit } from './bookkeeping.js';
+import { type Account, type Balances, worth } from './account.js';
+import { sharesAtBroker } from './books.js';
 import { type Quoted, splitBetween } from './split-ratio.js';
 
 /** The broker's own books. */
@@ -17,13 +17,27 @@ export interface Statement {
   orders: BrokerOrder[];
 }
 
+/** The paper broker books only trades. This adds the dividends, splits and deposits that the ledger has booked. */
+export function withBalances(statement: Statement, { cash, shares }: Balances): Statement {
+  const traded = new Map(statement.positions.map((position) => [position.symbol, position]));
+  const positions = [...new Set([...traded.keys(), ...Object.keys(shares)])].map((symbol) => {
+    const { quantity, price } = traded.get(symbol) ?? { quantity: 0, price: '0' };
+    return { symbol, quantity: quantity + (shares[symbol] ?? 0), price };
+  });
+  return {
+    ...statement,
+    cash: dec(statement.cash).plus(cash).toString(),
+    positions: positions.filter(({ quantity }) => quantity !== 0),
+  };
+}
+
 interface Reading {
   account: Account | null;
   orders: Order[];
 }
 
 /** The ledger just before the broker's statement was read, and just after. */
-interface Bracket {
+export interface Bracket {
   before: Reading;
   after: Reading;
 }
@@ -31,7 +45,7 @@ interface Bracket {
 const sharesOf = ({ account }: Reading, symbol: string): number => account?.positions[symbol]?.quantity ?? 0;
 
 /** The symbols that may have traded while the statement was read. They, and the cash, wait for the next comparison. */
-function movingIn({ before, after }: Bracket): Set<string> {
+export function movingIn({ before, after }: Bracket): Set<string> {
   const out = [...before.orders, ...after.orders].filter(({ status }) => isOut(status));
   const held = Object.keys({ ...before.account?.positions, ...after.account?.positions });
   const changed = held.filter((symbol) => sharesOf(before, symbol) !== sharesOf(after, symbol));
@@ -98,7 +112,7 @@ export function reconcile(
   const known = Object.keys({ ...account.positions, ...foreign, ...differences });
   for (const symbol of new Set([...known, ...atBroker.keys()])) {
     if (moving.has(symbol)) continue;
-    const ours = account.positions[symbol]?.quantity ?? 0;
+    const ours = sharesAtBroker(account.positions[symbol]);
     const { quantity, price } = atBroker.get(symbol) ?? { quantity: 0, price: '0' };
     const others = quantity < 0 ? quantity : Math.max(0, dec(quantity).minus(ours).toNumber());
     for (const record of [foreign, differences]) delete record[symbol];
@@ -108,7 +122,8 @@ export function reconcile(
     }
     if (quantity <= 0 || leftAlone[symbol] === 0) delete leftAlone[symbol];
     const message = differenceIn(symbol, quantity, ours, leftAlone[symbol] ?? 0);
-    if (message !== undefined) differences[symbol] = { message, canExit: quantity >= ours };
+    const missing = quantity < ours && { missing: ours - Math.max(0, Math.floor(quantity)) };
+    if (message !== undefined) differences[symbol] = { message, canExit: quantity >= ours, ...missing };
   }
 
   const strangers = strangersIn(statement, bracket);
@@ -129,22 +144,7 @@ export function reconcile(
   const moved = dec(statement.cash).minus(account.cash);
   const still = moving.size === 0 && bracket.before.account?.cash === bracket.after.account?.cash;
   if (!still) return { account: { ...compared, ...spentByOwner(account, foreign) }, cashMoved: null };
-  if (moved.eq(0)) return { account: compared, cashMoved: null };
-  return { account: { ...compared, cash: statement.cash }, cashMoved: moved.toString() };
-}
-
-/** The holdings that have split at the broker. */
-export function splitsAtBroker(account: Account, statement: Statement, bracket: Bracket, date: IsoDate): SplitEntry[] {
-  const moving = movingIn(bracket);
-  return statement.positions.flatMap(({ symbol, quantity, price }): SplitEntry[] => {
-    const held = account.positions[symbol];
-    const expected = (held?.quantity ?? 0) + (account.leftAlone[symbol] ?? 0);
-    if (held === undefined || moving.has(symbol)) return [];
-    const ratio = splitBetween({ quantity: expected, price: held.price }, { quantity, price });
-    if (ratio === undefined) return [];
-    const fraction = dec(held.quantity).times(ratio.to).div(ratio.from).minus(sharesAfterSplit(held.quantity, ratio));
-    return [{ symbol, date, ...ratio, cashInLieu: fraction.times(price).round(2).toString() }];
-  });
+  return { account: compared, cashMoved: moved.eq(0) ? null : moved.toString() };
 }
 
 /** A holding at the broker's price, which later runs then take as the basis of its prices. */
@@ -152,14 +152,5 @@ export function repriced(account: Account, statement: Statement, symbol: string,
   const held = account.positions[symbol];
   const price = statement.positions.find((position) => position.symbol === symbol)?.price;
   if (held === undefined || price === undefined) return account;
-  const { [symbol]: _cleared, ...blocked } = account.blocked;
-  return { ...account, blocked, positions: { ...account.positions, [symbol]: { ...held, price, priceDate } } };
-}
-
-/** The owner's own shares split as ours do. */
-export function withOwnersSplit(account: Account, { symbol, from, to }: SplitEntry): Account {
-  const shares = account.leftAlone[symbol];
-  return shares === undefined
-    ? account
-    : { ...account, leftAlone: { ...account.leftAlone, [symbol]: (shares * to) / from } };
+  return { ...account, positions: { ...account.positions, [symbol]: { ...held, price, priceDate } } };
 }

@@ -1,107 +1,188 @@
-import { usableListing } from '../analysis/listings.js';
 import type { SymbolNote } from '../analysis/types.js';
-import { cell, countThrough } from '../data/series.js';
-import type { Listing, Snapshot } from '../data/types.js';
-import { dayOf, type IsoDate } from '../dates.js';
+import type { CorporateAction } from '../data/actions.js';
+import { factorBetween } from '../data/jumps.js';
+import type { History, Rate, Snapshot } from '../data/types.js';
+import { dateOf, dayOf, type IsoDate } from '../dates.js';
 import type { Market } from '../market/types.js';
-import { dec, greatest, type Money, priceOf } from '../money.js';
-import { type Account, type Position, profitOf } from './account.js';
-import { basisOf } from './basis.js';
-import { bookSplit, type SplitEntry, settle } from './bookkeeping.js';
+import { dec, greatest, type Money, priceOf, sum } from '../money.js';
+import { type Account, equityOf, type Position, profitOf } from './account.js';
+import type { Entry } from './entries.js';
+import { actionsDue, barsIn, bookPaperEvents } from './paper-events.js';
+import { adjustedRows, basisOn } from './price-history.js';
+import { type PriceJump, questionOf, walkPrices } from './price-jumps.js';
+import { benchmarkAt } from './returns.js';
 
 export interface Prices {
   snapshot: Snapshot;
-  /** Fresh prices for the holdings whose bars cannot be used. */
-  quotes: Record<string, Money>;
-  market: Market;
+  /** The source's own bars for each holding. No row after the snapshot's day is read. */
+  histories: ReadonlyMap<string, History>;
+  /** The last day that the source has. */
+  latest: IsoDate;
   /** The bars come from a vendor, not from files. */
   isLive: boolean;
+  /** A real broker's prices, by symbol; null for a paper account. */
+  atBroker: Record<string, Money> | null;
+  /** What a paper account's cash earns; empty when it earns nothing. */
+  rates: Rate[];
+  /** The symbols that have an order out. */
+  ordered: string[];
+  market: Market;
   nowMs: number;
 }
 
 export interface Valuation {
   account: Account;
-  splits: SplitEntry[];
-  /** Holdings with no trusted price today. They keep their last value, and no stop can fire for them. */
+  entries: Entry[];
+  /** Holdings for which no stop can be checked today. */
   unprotected: SymbolNote[];
 }
 
-function marked(position: Position, price: Money, listing: Listing | undefined, snapshot: Snapshot): Position {
-  let high = greatest(dec(position.high), dec(price));
-  if (listing !== undefined) {
-    // Days on which no run looked still move a trailing stop.
-    const { close, day } = listing.series;
-    const since = countThrough(listing.series, position.priceDate);
-    const first = cell(day, since - 1) === dayOf(position.priceDate) ? since - 1 : since;
-    high = greatest(high, priceOf(Math.max(0, ...close.subarray(first))));
-  }
-  // Shares that were adopted between runs came with no sector.
-  const sector = position.sector ?? listing?.sector ?? null;
-  return { ...position, price, priceDate: snapshot.asOf, high: high.toString(), sector };
+/** A bar further than this factor from a real broker's price is out of date, faulty or on another basis. */
+const BROKER_AGREEMENT = 1.25;
+
+interface Mark {
+  position: Position;
+  /** The close before the snapshot's day. */
+  previous?: number;
+  jump?: PriceJump;
+  /** What stands in for the price that the holding had, if the next open has undone that. */
+  mended?: number;
+  unprotected?: string;
 }
 
-/** Profit at the previous close, for an account that no run valued then. */
-function profitAtPreviousClose(account: Account, { snapshot }: Prices): Money {
+/** A holding at its latest close, or at a real broker's price where the bars lack one or contradict it. */
+function markOf(symbol: string, held: Position, open: PriceJump | undefined, prices: Prices): Mark {
+  const { snapshot, atBroker } = prices;
+  const { asOf } = snapshot;
+  const listing = snapshot.listings.get(symbol);
+  const history = barsIn(prices.histories.get(symbol));
+  const known: Position = {
+    ...held,
+    sector: held.sector ?? listing?.sector ?? null,
+    ...(listing?.type && { type: listing.type }),
+    ...(history && { basis: basisOn(history, asOf) }),
+  };
+  if (held.priceDate > asOf) return { position: known }; // A real broker's fill is newer than any bar.
+  const at = (price: Money, priceDate: IsoDate, high: number): Position => ({
+    ...known,
+    price,
+    priceDate,
+    high: greatest(dec(held.high), priceOf(high)).toString(),
+  });
+
+  const from = open?.date ?? held.priceDate;
+  const rows = history ? adjustedRows(history, from, asOf) : [];
+  const last = rows.at(-1);
+  const isToday = last?.day === dayOf(asOf);
+  const quoted = atBroker?.[symbol];
+  if (quoted !== undefined && !(isToday && factorBetween(last.close, Number(quoted)) <= BROKER_AGREEMENT)) {
+    // Until it has delivered a split, a broker may still price the old shares.
+    const isUsable =
+      Number(quoted) > 0 &&
+      (!held.undelivered || factorBetween(Number(held.price), Number(quoted)) <= BROKER_AGREEMENT);
+    if (isUsable) return { position: at(quoted, asOf, 0) };
+  }
+  const noPrice = listing?.excluded ?? `the data has no price for ${asOf}`;
+  if (last === undefined || last.day < dayOf(from)) return { position: known, jump: open, unprotected: noPrice };
+
+  // Days on which no run looked still move a trailing stop.
+  const walked = rows.filter(({ day }) => day >= dayOf(from));
+  const start =
+    open !== undefined && walked[0] !== rows[0] ? (rows[0]?.close ?? 0) : Number(open?.before ?? held.price);
+  const mayBeSplit = (date: IsoDate): boolean =>
+    atBroker === null && !history?.knowsSplits && !history?.splits.some((split) => split.date === date);
+  const { jump, high, mended } = walkPrices(start, walked, mayBeSplit);
+  const before = isToday ? rows.at(-2) : last;
+  const halted = last.halted ? `Trading is halted on ${asOf}.` : undefined;
+  return {
+    position: at(priceOf(last.close).toString(), dateOf(last.day), high),
+    previous: before && (mended.get(before.day) ?? before.close),
+    jump,
+    mended: open && mended.get(dayOf(open.date)),
+    unprotected: jump?.split ? questionOf(symbol, jump) : isToday ? halted : noPrice,
+  };
+}
+
+/** Profit at the previous close, for an account that no run valued then, or valued wrongly. */
+function profitAtPreviousClose(account: Account, marks: Map<string, Mark>): Money {
   const positions = Object.entries(account.positions).map(([symbol, position]): [string, Position] => {
-    const listing = position.priceDate === snapshot.asOf ? usableListing(snapshot, symbol) : undefined;
-    return [symbol, listing ? { ...position, price: priceOf(cell(listing.series.close, -2)).toString() } : position];
+    const previous = marks.get(symbol)?.previous;
+    return [symbol, previous === undefined ? position : { ...position, price: priceOf(previous).toString() }];
   });
   return profitOf({ ...account, positions: Object.fromEntries(positions) }).toString();
 }
 
-/** Moves an account to the snapshot's day: books due fills and splits, and values each holding. Safe to repeat. */
-export function valueAccount(before: Account, prices: Prices): Valuation {
-  const { snapshot, quotes, market, isLive } = prices;
-  const splits: SplitEntry[] = [];
-  const unprotected: SymbolNote[] = [];
-  const blocked: Account['blocked'] = {};
-  let account = settle(before, prices.nowMs);
-
-  const valued: Account['positions'] = {};
-  for (const [symbol, held] of Object.entries(account.positions)) {
-    if (held.priceDate > snapshot.asOf) continue; // A real broker's fill is newer than any bar.
-    const listing = snapshot.listings.get(symbol);
-    const basis = listing === undefined ? undefined : basisOf(held, listing, market.cashDecimals, isLive);
-    const usable = usableListing(snapshot, symbol);
-    const price = usable === undefined ? quotes[symbol] : priceOf(cell(usable.series.close, -1)).toString();
-    if (basis?.kind === 'unexplained' || price === undefined) {
-      const reason = basis?.kind === 'unexplained' ? basis.reason : (listing?.excluded ?? 'the data does not have it');
-      unprotected.push({ symbol, reason });
-      // Its share count is in doubt, so a trade at today's price could book a false profit or loss.
-      if (basis?.kind === 'unexplained') blocked[symbol] = reason;
-      continue;
-    }
-    if (basis?.kind === 'split') {
-      splits.push(basis.split);
-      account = bookSplit(account, basis.split);
-    }
-    const position = account.positions[symbol];
-    if (position !== undefined) valued[symbol] = marked(position, price, usable, snapshot);
-  }
-  account = { ...account, positions: { ...account.positions, ...valued } };
-
-  let { dayStartProfit, closeProfit } = before;
-  if (before.asOf !== snapshot.asOf) {
-    const consecutive = market.calendar.next(before.asOf) === snapshot.asOf;
-    dayStartProfit = consecutive
-      ? (closeProfit ?? profitOf(before).toString())
-      : profitAtPreviousClose(account, prices);
-    closeProfit = null;
-  }
-  const peakProfit = greatest(dec(account.peakProfit), profitOf(account)).toString();
+/** Takes back what a jump did, once it has turned out to be a fault in the data or a split. */
+function withoutFalseJumps(before: Account, account: Account, marks: Map<string, Mark>): Account {
+  const isFalse = ([symbol, { date, close }]: [string, PriceJump]): boolean => {
+    const mark = marks.get(symbol);
+    const wasSplit = account.actions.some((action) => action.symbol === symbol && action.date === date);
+    const wasCorrected = mark?.position.priceDate === date && mark.position.price !== close;
+    return mark !== undefined && mark.jump?.date !== date && (mark.mended !== undefined || wasSplit || wasCorrected);
+  };
+  const dismissed = Object.entries(before.jumps).filter(isFalse);
+  if (dismissed.length === 0) return account;
+  const corrections = dismissed.flatMap(([symbol]) => {
+    const [held, mended] = [before.positions[symbol], marks.get(symbol)?.mended];
+    return held && mended ? [{ symbol, by: priceOf(mended).minus(held.price).times(held.quantity) }] : [];
+  });
+  const equity = sum(corrections.map(({ by }) => by))
+    .plus(equityOf(before))
+    .toString();
   return {
-    account: { ...account, asOf: snapshot.asOf, dayStartProfit, closeProfit, peakProfit, blocked },
-    splits,
-    unprotected,
+    ...account,
+    dayStartProfit: profitAtPreviousClose(account, marks),
+    halt: dismissed.some(([, { date }]) => date <= (account.haltedOn ?? '')) ? null : account.halt,
+    ...(corrections.length > 0 && {
+      undone: { date: before.asOf, symbols: corrections.map(({ symbol }) => symbol), equity },
+    }),
   };
 }
 
-/** The splits that a valuation would book. Only a declared one can be, so on most days none is needed to tell. */
-export function splitsDue(account: Account, prices: Prices): SplitEntry[] {
-  const isDeclared = (symbol: string, since: IsoDate): boolean =>
-    prices.snapshot.listings.get(symbol)?.splits.some(({ date }) => date > since) ?? false;
-  const maySplit =
-    Object.entries(account.positions).some(([symbol, { priceDate }]) => isDeclared(symbol, priceDate)) ||
-    account.pending.some(({ symbol, date }) => isDeclared(symbol, date));
-  return maySplit ? valueAccount(account, prices).splits : [];
+/** Moves an account to the snapshot's day: books what is due on paper, and values each holding. Safe to repeat. */
+export function valueAccount(before: Account, prices: Prices): Valuation {
+  const { snapshot, market } = prices;
+  const { asOf } = snapshot;
+  const booked =
+    prices.atBroker === null ? bookPaperEvents(before, prices) : { account: before, entries: [], waiting: [] };
+  const marks = new Map<string, Mark>();
+  for (const [symbol, position] of Object.entries(booked.account.positions)) {
+    const jump = before.jumps[symbol];
+    const waits = (booked.waiting as string[]).includes(symbol);
+    const waiting = { position, jump, unprotected: 'a corporate action is booked once its open order has ended' };
+    marks.set(symbol, waits ? waiting : markOf(symbol, position, jump, prices));
+  }
+  const each = [...marks];
+  let account: Account = {
+    ...booked.account,
+    asOf,
+    flows:
+      before.asOf === '' ? booked.account.flows.map(({ amount }) => ({ date: asOf, amount })) : booked.account.flows,
+    positions: Object.fromEntries(each.map(([symbol, { position }]) => [symbol, position])),
+    jumps: Object.fromEntries(each.flatMap(([symbol, { jump }]) => (jump ? [[symbol, jump]] : []))),
+  };
+  if (before.asOf !== asOf) {
+    const consecutive = before.asOf !== '' && market.calendar.next(before.asOf) === asOf;
+    const dayStartProfit = consecutive
+      ? (before.closeProfit ?? profitOf(before).toString())
+      : profitAtPreviousClose(account, marks);
+    account = { ...account, dayStartProfit, closeProfit: null };
+  }
+  account = withoutFalseJumps(before, account, marks);
+
+  // A gain that may be a fault in the data sets no peak.
+  const isDoubtful = Object.values(account.jumps).some((jump) => dec(jump.close).gt(jump.before));
+  const peakProfit = isDoubtful ? account.peakProfit : greatest(dec(account.peakProfit), profitOf(account)).toString();
+  return {
+    account: { ...account, peakProfit, benchmark: benchmarkAt(account, snapshot) },
+    entries: booked.entries,
+    unprotected: each.flatMap(([symbol, { unprotected: reason }]) => (reason ? [{ symbol, reason }] : [])),
+  };
 }
+
+/** What the data or a person says has happened to the holdings, oldest first. A real broker has yet to confirm it. */
+export const actionsInData = (account: Account, prices: Prices): CorporateAction[] =>
+  Object.entries(account.positions).flatMap(([symbol, held]) => {
+    const { restated, listed } = actionsDue(account, symbol, held, prices);
+    return [...(restated ? [restated.action] : []), ...listed];
+  });

@@ -95,6 +95,13 @@ const WORDING: Record<string, (payload: never, runId: string) => Words | null> =
     words('halt', 'Kill switch tripped', [actLine(act)], 'Nothing is sent until: bullpen resume'),
   ACCOUNT_HALTED: ({ account, message }: Reason & { account: string }) =>
     words('halt', 'Account halted', [`${account}: ${message}`], 'Clear it with: bullpen resume'),
+  HALT_LIFTED: ({ account }: { account: string }) =>
+    words(
+      'halt',
+      'Halt lifted',
+      [`${account}: the loss that halted it was a fault in the data, or a split`],
+      'See it with: bullpen portfolio',
+    ),
   DIFFERENCE_FOUND: ({ symbol, message }: Alert) =>
     words('blocked', 'Symbol blocked', [`${symbol}: ${message}`], CHECK_BROKER),
   // One without a key is most often the owner's own.

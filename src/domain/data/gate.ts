@@ -48,7 +48,7 @@ function membersOf({ catalog, stocks }: GateInput): Member[] {
 }
 
 function unreadable(excluded: string): Inspection {
-  return { series: seriesOf([]), splits: [], excluded, suspectSplit: null, flags: [] };
+  return { series: seriesOf([]), splits: [], excluded, flags: [] };
 }
 
 function errorsOf({ config, catalog, judged, asOf }: GateInput, excluded: SymbolNote[]): GateResult['errors'] {
@@ -92,7 +92,7 @@ export function freezeSnapshot(input: GateInput): GateResult {
   for (const { symbol, name, sector, type, role } of membersOf(input)) {
     const history = histories.get(symbol) ?? { error: 'The data source has no bars for it.' };
     const found = 'error' in history ? unreadable(history.error) : inspect(history, { symbol, role }, standard);
-    const { series, splits, suspectSplit } = found;
+    const { series, splits } = found;
     const { origin, notes = [], name: vendorsName = name, type: vendorsType } = 'error' in history ? {} : history;
     const listing: Listing = {
       symbol,
@@ -102,7 +102,6 @@ export function freezeSnapshot(input: GateInput): GateResult {
       role,
       series,
       splits,
-      suspectSplit,
       excluded: found.excluded,
     };
     if (origin !== undefined) listing.origin = origin;

@@ -18,7 +18,7 @@ export interface Standard {
   tradingDays: TradingDays;
 }
 
-export type Inspection = Pick<Listing, 'series' | 'splits' | 'excluded' | 'suspectSplit'> & { flags: string[] };
+export type Inspection = Pick<Listing, 'series' | 'splits' | 'excluded'> & { flags: string[] };
 
 function recordChanges({ rows, splitDays, undoneDays }: Adjusted, defects: Defects): void {
   for (const day of undoneDays) record(defects, 'undone', day);
@@ -87,7 +87,7 @@ export function inspect(
     for (const day of sound.largeMoves) record(defects, 'largeMove', day);
     const excluded = tooShort(sound.series.day.length, standard);
     const flags = defects.size === 0 ? [] : describeDefects(defects);
-    return { series: sound.series, splits, excluded, suspectSplit: null, flags };
+    return { series: sound.series, splits, excluded, flags };
   }
 
   const usable = usableRows(raw, end, { traded: role === 'stock', isClosed: standard.tradingDays.isClosed }, defects);
@@ -95,16 +95,14 @@ export function inspect(
   // A volatility index can double overnight, and never splits.
   if (role === 'volatility') {
     const excluded = whyExcluded(usable, defects, standard);
-    return { series: seriesOfRows(usable), splits, excluded, suspectSplit: null, flags: describeDefects(defects) };
+    return { series: seriesOfRows(usable), splits, excluded, flags: describeDefects(defects) };
   }
   const adjusted = adjust(usable, { ...history, splits });
   recordChanges(adjusted, defects);
-  const jump = adjusted.splitLikeJumps.at(-1);
   return {
     series: adjusted.series,
     splits,
     excluded: whyExcluded(adjusted.rows, defects, standard),
-    suspectSplit: jump ? dateOf(jump.day) : null,
     flags: [...describeDefects(defects), ...adjusted.splitLikeJumps.map((jump) => describeJump(symbol, jump))],
   };
 }

@@ -2,12 +2,7 @@ import { dayOf, type IsoDate } from '../dates.js';
 import { factorBetween, splitLike } from './jumps.js';
 import { type Row, usableRows } from './rows.js';
 import { type Bar, countThrough, type Series } from './series.js';
-import type { Split } from './types.js';
-
-/** What to do about such a jump when the bars come from a vendor, which reads no splits.csv. */
-export const LIVE_SPLIT_CURE =
-  'download a folder with "bullpen data fetch", add a row to its fundamentals/splits.csv (1-for-1 if the move is ' +
-  'real), and run with --data';
+import type { Dividend, Split } from './types.js';
 
 /** At `rows[index]` one old share becomes `ratio` new ones; null where the bar only looks like a split. */
 interface BasisChange {
@@ -63,10 +58,25 @@ export function splitsOn({ series, splits }: { series: Series; splits: Split[] }
 /** As many as a vendor's 32-bit floats hold. */
 const PRICE_DIGITS = 7;
 
+/** How many shares one share of `day` has become through the later splits. */
+const sharesSince = (day: IsoDate, splits: Split[]): number =>
+  splits.reduce((product, { date, from, to }) => product * (date > day ? to / from : 1), 1);
+
+/** Does to dividends what `rescaled` does to their bars. */
+export const dividendsRescaled = (
+  dividends: Dividend[],
+  splits: Split[],
+  wanted: 'as-quoted' | 'adjusted',
+): Dividend[] =>
+  dividends.map((dividend) => {
+    const factor = sharesSince(dividend.date, splits) ** (wanted === 'as-quoted' ? 1 : -1);
+    return { ...dividend, amount: Number((dividend.amount * factor).toPrecision(PRICE_DIGITS)) };
+  });
+
 /** Takes the splits out of adjusted bars, or puts them into bars as they were quoted. */
 export const rescaled = (bars: Bar[], splits: Split[], wanted: 'as-quoted' | 'adjusted'): Bar[] =>
   bars.map((bar) => {
-    const ratio = splits.reduce((product, { date, from, to }) => product * (date > bar.date ? to / from : 1), 1);
+    const ratio = sharesSince(bar.date, splits);
     if (ratio === 1) return bar;
     const factor = wanted === 'as-quoted' ? ratio : 1 / ratio;
     const price = (value: number): number => Number((value * factor).toPrecision(PRICE_DIGITS));

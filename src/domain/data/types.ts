@@ -96,8 +96,6 @@ export interface Listing extends Instrument {
   splits: Split[];
   /** Why it takes no part in the analysis, or null. */
   excluded: string | null;
-  /** The date of the latest jump that looks like an undeclared split. `series` then starts on that date. */
-  suspectSplit: IsoDate | null;
   /** Where its bars came from, when the source says. */
   origin?: string;
 }

@@ -3,7 +3,7 @@ import { type Book, bookOf, sharesExpected, sharesFree } from '../account/book.j
 import { reviewOrder } from '../risk/review.js';
 import type { RiskContext } from '../risk/rule.js';
 import type { Reason } from '../risk/verdict.js';
-import { isProtective, type Order } from './order.js';
+import { isOwnersSale, isProtective, type Order } from './order.js';
 import { reprice } from './pricing.js';
 import { isOut } from './states.js';
 
@@ -69,8 +69,10 @@ export function claimOrder(order: Order, facts: ClaimFacts, terms: ClaimTerms): 
   const shrunk = wanted < order.quantity ? [{ rule: 'target', message }] : [];
   if (wanted === 0) return denied(order, ...shrunk);
 
-  const context = { ...terms, book, session: order.session, strategyVersion: order.strategyVersion };
-  const limitPrice = terms.quote === null ? order.limitPrice : reprice(order, terms.quote, context);
+  const { referencePrice: price } = order;
+  const quote = terms.quote ?? (isOwnersSale(order) ? { price, previousClose: price } : null);
+  const context = { ...terms, quote, book, session: order.session, strategyVersion: order.strategyVersion };
+  const limitPrice = quote === null ? order.limitPrice : reprice(order, quote, context);
   const review = reviewOrder({ ...order, quantity: wanted, limitPrice }, context);
   if (review.quantity === 0) return denied(order, ...review.reasons);
   if (review.asks && order.needsApproval === null) return denied(order, ...review.asks, NOT_APPROVED);

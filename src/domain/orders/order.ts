@@ -19,6 +19,7 @@ export const intentSchema = z.strictObject({
   referencePrice: moneySchema,
   limitPrice: moneySchema,
   sector: z.string().nullable(),
+  type: z.literal('etf').optional(),
   averageVolume: z.number().nullable(),
 });
 export type Intent = z.infer<typeof intentSchema>;
@@ -106,6 +107,10 @@ export const plannedOrder = (intent: Intent, origin: OrderOrigin): Order => ({
 /** Protective orders wait for no person, and only a few rules can stop them. */
 export const isProtective = ({ purpose }: Pick<Intent, 'purpose'>): boolean =>
   purpose === 'exit' || purpose === 'flatten';
+
+/** A sale that a person has asked for. Neither a missing price nor a doubt about the data holds it back. */
+export const isOwnersSale = ({ side, purpose }: Pick<Intent, 'side' | 'purpose'>): boolean =>
+  side === 'sell' && (purpose === 'manual' || purpose === 'flatten');
 
 /** The order with one more reason, unless it has had that one. */
 export const withReason = (order: Order, why: Reason): Order =>

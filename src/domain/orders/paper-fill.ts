@@ -1,19 +1,25 @@
-import { RESTATEMENT } from '../account/basis.js';
+import type { PriceBasis } from '../account/price-history.js';
 import { type Config, commissionBps } from '../config.js';
+import { isUndone, splitLike } from '../data/jumps.js';
 import type { Bar } from '../data/series.js';
 import type { Market } from '../market/types.js';
-import { dec, formatMoney, greatest, least, priceOf } from '../money.js';
-import type { Order } from './order.js';
+import { dec, formatMoney, least, priceOf } from '../money.js';
+import { isOwnersSale, type Order } from './order.js';
 import { type OrderReport, unfilled } from './report.js';
 
-export type PaperTerms = Pick<Order, 'symbol' | 'side' | 'quantity' | 'referencePrice' | 'limitPrice' | 'session'>;
+export type PaperTerms = Pick<Order, 'symbol' | 'side' | 'quantity' | 'limitPrice' | 'session' | 'purpose' | 'type'> & {
+  /** The prices as the source gave them when the order was placed. */
+  basis?: PriceBasis;
+};
 
-/** What the data says of one symbol on a day that has passed. */
+/** What the data says of one symbol on a day that has passed, in the shares that the order was placed in. */
 export interface TradingDay {
   bar: Bar | undefined;
   previousClose: number | undefined;
-  /** The prices changed basis overnight. */
-  split: boolean;
+  /** The close before `previousClose`. */
+  earlierClose?: number;
+  /** The source says nothing of splits. */
+  maySplit?: boolean;
 }
 
 type Ending = Omit<OrderReport, 'brokerId'>;
@@ -21,19 +27,26 @@ type Ending = Omit<OrderReport, 'brokerId'>;
 /** Adjusted prices need not lie on a tick, so a flat bar this near the band's edge counts as locked there. */
 const LOCK_TOLERANCE = 0.005;
 
-function isLocked({ side, session }: PaperTerms, bar: Bar, previousClose: number | undefined, market: Market): boolean {
+function isLocked(
+  { side, session, type }: PaperTerms,
+  bar: Bar,
+  previousClose: number | undefined,
+  market: Market,
+): boolean {
   if (bar.high !== bar.low || previousClose === undefined) return false;
-  const band = market.priceBand(priceOf(previousClose), session);
+  const band = market.priceBand(priceOf(previousClose), session, type);
   if (band === null) return false;
   return side === 'buy'
     ? band.upper.times(1 - LOCK_TOLERANCE).lte(bar.open)
     : band.lower.times(1 + LOCK_TOLERANCE).gte(bar.open);
 }
 
-/** The close that the order was decided on is no longer the data's: the prices were adjusted while it rested. */
-function isRestated({ referencePrice }: PaperTerms, previousClose: number | undefined): boolean {
-  const ratio = previousClose === undefined ? 1 : previousClose / Number(referencePrice);
-  return Math.max(ratio, 1 / ratio) > RESTATEMENT;
+/** Why the prices on which a rule decided the order cannot be trusted. */
+function doubtOf({ previousClose, earlierClose, maySplit }: TradingDay, bar: Bar): string | undefined {
+  if (previousClose === undefined) return undefined;
+  if (earlierClose !== undefined && isUndone(earlierClose, previousClose, bar.open))
+    return 'the open undid the close that it was decided on';
+  return maySplit && splitLike(previousClose, bar) ? `the prices of ${bar.date} look like a split` : undefined;
 }
 
 /** How a day order ends. It trades at the open or not at all: a daily bar does not say what came after. */
@@ -47,19 +60,23 @@ export function paperFill(order: PaperTerms, day: TradingDay, market: Market, co
   if (bar === undefined || !(bar.open > 0 && bar.volume > 0)) {
     return missed(`the data has a gap: no usable bar for ${session}`);
   }
-  if (day.split) return missed(`a split took effect on ${session}`, 'cancelled');
-  if (isRestated(order, day.previousClose)) return missed('prices were restated since the decision', 'cancelled');
+  if (day.previousClose !== undefined && isUndone(day.previousClose, bar.open, bar.close)) {
+    return missed(`the data has a gap: the open of ${session} is far from the closes on both sides of it`);
+  }
+  const doubt = isOwnersSale(order) ? undefined : doubtOf(day, bar);
+  if (doubt !== undefined) return missed(doubt, 'cancelled');
   if (isLocked(order, bar, day.previousClose, market)) return missed(`locked at the daily limit on ${session}`);
 
   const [open, limit] = [priceOf(bar.open), dec(order.limitPrice)];
-  if (side === 'buy' ? open.gt(limit) : open.lt(limit)) {
+  // At a real broker a sale is priced when it is sent, so it follows the market down.
+  if (side === 'buy' && open.gt(limit)) {
     return missed(`opened at ${formatMoney(open, market.cashDecimals)}, beyond the limit price`);
   }
   const quantity = Math.min(order.quantity, dec(bar.volume).times(config.broker.volumeShare).round(0, 0).toNumber());
   if (quantity === 0) return missed(`too little volume on ${session}`);
 
   const slip = open.times(config.broker.slippageBps).div(10_000);
-  const price = side === 'buy' ? least(open.plus(slip), limit) : greatest(open.minus(slip), limit);
+  const price = side === 'buy' ? least(open.plus(slip), limit) : open.minus(slip);
   const whole = quantity === order.quantity;
   return {
     status: whole ? 'filled' : 'expired',
@@ -69,8 +86,9 @@ export function paperFill(order: PaperTerms, day: TradingDay, market: Market, co
       .times(quantity)
       .round(market.cashDecimals, side === 'buy' ? 0 : 3)
       .toString(),
-    fees: market.charges({ side, quantity, price, date: session }, commissionBps(config)).toString(),
+    fees: market.charges({ side, quantity, price, date: session, type: order.type }, commissionBps(config)).toString(),
     atMs,
+    ...(order.basis && { basis: order.basis }),
     note: whole ? null : `the day's volume allowed ${quantity} of ${order.quantity} shares`,
   };
 }

@@ -18,7 +18,7 @@ export interface Pricing {
   limits: Limits;
 }
 
-type Terms = Pick<Intent, 'side' | 'purpose'>;
+type Terms = Pick<Intent, 'side' | 'purpose' | 'type'>;
 
 /** An exit gets a wider collar, since a stop that misses a gap down has failed at its job. */
 export const collarOf = (terms: Terms, limits: Limits): number =>
@@ -33,21 +33,21 @@ export function collarEdge(terms: Terms, price: Money, limits: Limits): Decimal 
 export const bandOf = (
   { band, previousClose }: Quote,
   { market, session }: Pricing,
+  type?: Intent['type'],
 ): ReturnType<Market['priceBand']> =>
-  band ? { lower: dec(band.lower), upper: dec(band.upper) } : market.priceBand(dec(previousClose), session);
+  band ? { lower: dec(band.lower), upper: dec(band.upper) } : market.priceBand(dec(previousClose), session, type);
 
 /** The collar's edge, moved inward onto a valid tick and into the daily band. */
 export function limitPrice(terms: Terms, quote: Quote, pricing: Pricing): Money {
   const { market, session, limits } = pricing;
   const edge = collarEdge(terms, quote.price, limits);
-  const band = bandOf(quote, pricing);
+  const band = bandOf(quote, pricing, terms.type);
   const banded = band === null ? edge : least(greatest(edge, band.lower), band.upper);
-  return market.toTick(banded, session, terms.side === 'buy' ? 'down' : 'up').toString();
+  return market.toTick(banded, session, terms.side === 'buy' ? 'down' : 'up', terms.type).toString();
 }
 
-/** An exit follows the market. Any other order keeps the price that was approved, or takes a safer one. */
+/** A sale follows the market, since a fall is no reason to keep the shares. A buy keeps the price that was approved, or takes a safer one. */
 export function reprice(intent: Intent, quote: Quote, pricing: Pricing): Money {
   const fresh = limitPrice(intent, quote, pricing);
-  if (isProtective(intent)) return fresh;
-  return (intent.side === 'buy' ? least : greatest)(dec(fresh), dec(intent.limitPrice)).toString();
+  return intent.side === 'sell' ? fresh : least(dec(fresh), dec(intent.limitPrice)).toString();
 }

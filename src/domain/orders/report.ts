@@ -14,6 +14,7 @@ export interface OrderReport {
   atMs: number;
   /** The broker's reason for leaving it unfilled. */
   note: string | null;
+  basis?: Fill['basis'];
 }
 
 export const unfilled = (status: BrokerStatus, atMs: number, note: string | null): OrderReport => ({
@@ -43,7 +44,8 @@ export function applyReport(order: Order, report: OrderReport): { order: Order; 
   const status = canBecome(order.status, report.status) ? report.status : order.status;
   if (order.claimedAtMs === null || quantity < 0 || (quantity === 0 && status === order.status)) return null;
 
-  const { key, symbol, side, session, sector, strategyVersion } = order;
+  const { key, symbol, side, session, sector, type, strategyVersion } = order;
+  const known = { ...(type && { type }), ...(report.basis && { basis: report.basis }) };
   const value = dec(report.filledValue).minus(order.filledValue).toString();
   const fees = dec(report.fees).minus(order.fees).toString();
   const totals = { filledQuantity: report.filledQuantity, filledValue: report.filledValue, fees: report.fees };
@@ -62,6 +64,18 @@ export function applyReport(order: Order, report: OrderReport): { order: Order; 
     fill:
       quantity === 0
         ? null
-        : { key, symbol, side, quantity, value, fees, date: session, atMs: report.atMs, sector, strategyVersion },
+        : {
+            key,
+            symbol,
+            side,
+            quantity,
+            value,
+            fees,
+            date: session,
+            atMs: report.atMs,
+            sector,
+            strategyVersion,
+            ...known,
+          },
   };
 }

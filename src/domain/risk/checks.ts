@@ -2,7 +2,7 @@ import { type Book, otherOwner, worstCase } from '../account/book.js';
 import type { Limits } from '../config.js';
 import { MINUTE_MS } from '../dates.js';
 import { dec, formatPercent } from '../money.js';
-import { isProtective } from '../orders/order.js';
+import { isOwnersSale, isProtective } from '../orders/order.js';
 import { bandOf, collarEdge, collarOf } from '../orders/pricing.js';
 import { plural } from '../text.js';
 import type { Check } from './rule.js';
@@ -26,8 +26,17 @@ export const CHECKS: Record<string, Check> = {
   },
   restricted: ({ symbol }, { limits }) =>
     limits.restricted.includes(symbol) ? `${symbol} is on the restricted list` : undefined,
-  blocked: (order, { book }) =>
-    isProtective(order) && book.exitable.includes(order.symbol) ? undefined : book.blocked[order.symbol],
+  blocked: (order, { book }) => {
+    const isExitable = book.exitable.includes(order.symbol);
+    // The owner may also sell what is left of a holding that has shrunk at the broker.
+    const hasShrunk = book.holdings.some(({ symbol, undelivered }) => symbol === order.symbol && undelivered);
+    const goes = isOwnersSale(order) ? isExitable || hasShrunk : isExitable && isProtective(order);
+    return goes ? undefined : book.blocked[order.symbol];
+  },
+  'corporate-action': ({ purpose, symbol }, { book }) =>
+    purpose === 'plan' && book.aheadOfBars?.includes(symbol)
+      ? `the shares of ${symbol} have changed since the close that this was planned on`
+      : undefined,
   'version-owner': unlessProtective((order, { book, strategyVersion, role }) => {
     const { canary } = book;
     if (role === 'canary' && canary?.version !== strategyVersion) return `the canary ${strategyVersion} has ended`;
@@ -39,10 +48,12 @@ export const CHECKS: Record<string, Check> = {
     if (owner === null) return undefined;
     return `${order.symbol} belongs to the ${owner === 'canary' ? `canary ${canary.version}` : owner}`;
   }),
-  tick: ({ limitPrice }, { market, session }) =>
-    market.toTick(dec(limitPrice), session, 'down').eq(limitPrice) ? undefined : `${limitPrice} is not on a valid tick`,
-  'price-band': ({ limitPrice }, context) => {
-    const band = context.quote === null ? null : bandOf(context.quote, context);
+  tick: ({ limitPrice, type }, { market, session }) =>
+    market.toTick(dec(limitPrice), session, 'down', type).eq(limitPrice)
+      ? undefined
+      : `${limitPrice} is not on a valid tick`,
+  'price-band': ({ limitPrice, type }, context) => {
+    const band = context.quote === null ? null : bandOf(context.quote, context, type);
     if (band === null || (band.lower.lte(limitPrice) && band.upper.gte(limitPrice))) return undefined;
     return `${limitPrice} is outside the day's band of ${band.lower} to ${band.upper}`;
   },
@@ -54,7 +65,7 @@ export const CHECKS: Record<string, Check> = {
       return `the limit ${order.limitPrice} is more than ${formatPercent(collar)} from the price ${quote.price}`;
     }
     const drift = dec(quote.price).minus(order.referencePrice).abs();
-    if (isProtective(order) || drift.lte(dec(order.referencePrice).times(collar))) return undefined;
+    if (order.side === 'sell' || drift.lte(dec(order.referencePrice).times(collar))) return undefined;
     return `the price has moved from ${order.referencePrice} to ${quote.price}, more than ${formatPercent(collar)}`;
   },
   'open-order': (order, { book }) => {

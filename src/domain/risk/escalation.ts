@@ -33,6 +33,11 @@ export const TRIGGERS: Record<string, Trigger> = {
     live &&
     !book.liveVersions.includes(strategyVersion) &&
     `this is the first live trade of strategy ${strategyVersion}`,
+  'adopted-shares': ({ side, purpose, symbol }, { book }) =>
+    side === 'sell' &&
+    purpose === 'plan' &&
+    book.holdings.some((held) => held.symbol === symbol && held.adopted) &&
+    `it sells ${symbol}, which you bought yourself; "bullpen reconcile --agree ${symbol}" allows that for good`,
   'approval-always': (_order, { config }) => config.approval.mode === 'always' && 'approval.mode is "always"',
 };
 

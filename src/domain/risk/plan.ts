@@ -3,7 +3,7 @@ import type { Book } from '../account/book.js';
 import { digestOf } from '../digest.js';
 import type { ReviewVerdict } from '../models/opinion.js';
 import { moneySchema } from '../money.js';
-import { type Intent, intentSchema, isProtective } from '../orders/order.js';
+import { type Intent, intentSchema, isOwnersSale, isProtective } from '../orders/order.js';
 import { limitPrice } from '../orders/pricing.js';
 import { type Circumstances, escalations } from './escalation.js';
 import { haltReasons, reviewOrder } from './review.js';
@@ -57,7 +57,11 @@ export interface Wish extends Omit<Intent, 'side' | 'referencePrice' | 'limitPri
 export type PlanContext = Omit<RiskContext, 'quote'> & Omit<Circumstances, 'newsCredibility'> & { runId: string };
 
 function judge(wish: Wish, context: PlanContext): { decision: Decision; order?: Intent; asks?: Reason[] } {
-  const { symbol, action, why, price, dataFault, newsCredibility, advice } = wish;
+  const { symbol, action, why, type, dataFault, newsCredibility, advice } = wish;
+  const held = isOwnersSale({ side: action === 'sell' ? action : 'buy', purpose: wish.purpose })
+    ? context.book.holdings.find((holding) => holding.symbol === symbol)
+    : undefined;
+  const price = wish.price ?? held?.price ?? null;
   const decided = (verdict: Verdict, reasons: Reason[], order?: Intent): Decision => ({
     symbol,
     action,
@@ -74,7 +78,7 @@ function judge(wish: Wish, context: PlanContext): { decision: Decision; order?: 
   }
 
   const quote = { price, previousClose: price };
-  const limit = limitPrice({ side: action, purpose: wish.purpose }, quote, context);
+  const limit = limitPrice({ side: action, purpose: wish.purpose, type }, quote, context);
   const advised = Math.floor(wish.quantity * KEPT[advice?.verdict ?? 'pass']);
   const { purpose, target, sector, averageVolume } = wish;
   const proposed: Intent = {
@@ -87,6 +91,7 @@ function judge(wish: Wish, context: PlanContext): { decision: Decision; order?: 
     side: action,
     referencePrice: price,
     limitPrice: limit,
+    ...(type && { type }),
   };
   const review = reviewOrder(proposed, { ...context, quote });
   const { quantity } = review;
@@ -103,10 +108,22 @@ function judge(wish: Wish, context: PlanContext): { decision: Decision; order?: 
 
 /** The book with an order counted as open. */
 export function reserve(book: Book, order: Intent, { session, strategyVersion }: PlanContext): Book {
-  const { symbol, side, quantity, sector, limitPrice: price } = order;
+  const { symbol, side, quantity, sector, type, limitPrice: price } = order;
   return {
     ...book,
-    open: [...book.open, { symbol, side, quantity, price, sector, strategyVersion, protective: isProtective(order) }],
+    open: [
+      ...book.open,
+      {
+        symbol,
+        side,
+        quantity,
+        price,
+        sector,
+        strategyVersion,
+        protective: isProtective(order),
+        ...(type && { type }),
+      },
+    ],
     claims: [...book.claims, { symbol, side, quantity, session, ageMs: 0 }],
   };
 }

@@ -1,5 +1,5 @@
 import { worth } from '../account/account.js';
-import { type Exposure, isOurs, sharesFree, worstCase } from '../account/book.js';
+import { type Exposure, isOurs, sharesSellable, worstCase } from '../account/book.js';
 import { type Decimal, dec, formatMoney, formatPercent, sharesFor, sum } from '../money.js';
 import { type Intent, isProtective } from '../orders/order.js';
 import type { RiskContext, SizeLimit } from './rule.js';
@@ -52,7 +52,7 @@ const cashLimit: SizeLimit = (order, context) => {
 /** Each of these shrinks an order to the largest size that passes, and rejects it when that is none. */
 export const SIZE_LIMITS: Record<string, SizeLimit> = {
   'no-short-sale': (order, { book }) => {
-    const shares = Math.max(0, sharesFree(book, order.symbol));
+    const shares = Math.max(0, sharesSellable(book, order.symbol));
     if (order.side === 'buy' || order.quantity <= shares) return undefined;
     return { shares, message: `it sells ${order.quantity} shares; ${shares} are held and free to sell` };
   },
@@ -78,11 +78,13 @@ export const SIZE_LIMITS: Record<string, SizeLimit> = {
       counts: ({ symbol }) => symbol === order.symbol,
     }),
   'sector-cap': (order, context) =>
-    exposureLimit(order, context, {
-      what: order.sector ?? 'stocks with no sector in universe.csv',
-      cap: share(context, context.limits.maxSector),
-      counts: ({ sector }) => sector === order.sector,
-    }),
+    order.type === 'etf'
+      ? undefined
+      : exposureLimit(order, context, {
+          what: order.sector ?? 'stocks with no sector in universe.csv',
+          cap: share(context, context.limits.maxSector),
+          counts: ({ sector, type }) => sector === order.sector && type !== 'etf',
+        }),
   'gross-exposure': (order, context) =>
     exposureLimit(order, context, {
       what: 'all holdings',

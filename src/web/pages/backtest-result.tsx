@@ -55,10 +55,15 @@ export function BacktestResult({ result }: { result: Backtest }): VNode {
         <Stats
           items={{
             Return: percent(strategy.totalReturn),
+            ...(Number(result.deposits) > 0 && {
+              [`Deposits, ${currency}`]: money(result.deposits, market),
+              'Money-weighted, a year': percent(result.moneyWeightedReturn),
+            }),
             'Deepest drawdown': percent(strategy.maxDrawdown),
             Sharpe: ratio(strategy.sharpe),
             'In stocks': percent(strategy.exposure),
             Trades: count(strategy.trades),
+            [`Income, ${currency}`]: money(result.income, market),
             [`Costs, ${currency}`]: money(strategy.costs.total, market),
           }}
         />

@@ -13,8 +13,8 @@ import { BacktestResult } from './backtest-result.js';
 
 const PROGRESS_MS = 1000;
 
-const start = ({ from, to, symbols, models }: Values): Promise<Job> =>
-  change('/backtests', { from, to, symbols: listIn(symbols), callModels: models === 'yes' });
+const start = ({ from, to, symbols, deposit, models }: Values): Promise<Job> =>
+  change('/backtests', { from, to, symbols: listIn(symbols), deposit, callModels: models === 'yes' });
 
 /** A backtest writes no events, so its progress is polled. */
 function Progress({ id, progress }: Job): VNode {
@@ -63,6 +63,7 @@ const Shelf = (): VNode => (
           <Field label="From" name="from" type="date" hint="Optional" />
           <Field label="To" name="to" type="date" hint="Optional" />
           <Field label="Symbols" name="symbols" hint="Empty: the whole universe" />
+          <Field label="Monthly deposit" name="deposit" hint="Optional" />
           <Field
             label="If the config names a model"
             name="models"

@@ -33,7 +33,7 @@ async function connect(kind: (typeof ALL)[number]) {
     const path = join(scratch(marketFiles({ [symbols[0]]: { to }, SPY: { to } })), 'market');
     const settings = { kind, baseUrl: server.url, requestsPerMinute: 60_000, slippageBps: 0, commissionBps: 0 };
     const config = configSchema.parse({ market, data: { source: 'files', path }, broker: settings });
-    return brokers(wire, ports.sourceFor)(config, nowMs);
+    return brokers(wire, ports.sourceFor, ports.store)(config, nowMs);
   }
   const orderOf = (name: string, more: Partial<Order> = {}) => {
     const prices = { limitPrice: `${101 * unit}`, referencePrice: `${100 * unit}` };
@@ -116,7 +116,14 @@ describe.each(ALL)('the broker contract, at %s', (kind) => {
     expect(await t.broker.find(order)).toMatchObject(filled);
     expect(await t.broker.statement()).toEqual({
       cash: `${99_000 * t.unit}`,
-      positions: [{ symbol: order.symbol, quantity: 10, price: `${100 * t.unit}` }],
+      positions: [
+        {
+          symbol: order.symbol,
+          quantity: 10,
+          price: `${100 * t.unit}`,
+          cost: kind === 'paper' ? undefined : `${1000 * t.unit}`,
+        },
+      ],
       orders: [],
     });
   });

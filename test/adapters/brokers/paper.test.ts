@@ -80,13 +80,13 @@ test.each([
   expect(rulesOf((await t.sell(MON, 'ACME', 20)).decisions[0])).toEqual(['manual', 'open-order', 'no-short-sale']);
 });
 
-test('an order is cancelled, not filled, when prices were adjusted for a later split while it rested', async () => {
+test('an order fills in the shares that it was placed in, when prices were adjusted for a later split while it rested', async () => {
   const t = await trading({ ACME: { to: TUE }, SPY: { to: TUE } });
   await t.buy(MON, 'ACME', 50);
   await t.sell(TUE, 'ACME', 50);
   t.setBars({ ACME: { start: 1000 } });
   t.declareSplit(`ACME,${THU},10,1`);
   await t.run(THU);
-  expect((await t.orders())[1]).toMatchObject({ status: 'cancelled', filledQuantity: 0 });
-  expect(await t.account()).toMatchObject({ realised: '0', positions: { ACME: { quantity: 5 } } });
+  expect((await t.orders())[1]).toMatchObject({ status: 'filled', filledQuantity: 50, filledValue: '4997.5' });
+  expect([(await t.account()).positions, await t.atBroker()]).toEqual([{}, {}]);
 });

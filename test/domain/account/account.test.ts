@@ -3,7 +3,8 @@ import { expect, test } from 'vitest';
 import { equityOf, type Position, profitOf } from '../../../src/domain/account/account.js';
 import { raiseAlerts } from '../../../src/domain/account/alerts.js';
 import { bookOf } from '../../../src/domain/account/book.js';
-import { bookFill, bookSplit, settle } from '../../../src/domain/account/bookkeeping.js';
+import { bookFill, settle } from '../../../src/domain/account/bookkeeping.js';
+import { bookEntry } from '../../../src/domain/account/entries.js';
 import { reconcile } from '../../../src/domain/account/reconcile.js';
 import { dec } from '../../../src/domain/money.js';
 import { account, CONFIG, fill, NOW_MS, position } from '../risk/fixtures.js';
@@ -46,7 +47,10 @@ test('over any fills and splits, cash is what was paid and received, and equity 
       for (const { kind, shares, price, fees, from, to } of steps) {
         if (kind !== 'buy' && owned === 0) continue;
         if (kind === 'split') {
-          books = bookSplit(books, { symbol: 'ACME', date: '2025-05-16', from, to, cashInLieu: fees });
+          books = bookEntry(books, {
+            type: 'SPLIT_BOOKED',
+            payload: { symbol: 'ACME', date: '2025-05-16', from, to, cashInLieu: fees },
+          });
           [cash, owned] = [cash.plus(fees), Math.floor((owned * to) / from)];
         } else {
           const [quantity, sign] = kind === 'buy' ? [shares, 1] : [Math.min(shares, owned), -1];
@@ -93,7 +97,9 @@ test('extra shares at the broker are foreign, and extra cash is a deposit', () =
 
 test('missing shares block the symbol until they are back', () => {
   const { account: short } = compare(9);
-  expect(short.differences).toEqual({ ACME: { message: expect.stringContaining('9 shares and 10'), canExit: false } });
+  expect(short.differences).toEqual({
+    ACME: { missing: 1, message: expect.stringContaining('9 shares and 10'), canExit: false },
+  });
   expect(compare(10, [], short).account.differences).toEqual({});
 });
 

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import type { Account } from '../../../src/domain/account/account.js';
 import { bookOf } from '../../../src/domain/account/book.js';
+import { bookFlow } from '../../../src/domain/account/books.js';
 import { reconcile } from '../../../src/domain/account/reconcile.js';
 import type { Order } from '../../../src/domain/orders/order.js';
 import { account, buy, NOW_MS, order } from '../risk/fixtures.js';
@@ -9,7 +10,8 @@ const STATEMENT = { cash: '70000', positions: [{ symbol: 'OWN', quantity: 300, p
 
 function compared(before: Account, orders: Order[]) {
   const reading = { account: before, orders };
-  return reconcile(before, STATEMENT, { before: reading, after: reading }, () => null).account;
+  const { account: after, cashMoved } = reconcile(before, STATEMENT, { before: reading, after: reading }, () => null);
+  return bookFlow(after, { date: after.asOf, amount: cashMoved ?? '0' });
 }
 
 test('what the owner buys while an order of ours is out raises neither equity nor the limits, and is paid once', () => {

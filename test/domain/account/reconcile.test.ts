@@ -28,7 +28,7 @@ test('a comparison leaves our shares and profit alone, hides no difference, and 
       const before = { ...newAccount(configSchema.parse({}), '2025-05-15', '1000'), positions, leftAlone };
       const { account, cashMoved } = compare(before, held, cash, out);
       expect([account.positions, profitOf(account)]).toEqual([positions, profitOf(before)]);
-      expect([Number(account.cash), 1000 + Number(cashMoved)]).toEqual(Array(2).fill(out.length > 0 ? 1000 : cash));
+      expect(1000 + Number(cashMoved)).toBe(out.length > 0 ? 1000 : cash);
       for (const symbol of SYMBOLS.filter((one) => !out.includes(one))) {
         const [mine, atBroker] = [ours[symbol] ?? 0, held[symbol] ?? 0];
         if (atBroker < mine) expect(account.differences[symbol]).toMatchObject({ canExit: false });
@@ -37,7 +37,8 @@ test('a comparison leaves our shares and profit alone, hides no difference, and 
           expect(account.differences[symbol]).toMatchObject({ canExit: true });
         if (atBroker === mine + (leftAlone[symbol] ?? 0)) expect(account.differences[symbol]).toBeUndefined();
       }
-      expect(compare(account, held, cash, out)).toEqual({ account, cashMoved: null });
+      const paid = { ...account, cash: String(1000 + Number(cashMoved)) };
+      expect(compare(paid, held, cash, out)).toEqual({ account: paid, cashMoved: null });
     }),
     { numRuns: 1000 },
   );

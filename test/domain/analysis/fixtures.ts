@@ -30,7 +30,6 @@ export const listing = (symbol: string, closes: number[], rest: Partial<Listing>
   series: bars(closes),
   splits: [],
   excluded: null,
-  suspectSplit: null,
   ...rest,
 });
 

@@ -14,11 +14,14 @@ export const NOW_MS = US.calendar.closeMs(AS_OF);
 
 export const account = (more: Partial<Account> = {}): Account => ({ ...newAccount(CONFIG, AS_OF, '100000'), ...more });
 
-export const position = (more: Partial<Position> = {}): Position => ({
-  quantity: 10,
-  cost: '1000',
+export const position = ({ quantity = 10, cost = '1000', ...more }: Partial<Position> = {}): Position => ({
+  quantity,
+  cost,
+  lots: [{ id: 'first', date: AS_OF, quantity, cost }],
+  payout: '0',
   price: '100',
   priceDate: AS_OF,
+  since: AS_OF,
   high: '100',
   sector: 'Tools',
   strategyVersion: 'v1',

@@ -5,7 +5,7 @@ import { type FakeVendor, reply, vendorData } from './fake.js';
 
 const NEW_YORK = { zone: 'America/New_York', opens: '09:30' };
 const SEOUL = { zone: 'Asia/Seoul', opens: '09:00' };
-const INDEXES: Record<string, string> = { '^VIX': 'VIX', '^KS11': 'KOSPI' };
+const INDEXES: Record<string, string> = { '^VIX': 'VIX', '^KS11': 'KOSPI', '^IRX': 'IRX' };
 const NOT_FOUND = { code: 'Not Found', description: 'No data found, symbol may be delisted' };
 
 /** Yahoo's chart and search, for both markets. It serves bars as given: after a split, adjust them yourself. */
@@ -14,6 +14,7 @@ export function fakeYahoo() {
     ...vendorData(),
     splits: new Map<string, Split[]>(),
     dividends: new Map<string, { date: string; amount: number }[]>(),
+    funds: new Set<string>(),
     /** Korean codes that end in .KQ. */
     kosdaq: new Set<string>(),
   };
@@ -45,7 +46,7 @@ export function fakeYahoo() {
       numerator: to,
       denominator: from,
     }));
-    const instrumentType = spelling.startsWith('^') ? 'INDEX' : 'EQUITY';
+    const instrumentType = spelling.startsWith('^') ? 'INDEX' : data.funds.has(symbol) ? 'ETF' : 'EQUITY';
     const result = {
       meta: { symbol: spelling, instrumentType, exchangeTimezoneName: zone, longName: data.names.get(symbol) },
       ...(rows.length > 0 && { timestamp: rows.map(({ date }) => date) }),

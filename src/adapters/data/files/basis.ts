@@ -103,13 +103,15 @@ export function actionsOf(
   const splits = shown?.splits.sort(byDate) ?? (stated ? named.splits.map(adjustedFor) : named.splits);
   const derived = shown?.dividends ?? [];
 
-  const last = named.dividends.findLast(({ date }) => dayOf(date) <= lastDay);
+  const last = named.dividends.findLast(({ date }) => dayOf(date) > firstDay && dayOf(date) <= lastDay);
   const restated = splits.filter((split) => split.from !== split.to && isInPrices(series, split, market));
   const fallback: Basis = { dividends: setting ?? 'unknown', evidence: setting ? 'setting' : null };
   let basis: Basis = { dividends: 'none', evidence: null };
   if (stated !== undefined) basis = { dividends: stated, evidence: 'stated' };
   else if (shown !== null) basis = { dividends: 'paid', evidence: 'adjusted-close' };
   else if (last !== undefined) basis = basisByGrid(series, restated, last, market) ?? fallback;
+  // Nobody adjusts prices for dividends and leaves the splits out.
+  if (basis.dividends === 'included') return { splits: splits.map(adjustedFor), dividends: [], knowsSplits, basis };
   if (basis.dividends !== 'paid') return { splits, dividends: [], knowsSplits, basis };
 
   const inColumn = columns.dividends.map((dividend) => {

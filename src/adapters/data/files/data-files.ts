@@ -51,7 +51,7 @@ function barsIn(
   const withBasis = bars.map((each) => {
     const symbol = isNamedInside ? each.symbol : named;
     const market = settings.market?.id ?? (toSymbol(symbol ?? '', 'krx') === undefined ? 'us' : 'krx');
-    return { ...each, symbol, basis: actionsOf(each, listedFor(symbol), market, settings.dividends).basis };
+    return { ...each, symbol, ...actionsOf(each, listedFor(symbol), market, settings.dividends) };
   });
   return { kind: 'bars', reading, bars: withBasis };
 }

@@ -1,0 +1,63 @@
+import { cell, countThrough } from '../data/series.js';
+import type { Snapshot } from '../data/types.js';
+import { dateOf, dayOf, type IsoDate } from '../dates.js';
+import { type Decimal, dec, fractionOf, least, type Money } from '../money.js';
+import { type Account, equityOf, ownEquityOf, profitOf } from './account.js';
+import { bookFlow, type Flow } from './books.js';
+
+/** The fall in profit since `level`, as a fraction of what the account was worth then. A gain is negative. */
+export function fallSince(level: Money, profit: Decimal, equity: Decimal, capital: number | null): number {
+  const loss = dec(level).minus(profit);
+  if (loss.eq(0)) return 0;
+  const then = equity.plus(loss);
+  if (then.lte(0)) return loss.gt(0) ? 1 : 0;
+  return fractionOf(loss, capital === null ? then : least(then, dec(capital)));
+}
+
+function growthOf(account: Account): number {
+  const { factor, base } = account.growth;
+  return dec(base).lte(0) ? factor : factor * fractionOf(ownEquityOf(account), dec(base));
+}
+
+/** Time-weighted since the account opened, on the cash and the shares in Bullpen's care. */
+export const totalReturnOf = (account: Account): number => growthOf(account) - 1;
+
+/** `after` is `before` with money or shares moved in or out. Its return and its losses stay the same fractions. */
+export function afterFlow(before: Account, after: Account, capital: number | null): Account {
+  const [profit, was, now] = [profitOf(before), equityOf(before), equityOf(after)];
+  const moved = (level: Money): Money => {
+    const fall = fallSince(level, profit, was, capital);
+    if (fall >= 1 || now.eq(was)) return level;
+    const then = now.div(1 - fall);
+    const loss = (capital === null ? then : least(then, dec(capital))).times(fall);
+    return loss.round(6).plus(profit).toString();
+  };
+  return {
+    ...after,
+    growth: { factor: growthOf(before), base: ownEquityOf(after).toString() },
+    dayStartProfit: moved(before.dayStartProfit),
+    peakProfit: moved(before.peakProfit),
+    closeProfit: before.closeProfit && moved(before.closeProfit),
+  };
+}
+
+/** Books a deposit or a withdrawal. */
+export const withFlow = (account: Account, flow: Flow, capital: number | null): Account =>
+  afterFlow(account, bookFlow(account, flow), capital);
+
+/** Carries the benchmark's total return on from the account's opening, or from where it last stood. */
+export function benchmarkAt({ benchmark, flows }: Account, snapshot: Snapshot): Account['benchmark'] {
+  const { benchmark: symbol } = snapshot;
+  const series = symbol === null ? undefined : snapshot.listings.get(symbol)?.series;
+  if (symbol === null || series === undefined) return benchmark;
+  const closeOn = (date: IsoDate | undefined): number =>
+    date === undefined || dayOf(date) < cell(series.day, 0)
+      ? Number.NaN
+      : cell(series.close, countThrough(series, date) - 1);
+  const known = benchmark?.symbol === symbol ? benchmark.growth / closeOn(benchmark.date) : Number.NaN;
+  const scale = 1 / closeOn(flows[0]?.date) || known;
+  if (Number.isNaN(scale)) return null;
+  // The last close may yet be revised, so the next day starts from the one before it.
+  const [growth, latest] = [cell(series.close, -2) * scale, cell(series.close, -1) * scale];
+  return { symbol, date: dateOf(cell(series.day, -2)), growth, latest };
+}
