@@ -28,6 +28,8 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   backtest: async () => (await import('./backtest.js')).backtest(),
   recovery: async () => (await import('./recovery.js')).recovery(),
   kill: async () => (await import('./kill.js')).kill(),
+  guard: async () => (await import('./guard.js')).guard(),
+  growth: async () => (await import('./guard.js')).growth(),
   streams: async () => (await import('./streams.js')).streams(),
   api: async () => (await import('./api.js')).api(),
   sentiment: async () => (await import('./sentiment.js')).sentiment(flags, { useModel: asked.length > 0 }),

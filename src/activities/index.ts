@@ -6,6 +6,7 @@ import type { Step } from '../domain/run/steps.js';
 import type { Ports, Settings } from '../ports/index.js';
 import type { Activities, Ending, RunRef } from '../workflows/contract.js';
 import { durably } from './durable.js';
+import { guardAccount, guardAfter } from './guard/guard.js';
 import { headStartMs } from './kill/head-start.js';
 import { awaitOrders, stepOrder } from './orders/execute.js';
 import { withPooledLooks } from './orders/pooled-looks.js';
@@ -18,6 +19,9 @@ import { awaitContinue } from './run/pause.js';
 import { runStage } from './run/stage.js';
 import { fireSchedule } from './schedules/fire.js';
 import type { SettingsOf } from './schedules/records.js';
+
+const STEP_BYTES_MAX = 160_000;
+const ITEMS_KEPT = 20;
 
 export interface WorkerFacts {
   /** The settings for a run that was started without our own commands. */
@@ -36,8 +40,25 @@ function slowStages({ kind, config, plugins }: RunRecord): StageName[] {
     : outside;
 }
 
+/** Temporal takes no payload above 2 MB. The store has a long list whole, and the workflow decides nothing by its items. */
+function forHistory(step: Step): Step {
+  if (JSON.stringify(step).length <= STEP_BYTES_MAX) return step;
+  const isLong = (value: unknown): boolean => Array.isArray(value) && JSON.stringify(value).length > STEP_BYTES_MAX / 8;
+  const cut = (_key: string, value: unknown): unknown =>
+    isLong(value) ? (value as unknown[]).slice(0, ITEMS_KEPT) : value;
+  const { decision } = step.update;
+  const trades = decision && {
+    decision: { ...decision, decisions: decision.decisions.filter(({ action }) => action !== 'hold') },
+  };
+  return { ...step, update: JSON.parse(JSON.stringify({ ...step.update, ...trades }, cut)) as Step['update'] };
+}
+
 async function finish(ports: Ports, runId: string, ending: Ending): Promise<Step> {
-  const end = await endRun(ports, (await loadRun(ports, runId)).run, ending);
+  const { run } = await loadRun(ports, runId);
+  const isTrading = run.kind === 'run' || run.kind === 'order';
+  // Before the end, since the command that follows the run may then stop the worker.
+  if (isTrading && !ending.cancelled) await guardAfter(ports, run, ending.outcome === null);
+  const end = await endRun(ports, run, ending);
   if (end.update.outcome === null)
     await cancelRunOrders(ports, runId, {
       rule: 'run-ended',
@@ -62,7 +83,7 @@ export function createActivities(ports: Ports, { defaults, settingsOf, indexed }
   const watching = withPooledLooks(ports);
   const stages = STAGE_NAMES.map((name) => [
     name,
-    (ref: RunRef) => ours(ref, (cancelled) => runStage(ports, ref.runId, name, cancelled)),
+    (ref: RunRef) => ours(ref, (cancelled) => runStage(ports, ref.runId, name, cancelled).then(forHistory)),
   ]);
 
   return {
@@ -87,6 +108,7 @@ export function createActivities(ports: Ports, { defaults, settingsOf, indexed }
     await_continue: (ref) => ours(ref, () => awaitContinue(ports, ref.runId)),
     await_orders: (ref, outcome) => ours(ref, () => awaitOrders(ports, ref.runId, outcome)),
     advance_order: (ref) => ours(ref, () => advance(watching, ref.key)),
+    guard_account: ({ accountId, storeId }) => ours({ runId: 'guard', storeId }, () => guardAccount(ports, accountId)),
     fire_schedule: ({ name, storeId }) =>
       ours({ runId: `schedule-${name}`, storeId }, () => fireSchedule(ports, settingsOf, name)),
     end_run: (ref, ending) => ours(ref, () => finish(ports, ref.runId, ending)),

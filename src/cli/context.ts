@@ -47,7 +47,7 @@ export async function checkSettings({ desk }: Call): Promise<void> {
 }
 
 /** A wrong flag is refused also by a command that has no use for it. */
-async function checkFlags(call: Call): Promise<void> {
+export async function checkFlags(call: Call): Promise<void> {
   const { config, data, source, market, model } = call.options;
   if (data !== undefined) await checkSettings(call);
   else if ((config ?? source ?? market ?? model) !== undefined) call.desk.settings();
@@ -75,7 +75,9 @@ async function open<Options>(
 async function leave(desk: OpenDesk): Promise<void> {
   const { runs, ledger } = desk.ports.store;
   const unfinished = (await runs.list({ limit: 3, unfinished: true }).catch(() => [])).map(({ run }) => run.runId);
-  const orders = (await ledger.orders({ unended: true }).catch(() => [])).filter(({ watched }) => watched);
+  const orders = (await ledger.orders({ unended: true }).catch(() => [])).filter(
+    ({ watched, purpose }) => watched && purpose !== 'stop',
+  );
   const { stopped } = await desk.close();
   if (!desk.services.hostsWorker) return;
   const unwatched = orders.length > 0 && !(await desk.services.status())?.serving;

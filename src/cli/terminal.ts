@@ -69,3 +69,15 @@ export function print(json: boolean | undefined, value: unknown, render: Render)
   if (json) printJson(value);
   else printText(render);
 }
+
+/** Asks a question of yes or no. Without a terminal the answer is no. */
+export async function confirm(question: string): Promise<boolean> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
+  const lines = (await import('node:readline/promises')).createInterface({
+    input: process.stdin,
+    output: process.stderr,
+  });
+  const typed = await lines.question(`${question} [y/N] `).catch(() => '');
+  lines.close();
+  return /^y(es)?$/i.test(typed.trim());
+}

@@ -1,7 +1,9 @@
 import * as z from 'zod';
+import { attentionFor, guardingOf } from '../activities/guard/attention.js';
 import {
   type Account,
   accountFor,
+  atLivePrices,
   equityOf,
   newAccount,
   ownEquityOf,
@@ -9,12 +11,13 @@ import {
   unrealisedOf,
   worth,
 } from '../domain/account/account.js';
-import { attentionOf, attentionSchema } from '../domain/account/attention.js';
+import { attentionSchema, type Guarding, stopViewOf, stopViewSchema } from '../domain/account/attention.js';
 import { blocksOf } from '../domain/account/book.js';
 import { settle } from '../domain/account/bookkeeping.js';
 import { sharesAtBroker } from '../domain/account/books.js';
 import { moneyWeightedReturn } from '../domain/account/money-weighted.js';
 import { totalReturnOf } from '../domain/account/returns.js';
+import { isIntraday } from '../domain/account/stops.js';
 import { isSimulated, marketSchema, openingCash } from '../domain/config.js';
 import { InputError } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
@@ -41,7 +44,14 @@ export async function chooseAccount(desk: Desk): Promise<Account | null> {
   return accounts.find(fits) ?? null;
 }
 
-const STOPS_NOTICE = 'Stops are checked only during runs. None rests at the broker.';
+function stopsNotice(account: Account, guarding: Guarding | null): string {
+  if (guarding === null) return 'Each holding gets its stop after the close of the day on which it is bought.';
+  if (!isIntraday(account, guarding.config)) return 'Stops are checked at each close. None rests at the broker.';
+  if (guarding.onPaper) return "A stop that is set after a close fills on the next day's bar.";
+  return guarding.restsStops
+    ? 'Stops rest at the broker, and hold while Bullpen is off.'
+    : 'No stop can rest at this broker. The guard checks them while "bullpen up" runs.';
+}
 
 export const portfolioSchema = z.strictObject({
   account: z.string(),
@@ -78,8 +88,10 @@ export const portfolioSchema = z.strictObject({
       value: moneySchema,
       unrealisedPnl: moneySchema.nullable(),
       sector: z.string().nullable(),
+      stop: stopViewSchema.nullable(),
     }),
   ),
+  /** A resting stop is given with its position instead. */
   openOrders: z.array(orderViewSchema),
   /** Open orders that Bullpen did not place, as of the last comparison with the broker. */
   otherOrders: z.array(
@@ -94,17 +106,30 @@ export const portfolioSchema = z.strictObject({
 export type Portfolio = z.infer<typeof portfolioSchema>;
 
 function positionsOf(
-  { positions, foreign }: Account,
+  account: Account,
+  guarding: Guarding | null,
   cash: (amount: ReturnType<typeof dec>) => Money,
 ): Portfolio['positions'] {
+  const { positions, foreign } = account;
   const own = Object.entries(positions).map(([symbol, position]) => {
     const { quantity, price, priceDate, sector, cost } = position;
     const averageCost = dec(cost).div(quantity).round(4).toString();
     const [value, unrealisedPnl] = [cash(worth(position)), cash(worth(position).minus(cost))];
     const shares = { quantity: sharesAtBroker(position), receivable: position.undelivered ?? 0 };
-    return { symbol, ...shares, managed: true, averageCost, price, priceDate, value, unrealisedPnl, sector };
+    return {
+      symbol,
+      ...shares,
+      managed: true,
+      averageCost,
+      price,
+      priceDate,
+      value,
+      unrealisedPnl,
+      sector,
+      stop: guarding && stopViewOf(account, symbol, guarding),
+    };
   });
-  const unknown = { receivable: 0, averageCost: null, priceDate: null, unrealisedPnl: null };
+  const unknown = { stop: null, receivable: 0, averageCost: null, priceDate: null, unrealisedPnl: null };
   const others = Object.entries(foreign).map(([symbol, { type: _type, ...held }]) => {
     return { symbol, ...held, ...unknown, managed: false, value: cash(worth(held)) };
   });
@@ -119,7 +144,7 @@ export async function portfolioOf(desk: Desk, stored: Account | null): Promise<P
     throw new InputError(`Bullpen has not read this ${config.broker.kind} account yet. Run "bullpen reconcile".`);
   }
   const account = settle(
-    stored ?? newAccount(config, '', dec(openingCash(config)).toString()),
+    atLivePrices(stored ?? newAccount(config, '', dec(openingCash(config)).toString())),
     Number.POSITIVE_INFINITY,
   );
   const { currency, cashDecimals } = marketOf({ market: account.market, closures: [] });
@@ -130,6 +155,7 @@ export async function portfolioOf(desk: Desk, stored: Account | null): Promise<P
     date: [account.asOf, ...flows.map(({ date }) => date)].sort().at(-1) ?? '',
     amount: ownEquityOf(account).toNumber(),
   };
+  const guarding = await guardingOf(desk.ports, account);
   const killed = (await kill.get()) !== null;
   return {
     account: account.id,
@@ -147,14 +173,14 @@ export async function portfolioOf(desk: Desk, stored: Account | null): Promise<P
     moneyWeightedReturn: account.asOf === '' ? null : moneyWeightedReturn(flows, end),
     benchmark: account.benchmark?.symbol ?? null,
     benchmarkReturn: account.benchmark && account.benchmark.latest - 1,
-    positions: positionsOf(account, cash),
-    openOrders: open.map(orderView),
+    positions: positionsOf(account, guarding, cash),
+    openOrders: open.filter(({ purpose, needsPerson }) => purpose !== 'stop' || needsPerson).map(orderView),
     otherOrders: account.foreignOrders.map(({ sector: _, ...order }) => order),
     blocked: blocksOf(account, open).blocked,
     halt: account.halt,
     killed,
-    attention: attentionOf(account, open, killed),
-    notice: STOPS_NOTICE,
+    attention: await attentionFor(desk.ports, account),
+    notice: stopsNotice(account, guarding),
   };
 }
 

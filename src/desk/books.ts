@@ -1,7 +1,8 @@
 // What the owner tells the books, and asks of them: cash flows, corporate actions and the statement.
 import { reconcileAccount } from '../activities/account/reconcile.js';
-import { revalueOnPaper } from '../activities/account/sync.js';
+import { bareSnapshot, syncAccount } from '../activities/account/sync.js';
 import { randomId } from '../activities/random-id.js';
+import { openErrand } from '../activities/run/errand.js';
 import { resolveAsOf } from '../activities/run/opening.js';
 import type { Trader } from '../activities/trader.js';
 import type { Account } from '../domain/account/account.js';
@@ -20,7 +21,6 @@ import { draftEvent, type EventEnvelope } from '../domain/run/event.js';
 import type { Statement } from '../report/statement.js';
 import { chooseAccount, type Portfolio, portfolioOf } from './account.js';
 import type { Desk } from './desk.js';
-import { openErrand } from './errand.js';
 import { reach } from './reconcile.js';
 import { signatureOf } from './signature.js';
 
@@ -79,7 +79,7 @@ async function bookDeclared(desk: Desk, action: CorporateAction, by: string): Pr
   const trader = account?.asOf ? await reach(desk, `declare-${randomId()}`) : null;
   if (account === null || trader === null) return account;
   await desk.ports.store.events.append([draftEvent(trader.run, 'desk', 'ACTION_DECLARED', { by, ...action })]);
-  return trader.broker.simulated ? (await revalueOnPaper(trader, account)).account : reconcileAccount(trader);
+  return trader.broker.simulated ? (await syncAccount(trader, bareSnapshot(trader))).account : reconcileAccount(trader);
 }
 
 export interface Declaration {

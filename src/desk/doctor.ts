@@ -1,4 +1,6 @@
+import { attentionFor } from '../activities/guard/attention.js';
 import { meetBroker, refuseOldData, refuseSampleAtBroker } from '../activities/run/opening.js';
+import { loadSchedules } from '../activities/schedules/records.js';
 import { isLiveData, isSimulated, placeOfData } from '../domain/config.js';
 import { outagesIn } from '../domain/data/outage.js';
 import { dateOf, dayOf } from '../domain/dates.js';
@@ -7,6 +9,7 @@ import { marketOf } from '../domain/market/index.js';
 import { allModels, type ModelSpec, modelName } from '../domain/models/config.js';
 import { plural } from '../domain/text.js';
 import type { ModelRequest } from '../ports/models.js';
+import { chooseAccount } from './account.js';
 import type { Desk } from './desk.js';
 import { requireRedis } from './start.js';
 import { hasWorker, refreshCopies } from './workers.js';
@@ -19,6 +22,17 @@ export interface Finding {
 
 /** How long before the calendar's table of holidays ends a person is told. */
 const CALENDAR_NOTICE_DAYS = 183;
+
+/** The items of the attention list that leave a holding or the owner without protection. */
+const ENDANGERING = [
+  'no-stop',
+  'exit-unfinished',
+  'guard-failing',
+  'guard-off',
+  'missed-run',
+  'dead-channel',
+  'blocked',
+];
 
 function fail(detail: string): never {
   throw new BullpenError('doctor', detail);
@@ -74,6 +88,15 @@ const CHECKS: Record<string, (desk: Desk) => Promise<string>> = {
     const halted = accounts.filter(({ halt }) => halt !== null).map(({ id }) => `; ${id} is halted`);
     return `${ports.copies ? 'PostgreSQL, at DATABASE_URL' : home}, ${plural(accounts.length, 'account')}${halted.join('')}`;
   },
+  async schedules(desk): Promise<string> {
+    const active = (await loadSchedules(desk.ports)).filter(({ paused }) => !paused).map(({ name }) => name);
+    if (active.length === 0) return 'none is on';
+    // Asked before this command starts a worker of its own.
+    if (await hasWorker(desk, 'lasting')) return `${active.join(', ')}, served by a lasting worker`;
+    return fail(
+      `no lasting worker serves ${active.join(', ')}. Run "bullpen up --detach", and "bullpen service install" to have it back after a reboot.`,
+    );
+  },
   async 'kill switch'(desk): Promise<string> {
     await desk.joinRedis();
     const kill = await desk.ports.store.kill.get();
@@ -82,7 +105,7 @@ const CHECKS: Record<string, (desk: Desk) => Promise<string>> = {
   },
 };
 
-async function tryCheck(name: string, check: () => Promise<string>): Promise<Finding> {
+export async function tryCheck(name: string, check: () => Promise<string>): Promise<Finding> {
   return check().then(
     (detail) => ({ name, ok: true, detail }),
     (error: unknown) => ({ name, ok: false, detail: messageOf(error) }),
@@ -129,6 +152,12 @@ export async function diagnose(desk: Desk): Promise<Finding[]> {
     const finding = await tryCheck(name, () => check(desk));
     // A broken config would otherwise be reported by every check that reads it.
     if (!findings.some(({ detail }) => detail === finding.detail)) findings.push(finding);
+  }
+  const account = await chooseAccount(desk)
+    .catch(async () => (await desk.ports.store.ledger.accounts())[0] ?? null)
+    .catch(() => null);
+  for (const { code, message } of await attentionFor(desk.ports, account).catch(() => [])) {
+    if (code !== 'kill-switch') findings.push({ name: 'attention', ok: !ENDANGERING.includes(code), detail: message });
   }
   const configured = findings.some(({ name, ok }) => name === 'config' && ok);
   if (configured) findings.push(...(await checkModels(desk)));

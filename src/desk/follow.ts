@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MARKET_STEP } from '../activities/orders/execute.js';
-import { endRun } from '../activities/run/ending.js';
+import { reviveRun } from '../activities/watchdog.js';
 import { BullpenError } from '../domain/errors.js';
 import { isFinal, type RunStatus } from '../domain/run/checkpoint.js';
 import type { Step } from '../domain/run/steps.js';
@@ -23,14 +23,6 @@ const POLL_MS = 250;
 const LIVENESS_MS = 3000;
 
 const statusOf = ({ steps }: StoredRun): RunStatus => steps.at(-1)?.head.status ?? 'running';
-
-/** A workflow that was terminated by hand leaves its run open in the store, and nothing would ever end it. */
-async function endIfOrphaned(desk: Desk, engine: Engine, { run }: StoredRun): Promise<void> {
-  const closedAs = await engine.closedAs(run.runId).catch(() => null);
-  if (closedAs === null) return;
-  const message = `Its workflow closed (${closedAs}) before the run ended. See logs/worker.log in the home.`;
-  await endRun(desk.ports, run, { outcome: null, errors: [{ code: 'workflow_closed', message }] });
-}
 
 /** The store hears of the end just before Temporal does. Stopping the services in between would leave it open there. */
 async function letClose(engine: Engine, runId: string): Promise<void> {
@@ -79,7 +71,7 @@ export async function followRun(desk: Desk, runId: string, follower: Follower): 
         if (follower.onOrders?.(orders) === false) leave();
       }
       if (Date.now() - checkedMs > LIVENESS_MS) {
-        await endIfOrphaned(desk, engine, stored);
+        await reviveRun(desk.ports, engine, stored.run).catch(() => null);
         // After a restore the workflow may be waiting at a step that the store has never reached. Woken, it finds out.
         if (!woken && (seen === 1 || asked)) woken = await engine.wake(runId).catch(() => false);
         checkedMs = Date.now();

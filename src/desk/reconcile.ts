@@ -1,5 +1,7 @@
 import { type Enter, type Readings, reconcileAccount } from '../activities/account/reconcile.js';
+import { placeStops } from '../activities/guard/guard.js';
 import { randomId } from '../activities/random-id.js';
+import { openErrand } from '../activities/run/errand.js';
 import { loadRun } from '../activities/run/journal.js';
 import { meetBroker } from '../activities/run/opening.js';
 import type { Trader } from '../activities/trader.js';
@@ -21,7 +23,6 @@ import { parseSymbol } from '../domain/symbol.js';
 import type { LedgerState } from '../ports/store.js';
 import { chooseAccount, type Portfolio, portfolioOf } from './account.js';
 import type { Desk } from './desk.js';
-import { openErrand } from './errand.js';
 import { signatureOf } from './signature.js';
 
 export interface Reconciled extends Portfolio {
@@ -46,7 +47,9 @@ function adopt(
   enter: Enter,
 ): Account {
   const { statement, today, before } = readings;
-  const orders = [...before.orders, ...state.orders].filter(({ status }) => isOut(status));
+  const orders = [...before.orders, ...state.orders].filter(
+    ({ status, purpose }) => isOut(status) && purpose !== 'stop',
+  );
   const ours = account.positions[symbol];
   const moved = before.account?.positions[symbol]?.quantity !== state.account?.positions[symbol]?.quantity;
   if (moved || [...orders, ...account.pending].some((one) => one.symbol === symbol)) {
@@ -99,7 +102,7 @@ function adopt(
   const position = priced.positions[symbol];
   if (more <= 0 || position === undefined) return priced;
   const exitsHeld = exitsDue(trader, priced).some((exit) => exit.symbol === symbol);
-  return withPosition(priced, symbol, { ...position, adopted: { exitsHeld } });
+  return withPosition(priced, symbol, { ...position, adopted: true, ...(exitsHeld && { exitsHeld }) });
 }
 
 function exitsDue(trader: Trader, account: Account): Reconciled['wouldSell'] {
@@ -112,8 +115,8 @@ function exitsDue(trader: Trader, account: Account): Reconciled['wouldSell'] {
 }
 
 function agree(account: Account, symbol: string): Account {
-  const { adopted, ...position } = account.positions[symbol] ?? failUnheld(symbol);
-  return adopted ? withPosition(account, symbol, position) : account;
+  const { adopted: _adopted, exitsHeld: _exitsHeld, ...position } = account.positions[symbol] ?? failUnheld(symbol);
+  return withPosition(account, symbol, position);
 }
 
 function failUnheld(symbol: string): never {
@@ -177,11 +180,12 @@ export async function reconcileNow(
     for (const instrument of instruments) changed = adopt(trader, changed, instrument, state, readings, enter);
     return agreed.reduce(agree, changed);
   });
+  if (!trader.broker.simulated) await placeStops(desk.ports, account.id);
   const view = await portfolioOf(desk, account);
   const payload = { by, account: account.id, adopted, accepted, agreed, blocked: view.blocked };
   await desk.ports.store.events.append([draftEvent(run, 'desk', 'RECONCILED', payload)]);
   const unrecorded = (account.unrecorded ?? []).filter((one) => !one.accepted);
   const ok = Object.keys(view.blocked).length === 0 && unrecorded.every(({ key }) => key === null);
-  const wouldSell = exitsDue(trader, account).filter(({ symbol }) => account.positions[symbol]?.adopted?.exitsHeld);
+  const wouldSell = exitsDue(trader, account).filter(({ symbol }) => account.positions[symbol]?.exitsHeld);
   return { ...view, runId: run.runId, ok, adopted, wouldSell, unrecorded };
 }

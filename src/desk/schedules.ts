@@ -172,7 +172,8 @@ export async function pauseSchedule(
   const { by } = signatureOf(who);
   const found = await findSchedule(desk, name);
   if (found.paused !== paused) {
-    const change = { paused, throughMs: Math.max(found.throughMs, desk.ports.nowMs()) };
+    const last = found.last && { ...found.last, retryAtMs: undefined };
+    const change = { paused, last, throughMs: Math.max(found.throughMs, desk.ports.nowMs()) };
     await changeSchedules(desk.ports, (all) =>
       all.map((one) => (one.name === found.name ? { ...one, ...change } : one)),
     );

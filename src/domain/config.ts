@@ -166,6 +166,8 @@ export const configSchema = z.strictObject({
       stopLoss: fraction.nullable().default(0.08),
       trailingStop: fraction.nullable().default(0.12),
       takeProfit: z.number().positive().nullable().default(0.25),
+      /** Absent: `intraday`, but `close` on an account from before stops could rest. */
+      trigger: z.enum(['intraday', 'close']).optional(),
       /** A holding worth this many times `risk.maxPosition` is trimmed back to it. */
       concentration: z.number().min(1).nullable().default(1.5),
     })

@@ -6,7 +6,7 @@ import { quoted } from './text.js';
 
 export const DEFAULT_MOMENT = 'open-30m';
 
-/** A run that cannot begin this soon after its moment is missed, not made up for. */
+/** A person is told of a run that has not begun this long after its moment. */
 export const LATE_MS: number = 15 * MINUTE_MS;
 
 /** Keeps every moment on the date of its session, in both markets. */
@@ -61,6 +61,9 @@ export function firingsBetween(
 
 /** The day that a firing decides on: the latest whose trading is over. */
 export const asOfFiring = (calendar: Calendar, { dueMs }: Firing): IsoDate => clockAt(calendar, dueMs).previous;
+
+/** A run is made up until the session that its orders are for has closed. */
+export const lastCallMs = (calendar: Calendar, { dueMs }: Firing): number => clockAt(calendar, dueMs).closesAtMs;
 
 /** Long enough to hold every kind of day. */
 const SPAN_MS = 400 * DAY_MS;

@@ -20,6 +20,8 @@ export interface Broker {
   readonly live: boolean;
   /** It makes one order of a key, however often that is sent. */
   readonly dedupes: boolean;
+  /** It keeps a good-till-cancelled stop, which holds while Bullpen is off. */
+  readonly restsStops: boolean;
   /** The number of the account that the keys open; null for a simulated one. */
   identify(): Promise<string | null>;
   clock(): Promise<MarketClock>;
@@ -38,8 +40,8 @@ export interface Broker {
   submit(order: Order, sendByMs: number): Promise<OrderReport | TurnedAway>;
   /** By the broker's id, or else by the key where that is possible. Null does not prove that it will never be seen. */
   find(order: Order): Promise<OrderReport | null>;
-  /** Every order of the account that was placed on that day, whoever placed it. */
-  list(session: IsoDate): Promise<BrokerOrder[]>;
+  /** Every order of the account that was placed on that day, whoever placed it. With `restsStops`, also since `from`. */
+  list(session: IsoDate, from?: IsoDate): Promise<BrokerOrder[]>;
   /** Only asks, for each of them whatever becomes of the others. Resolves to why some were not taken, by key. */
   cancel(orders: Order[]): Promise<Map<string, string>>;
 }

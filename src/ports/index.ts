@@ -23,7 +23,7 @@ export interface Ports {
   /** Null where no Redis is running. */
   beacon: Beacon | null;
   /** Null outside a worker. */
-  engine: Pick<Engine, 'start' | 'startOrder' | 'wake'> | null;
+  engine: Pick<Engine, 'start' | 'startOrder' | 'startGuard' | 'wake'> | null;
   /** Only where the store can be reached from other machines. */
   copies?: Copies;
   log: Log;

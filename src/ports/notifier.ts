@@ -12,6 +12,13 @@ export interface Press {
   reply(text: string, settled: boolean): Promise<void>;
 }
 
+export interface ChatCommand {
+  userId: string;
+  name: 'status' | 'kill';
+  sentMs: number;
+  reply(text: string): Promise<void>;
+}
+
 /** The services that reach a person. Only this adapter sees their secrets. */
 export interface Notifier {
   /** What is wrong with the channel's variable in this process, or null. */
@@ -19,6 +26,9 @@ export interface Notifier {
   /** One attempt. Null: delivered. */
   send(channel: Channel, notice: Notice): Promise<Refusal | null>;
   /** Waits a few seconds for presses. They come again until a call passes the `offset` that came with them. */
-  presses(channel: TelegramChannel, offset: number): Promise<{ presses: Press[]; offset: number } | Refusal>;
+  presses(
+    channel: TelegramChannel,
+    offset: number,
+  ): Promise<{ presses: Press[]; commands: ChatCommand[]; offset: number } | Refusal>;
   ping(variable: string): Promise<Refusal | null>;
 }

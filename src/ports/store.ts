@@ -87,6 +87,8 @@ export interface Kill {
   by: string;
   reason: string | null;
   atMs: number;
+  /** The resting stops were left standing. */
+  keepStops?: true;
 }
 
 /** The durable copy of the kill switch. */

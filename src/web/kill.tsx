@@ -35,8 +35,8 @@ export function KillButton({ onTripped }: { onTripped(result: KillResult): void 
         <Form least="operator" buttons={{ 'Stop all trading': 'danger primary' }} beside={back} onSubmit={trip}>
           <h2 id="kill-title">Trip the kill switch?</h2>
           <p>
-            It halts every run, cancels Bullpen's open orders, and refuses new ones until an approver clears it. It
-            sells nothing: for that, use <code>bullpen kill --flatten</code>.
+            It halts every run, cancels Bullpen's open orders and stops, and refuses new ones until an approver clears
+            it. It sells nothing: for that, use <code>bullpen kill --flatten</code>.
           </p>
           <Field label="Reason (optional)" name="reason" />
         </Form>

@@ -82,7 +82,7 @@ export const hasStore = (home: string): boolean => Boolean(process.env.DATABASE_
 
 async function storeOf(home: string): Promise<Store> {
   const url = process.env.DATABASE_URL;
-  if (!url) return openStore(storeFile(home));
+  if (!url) return openStore(storeFile(home), home);
   // A DATABASE_URL that was meant for something else must not hide this home's orders and its kill switch.
   if (!existsSync(storeFile(home)) || (await hasMoved(storeFile(home)))) return openStore({ url });
   throw new InputError(

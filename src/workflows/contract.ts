@@ -5,6 +5,7 @@ import type { Step } from '../domain/run/steps.js';
 export const WORKFLOW_TYPE = 'tradingPipeline';
 export const ORDER_WORKFLOW_TYPE = 'orderLife';
 export const SCHEDULE_WORKFLOW_TYPE = 'scheduledRun';
+export const GUARD_WORKFLOW_TYPE = 'accountGuard';
 export const TASK_QUEUE = 'bullpen';
 /** For nodes that wait on a model, so that they never take the slots that orders need. */
 export const MODEL_TASK_QUEUE = 'bullpen-models';
@@ -25,6 +26,14 @@ export interface RunRef {
 export interface OrderRef extends RunRef {
   key: string;
 }
+
+export interface GuardRef {
+  accountId: string;
+  storeId: string;
+}
+
+export const guardId = (storeId: string, accountId: string): string =>
+  `guard-${storeId}-${accountId.replaceAll('/', '-')}`;
 
 export interface ScheduleRef {
   name: string;
@@ -67,6 +76,8 @@ export type Activities = Record<StageName, (ref: RunRef) => Promise<Step>> & {
   await_orders(ref: RunRef, outcome: Outcome): Promise<{ steps: Step[]; ending: Ending | null }>;
   /** Takes an order as far as it can go now. Gives the time until the next look, or null once it has ended. */
   advance_order(ref: OrderRef): Promise<number | null>;
+  /** One round of an account's guard. Gives the time until the next, or null when there is nothing to guard. */
+  guard_account(ref: GuardRef): Promise<number | null>;
   /** Starts the run that is due now, if one is. Gives the time until another look, or null when none is needed. */
   fire_schedule(ref: ScheduleRef): Promise<number | null>;
   end_run(ref: RunRef, ending: Ending): Promise<Step>;

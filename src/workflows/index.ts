@@ -1,3 +1,3 @@
-export { orderLife } from './order-life.js';
 export { scheduledRun } from './scheduled-run.js';
 export { tradingPipeline } from './trading-pipeline.js';
+export { accountGuard, orderLife } from './watchers.js';

@@ -3,9 +3,16 @@ import { profitOf } from '../../src/domain/account/account.js';
 import type { Path } from '../support/market.js';
 import { auditOf, MON, THU, TUE, trading, WED } from './fixtures.js';
 
-/** Buys 90 ACME at Tuesday's open, for 100 each. */
-async function holding(acme: Path, settings: object = {}, others: Record<string, Path> = {}) {
-  const t = await trading({ ACME: acme, ...others }, { broker: { slippageBps: 0 }, ...settings });
+/** Buys 90 ACME at Tuesday's open, for 100 each. Its stops are checked at the close. */
+async function holding(
+  acme: Path,
+  { exits = {}, ...settings }: Record<string, object> = {},
+  others: Record<string, Path> = {},
+) {
+  const t = await trading(
+    { ACME: acme, ...others },
+    { broker: { slippageBps: 0 }, exits: { trigger: 'close', ...exits }, ...settings },
+  );
   await t.buy(MON, 'ACME', 90);
   return t;
 }

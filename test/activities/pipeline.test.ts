@@ -69,7 +69,7 @@ test('when the news fails, its analyst abstains and the others still trade', asy
 });
 
 test('analyze opens no account, and changes none even when a stop is due', async () => {
-  const t = await trading({ ...RISING, FLAT: { days: { [WED]: { close: 80 } } } });
+  const t = await trading({ ...RISING, FLAT: { days: { [WED]: { close: 80 } } } }, { exits: { trigger: 'close' } });
   const analyze = (asOf: string) => t.run(asOf, { kind: 'analyze', symbols: ['UP', 'FLAT'] });
   await analyze(THU);
   expect(await t.ports.store.ledger.accounts()).toEqual([]);

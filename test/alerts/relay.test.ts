@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { openChannel, relay } from '../../src/activities/alerts/relay.js';
+import { attentionFor } from '../../src/activities/guard/attention.js';
 import { startAlerts } from '../../src/desk/alerts/alerts.js';
+import { pollButtons } from '../../src/desk/alerts/buttons.js';
 import { tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { alertsSchema } from '../../src/domain/alerts/config.js';
 import { shadowProject } from '../../src/domain/release/release.js';
@@ -248,4 +250,34 @@ test('a worker that stops while it waits for a press hands the bot to the next a
   const reply = await until(() => fake.got('answerCallbackQuery')[0]);
   await stopSecond();
   expect(reply.text).toContain('may not answer');
+});
+
+test('a channel that is dead is told of on the others and on the attention list, until it takes an alert again', async () => {
+  const { ports, fake, send, kill, texts } = await alerting([{ kind: 'webhook' }, 'telegram']);
+  fake.faults.sendMessage = [{ status: 400, body: { parameters: { migrate_to_chat_id: -100_777 } } }];
+  await kill('first');
+  await send();
+  await send();
+  expect(texts().at(-1)).toContain('set chat to -100777');
+  expect(await attentionFor(ports, null)).toMatchObject([{ code: 'dead-channel' }]);
+  await kill('second');
+  await send();
+  expect(await attentionFor(ports, null)).toEqual([]);
+});
+
+test('Telegram takes /status and a fresh /kill from its listed users only', async () => {
+  const { ports, fake, settings, notifier } = await alerting(['telegram']);
+  await runPlainly(ports, { asOf: AS_OF, order });
+  const poll = () => pollButtons({ ports }, notifier, settings.channels, new AbortController().signal);
+  fake.say(8, '/kill');
+  fake.say(7, '/kill', Date.now() / 1000 - 3600);
+  fake.say(7, '/status@some_bot');
+  await poll();
+  expect(fake.got('sendMessage').map(({ text }) => text)).toEqual(
+    [/may not/, /too late/, /equity 100,000/].map((one) => expect.stringMatching(one)),
+  );
+  expect(await ports.store.kill.get()).toBeNull();
+  fake.say(7, '/kill');
+  await poll();
+  expect(await ports.store.kill.get()).toMatchObject({ by: 'Ada (Telegram)' });
 });

@@ -60,6 +60,9 @@ export async function fakeServices() {
       HEARTBEAT_URL: `${baseUrl}/${SECRET}/beat`,
     },
     telegram: { kind: 'telegram', chat: -5, users: { 7: 'Ada' }, baseUrl },
+    say(userId: number, text: string, date = Date.now() / 1000) {
+      updates.push({ update_id: 100 + ++pressed, message: { from: { id: userId }, chat: { id: -5 }, date, text } });
+    },
     press(userId: number, data: string) {
       const callback_query = {
         id: `q${++pressed}`,

@@ -47,6 +47,6 @@ test('twenty days through Temporal and the same twenty in a backtest give identi
   expect(trace.counts.approvalsAsked).toBe(asked);
   expect(asked).toBeGreaterThan(0);
   expect(new Set(trace.trades.map(({ side, purpose }) => `${purpose} ${side}`))).toEqual(
-    new Set(['plan buy', 'plan sell', 'exit sell']),
+    new Set(['plan buy', 'plan sell', 'stop sell']),
   );
 }, 180_000);

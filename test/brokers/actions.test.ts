@@ -166,7 +166,8 @@ describe.each(KINDS)('at %s', (kind) => {
     });
     t.nextDay(FRI, MON);
     expect((await t.run()).orders).toEqual([]);
-    expect((await reconcileNow(t.desk, 'ann', [], [], [A])).attention).toEqual([]);
+    const { attention } = await reconcileNow(t.desk, 'ann', [], [], [A]);
+    expect(attention.map(({ code }) => code)).toEqual(kind === 'kis' ? ['guard-off'] : []);
     await t.run('agreed');
     expect(t.sent()).toEqual([`sell ${A} 80/80 filled`]);
     expect((await statement(t.desk)).sales).toMatchObject([{ acquired: null, term: 'unknown' }]);

@@ -41,7 +41,11 @@ describe.each(KINDS)('at %s', (kind) => {
   });
 
   test('24 of a sale of 100 fill while its cancel is in flight, so a second sale is for 76', async () => {
-    const t = await atBroker(kind, { risk: { maxPosition: 0.2 }, broker: { fillMinutes: 2 } });
+    const t = await atBroker(kind, {
+      risk: { maxPosition: 0.2 },
+      broker: { fillMinutes: 2 },
+      exits: { trigger: 'close' },
+    });
     await t.buy(A, 100);
     Object.assign(t.fake.settings, { autoFill: false, fillOnCancel: 24 });
     expect((await t.sell(A, 100)).orders).toMatchObject([{ status: 'cancelled', filledQuantity: 24 }]);
@@ -93,7 +97,7 @@ describe.each(KINDS)('at %s', (kind) => {
     const { runId } = await t.buy(A, 10);
     const asked = (await t.ports.store.events.ofRun(runId)).find((event) => event.event_type === 'APPROVAL_REQUESTED');
     expect(asked.payload.orders).toMatchObject([{ limitPrice: limit }]);
-    expect(t.fake.orders).toMatchObject([{ limitPrice: Number(limit) }]);
+    expect(t.fake.orders[0]).toMatchObject({ limitPrice: Number(limit) });
   });
 
   test('an order that waited for the open is judged on the price and the cash there are then', async () => {

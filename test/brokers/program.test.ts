@@ -58,9 +58,10 @@ test.each(KINDS)('the program trades real money at a fake %s, from a closed mark
   expect((await run('orders', '--open')).stdout).toContain(key);
   await run('down');
   fake.settings.autoFill = true;
-  expect(await json('kill', '--flatten')).toMatchObject({ exit: 0, ended: [{ key, status: 'cancelled' }] });
+  const { exit, ended } = await json('kill', '--flatten');
+  expect([exit, ended.filter(({ purpose }) => purpose !== 'stop')]).toMatchObject([0, [{ key, status: 'cancelled' }]]);
   expect([...fake.positions]).toEqual([[C, 17]]);
-  expect(fake.orders).toHaveLength(5);
+  expect(fake.orders.filter(({ isStop }) => !isStop)).toHaveLength(5);
   expect(await json('audit')).toMatchObject({ ok: true });
 
   const tokens = server.calls.flatMap(({ headers }) => headers.authorization?.replace('Bearer ', '') ?? []);

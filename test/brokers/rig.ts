@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { guardAfter, guardUntilSettled } from '../../src/activities/guard/guard.js';
 import { awaitOrders, stepOrder } from '../../src/activities/orders/execute.js';
 import { awaitAnswer } from '../../src/activities/run/approval.js';
 import { endRun } from '../../src/activities/run/ending.js';
@@ -43,7 +44,10 @@ function plainHost(desk: Desk, wait: (ms: number) => Promise<void>) {
 
   /** Up to the end of the executor, which leaves orders where their first step took them. */
   async function begin(request: StartRequest, beforeApproving = () => {}) {
-    const { runId } = await startRun(desk, request);
+    return host((await startRun(desk, request)).runId, request.kind, beforeApproving);
+  }
+
+  async function host(runId: string, kind: StartRequest['kind'], beforeApproving = () => {}) {
     const stages = STAGE_NAMES.map((name) => [name, async () => (await runStage(ports, runId, name)).update]);
     const askPerson: Host['askPerson'] = async () => {
       const digest = (await awaitAnswer(ports, runId, [])).steps[0].update.approval?.digest;
@@ -51,7 +55,7 @@ function plainHost(desk: Desk, wait: (ms: number) => Promise<void>) {
       const { steps } = await awaitAnswer(ports, runId, [{ decision: 'approve', digest, by: 'tester' }]);
       return steps[1].update.answer?.decision ?? 'expire';
     };
-    planned.set(runId, await runPipeline({ kind: request.kind, nodes: Object.fromEntries(stages), askPerson }));
+    planned.set(runId, await runPipeline({ kind, nodes: Object.fromEntries(stages), askPerson }));
     return view(runId);
   }
 
@@ -59,7 +63,9 @@ function plainHost(desk: Desk, wait: (ms: number) => Promise<void>) {
     for (let round = 0; round < 500; round++) {
       const { ending } = await awaitOrders(ports, runId, planned.get(runId));
       if (ending !== null) {
-        await endRun(ports, (await findRun(desk, runId)).run, ending);
+        const { run } = await findRun(desk, runId);
+        await guardAfter(ports, run, false);
+        await endRun(ports, run, ending);
         return view(runId);
       }
       const waits = [];
@@ -69,7 +75,7 @@ function plainHost(desk: Desk, wait: (ms: number) => Promise<void>) {
     }
     throw new Error(`The orders of ${runId} never ended`);
   }
-  return { begin, finish, view };
+  return { begin, host, finish, view };
 }
 
 /**
@@ -117,23 +123,47 @@ export async function atBroker(kind: Kind, { broker = {}, ...settings }: Setting
     expect(await audit(desk)).toMatchObject({ ok: true });
   });
 
-  const { begin, finish, view } = plainHost(desk, sleep);
+  const { begin, host, finish, view } = plainHost(desk, sleep);
   const place = (side: 'buy' | 'sell', symbol: string, quantity: number, beforeApproving?: () => void) =>
     begin({ kind: 'order', order: { side, symbol, quantity } }, beforeApproving);
   const jump = (date: string, time = '11:00') => {
     brokerMs = instant(date, time);
   };
   return {
-    ...{ fake, server, desk, ports, unit, symbols, write, setBars, setPrice, sleep, jump, begin, finish, place, view },
+    ...{
+      fake,
+      server,
+      desk,
+      ports,
+      unit,
+      symbols,
+      write,
+      setBars,
+      setPrice,
+      sleep,
+      jump,
+      begin,
+      host,
+      finish,
+      place,
+      view,
+    },
     buy: async (symbol: string, quantity: number) => finish(await place('buy', symbol, quantity)),
     sell: async (symbol: string, quantity: number) => finish(await place('sell', symbol, quantity)),
     run: async (id?: string) => finish(await begin({ kind: 'run', id })),
+    guard: async () => guardUntilSettled(ports, (await ports.store.ledger.accounts())[0].id),
+    stops: () =>
+      fake
+        .openOrders()
+        .flatMap(({ isStop, symbol, quantity, limitPrice }) =>
+          isStop ? `${symbol} ${quantity} at ${limitPrice}` : [],
+        ),
     reconcile: (...adopting: string[]) => reconcileNow(desk, 'ann', adopting),
     account: async () => (await ports.store.ledger.accounts())[0],
     /** The orders that Bullpen placed, as the broker's own books have them. */
     sent: () =>
       fake.orders
-        .filter(({ byHand }) => !byHand)
+        .filter(({ byHand, isStop }) => !byHand && !isStop)
         .map(({ side, symbol, filled, quantity, state }) => `${side} ${symbol} ${filled}/${quantity} ${state}`),
     /** Ends `closed` with these closes, which are also the broker's prices at 11:00 on `next`. */
     nextDay(closed: string, next: string, closes: Record<string, number> = {}) {

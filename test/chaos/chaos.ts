@@ -67,7 +67,9 @@ function openArena(rig: Rig, dice: Dice) {
 
   async function resetSome(runIds: string[]) {
     const orders = await rig.ports.store.ledger.orders({ limit: 12 });
-    const keys = orders.filter(({ status }) => status !== 'denied').map(({ key }) => key);
+    const keys = orders
+      .filter(({ status, purpose }) => status !== 'denied' && purpose !== 'stop')
+      .map(({ key }) => key);
     for (const [kind, ids] of Object.entries({ run: runIds.slice(-16), order: keys })) {
       if (ids.length > 0 && (await reset(rig, dice, dice.pick(ids)))) resets.push(kind);
     }
@@ -83,11 +85,15 @@ async function standstill({ client }: Rig, id: string) {
   return JSON.stringify({ pendingActivities, pendingWorkflowTask, lastEvents: events?.slice(-8) });
 }
 
-/** Until every run, every order and every workflow has ended by itself. */
+/** Until every run, every order and every workflow has ended by itself, but for the resting stops and their guard. */
 async function drain(rig: Rig) {
   const { ledger, runs } = rig.ports.store;
   const isQuiet = async () =>
-    (await unfinishedRuns(rig)).length + (await ledger.orders({ unended: true })).length === 0;
+    (await unfinishedRuns(rig)).length +
+      (await ledger.orders({ unended: true })).filter(
+        ({ purpose, status, cancelAtMs }) => purpose !== 'stop' || status !== 'working' || cancelAtMs !== null,
+      ).length ===
+    0;
   await rig.wait(isQuiet, 'every run and order to end');
   const runIds = (await runs.list({ limit: 100_000 })).map(({ run }) => run.runId);
   for (const id of [...runIds, ...(await ledger.orders({})).map(({ key }) => key)]) {

@@ -33,8 +33,8 @@ export function judge({ fake, asked, ledger, positions }: Evidence) {
       continue;
     }
     unmatched.delete(order);
-    origins.push(`${order.symbol} of run ${order.runId}`);
-    const there = `${terms}, ${booked.state} with ${booked.filled} filled`;
+    origins.push(order.runId.startsWith('guard-') ? order.key : `${order.symbol} of run ${order.runId}`);
+    const there = `${terms}, ${booked.state === 'open' ? 'working' : booked.state} with ${booked.filled} filled`;
     const here = `${termsOf(order)}, ${order.status} with ${order.filledQuantity} filled`;
     if (order.status === 'unknown') continue;
     if (there !== here) lost.push(`${order.key} is ${there} at the broker, and ${here} in the ledger`);
@@ -48,7 +48,17 @@ export function judge({ fake, asked, ledger, positions }: Evidence) {
   }
 
   const manual = new Set(asked.map(termsOf));
-  const twice = [...repeats(origins), ...repeats(fake.orders.map(termsOf).filter((terms) => manual.has(terms)))];
+  const twice = [
+    ...repeats(origins),
+    ...repeats(
+      fake.orders
+        .filter(({ isStop }) => !isStop)
+        .map(termsOf)
+        .filter((terms) => manual.has(terms)),
+    ),
+  ];
+  const stops = fake.orders.filter(({ isStop, state }) => isStop && state === 'open');
+  twice.push(...repeats(stops.map(({ symbol }) => `the stop of ${symbol}`)));
   duplicates.push(...twice.map((what) => `${what} went out twice`));
 
   const unsure = new Set(ledger.filter(({ status }) => status === 'unknown').map(({ symbol }) => symbol));

@@ -67,7 +67,7 @@ export async function openVenue(rig: Rig, fake: FakeBroker, dice: Dice, onSubmit
     return { order: { symbol, side, quantity }, config: config() };
   }
 
-  const open = () => fake.orders.filter(({ state }) => state === 'open');
+  const open = () => fake.orders.filter(({ state, isStop }) => state === 'open' && !isStop);
 
   /** Orders fill in parts, and some too slowly for their deadline. */
   function trade() {

@@ -90,7 +90,11 @@ test('on live data, an order placed before a holiday that the table lacks waits 
         all.filter(({ date }) => date <= to),
       );
   };
-  const config = { market: 'krx', data: { source: 'yahoo', baseUrl: yahoo.url, universe: [SAMSUNG] } };
+  const config = {
+    market: 'krx',
+    data: { source: 'yahoo', baseUrl: yahoo.url, universe: [SAMSUNG] },
+    exits: { trigger: 'close' },
+  };
   const { run, clock, ports } = await liveDesk(config, seoul('02-09 18:00'));
   publish('2029-02-09');
   expect((await run(buy(SAMSUNG))).orders).toMatchObject([{ session: '2029-02-12', status: 'working' }]);

@@ -73,7 +73,7 @@ test.each([
 });
 
 test('a paper order outlasts the run before its session and an outage after it, and then fills', async () => {
-  const { yahoo, run, clock, ports, desk } = await rig('06-11 11:00');
+  const { yahoo, run, clock, ports, desk } = await rig('06-11 11:00', { exits: { trigger: 'close' } });
   const { runId } = await run(BUY);
   const statusAfterRun = async (time: string) => {
     clock.ms = at(time);
@@ -90,7 +90,7 @@ test('a paper order outlasts the run before its session and an outage after it, 
 });
 
 test('on Yahoo, which lists its splits, a price that doubles is a real move', async () => {
-  const { yahoo, run, clock } = await rig('06-10 20:00');
+  const { yahoo, run, clock } = await rig('06-10 20:00', { exits: { trigger: 'close' } });
   await run(BUY);
   yahoo.bars.set('AAPL', [...BARS.filter(({ date }) => date < '2025-06-13'), ...quietBars(200, 'us', '2025-06-13')]);
   clock.ms = at('06-13 17:00');

@@ -41,7 +41,7 @@ test('a stop-loss goes out while a buy waits for approval, and stands when the b
   const rig = await testRig();
   await rig.worker.start();
   await rig.run('holder', { order: BUY_DROP });
-  await rig.launch('crash', { asOf: CRASH_DAY, config: { project: 'holder', ...ASK } });
+  await rig.launch('crash', { asOf: CRASH_DAY, config: { project: 'holder', ...ASK, exits: { trigger: 'close' } } });
 
   const waiting = await rig.waiting('crash');
   expect(waiting.orders).toMatchObject([STOP]);
@@ -52,7 +52,7 @@ test('a stop-loss goes out while a buy waits for approval, and stands when the b
 
 test('a stop-loss goes out under a drawdown halt, which returns after a resume until the peak is rebased', async () => {
   const rig = await testRig({ ...MARKET, 'bullpen.yml': 'data: { source: files, path: market }' });
-  const config = { project: 'demo', risk: { maxDrawdown: 0.005 } };
+  const config = { project: 'demo', risk: { maxDrawdown: 0.005 }, exits: { trigger: 'close' } };
   await rig.worker.start();
   await rig.run('holder', { order: BUY_DROP, config });
   expect(await rig.run('crash', { asOf: CRASH_DAY, config })).toMatchObject({ outcome: 'halted', orders: [STOP] });

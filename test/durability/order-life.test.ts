@@ -18,7 +18,10 @@ async function buying(runId: string, fake = fakeAlpaca()) {
   const server = await atBroker(rig, fake, { AAA: {} });
   onTestFinished(server.close);
   if (!rig.worker.isAlive()) await rig.worker.startStock();
-  await rig.launch(runId, { order: { side: 'buy', symbol: 'AAA', quantity: 10 }, config: server.config(UNTHROTTLED) });
+  await rig.launch(runId, {
+    order: { side: 'buy', symbol: 'AAA', quantity: 10 },
+    config: { ...server.config(UNTHROTTLED), exits: { trigger: 'close' } },
+  });
   await rig.wait(async () => (await rig.ports.store.runs.load(runId))?.steps.at(-1)?.key === 'market', 'the executor');
   const order = async () => (await rig.ports.store.ledger.orders({ runId }))[0];
   const { key } = await order();

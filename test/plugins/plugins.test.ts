@@ -111,7 +111,9 @@ describe('a risk rule', () => {
 
   test.each(['rejects all', 'is missing', 'is broken'])('that %s stops a buy and no exit', async (state) => {
     const paths = { ACME: { days: { [WED]: { close: 90 } } }, UP: { drift: 0.003 } };
-    const t = await withPlugins([rule('return { action: "reject", reason: "x" };')], paths);
+    const t = await withPlugins([rule('return { action: "reject", reason: "x" };')], paths, {
+      exits: { trigger: 'close' },
+    });
     await t.buy(MON, 'ACME', 90);
     if (state === 'is missing') rmSync(t.file);
     if (state === 'is broken') t.write('mine.mjs', 'export default {');

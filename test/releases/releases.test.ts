@@ -21,8 +21,9 @@ describe.each(readdirSync(RELEASES))('a home made by %s', (version) => {
   const read = (name: string) => readFileSync(join(RELEASES, version, name));
   const release: Release = JSON.parse(read('release.json').toString());
   const printed = JSON.parse(brotliDecompressSync(read('printed.json.br')).toString());
-  // A schedule's warnings are advice, composed when it is listed, so their words may change.
+  // A schedule's warnings and the notice on stops are advice, composed when they are shown, so their words may change.
   for (const schedule of printed['schedule list']) schedule.warnings = schedule.warnings.map(() => expect.any(String));
+  for (const shown of Object.values(printed)) if (shown.notice) shown.notice = expect.any(String);
 
   function openHome(env: Record<string, string> = {}) {
     const clock = clockAt(release.endedAt);

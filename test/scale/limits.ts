@@ -54,10 +54,10 @@ function reached(earlier: Sent[], order: Sent, asOf: string, terms: Terms): Reco
   const value = order.quantity * Number(order.limitPrice);
   const exposure = (counts: (symbol: string) => boolean) =>
     value + sum(all.map(({ symbol, held, buying }) => (counts(symbol) ? held * closeOf(symbol, asOf) + buying : 0)));
-  const today = earlier.filter(({ session }) => session === order.session).length + 1;
+  const today = earlier.filter(({ session, purpose }) => session === order.session && purpose !== 'stop').length + 1;
   return {
-    'order-value': [value, capital * terms.maxOrderValue],
-    ...(order.purpose !== 'exit' && { 'orders-per-day': [today, terms.maxOrdersPerDay] }),
+    ...(order.purpose !== 'stop' && { 'order-value': [value, capital * terms.maxOrderValue] }),
+    ...(order.purpose !== 'exit' && order.purpose !== 'stop' && { 'orders-per-day': [today, terms.maxOrdersPerDay] }),
     ...(order.side === 'sell'
       ? { 'no-short-sale': [order.quantity, own ? own.held - own.selling : 0] }
       : {

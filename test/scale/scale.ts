@@ -91,7 +91,8 @@ export async function scale(size: Size, say = (_news: string) => {}) {
     const arena = openArena(workers, postgres, diceOf(size.seed + 1), size.longestOutageMs);
     const strike = () => arena.strike().then(() => say(`${arena.done.length} kills and restarts`));
     const struck = await underFaults(traffic, size.runs, strike, workers[0]);
-    const atBrokers = async () => (await rig.ports.store.ledger.orders({ unended: true })).filter((one) => one.watched);
+    const atBrokers = async () =>
+      (await rig.ports.store.ledger.orders({ unended: true })).filter((one) => one.watched && one.purpose !== 'stop');
     await rig.wait(async () => (await atBrokers()).length === 0, 'the last orders to end');
     arena.checkAlive();
     const verdict = await verdictOn(rig, accounts, traffic);

@@ -1,6 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { attentionFor } from '../../src/activities/guard/attention.js';
+import { endRun } from '../../src/activities/run/ending.js';
+import { loadRun } from '../../src/activities/run/journal.js';
 import { fireSchedule } from '../../src/activities/schedules/fire.js';
 import { watchSchedules } from '../../src/activities/schedules/watch.js';
 import { loadConfig } from '../../src/adapters/config/load.js';
@@ -21,7 +24,7 @@ async function home(now: string, config = FILES, files = MARKET) {
   const selection = { cwd: scratch({ ...files, 'bullpen.yml': config }) };
   const ports = await testPorts();
   const [started, put] = [[], []];
-  const timetables = { put: async (one) => void put.push(one), remove: async () => {} };
+  const timetables = { put: async (one) => void put.push(one), has: async () => true, remove: async () => {} };
   ports.engine = { start: async ({ runId }) => void started.push(runId), timetables };
   const at = (time: string) => Object.assign(ports, { nowMs: () => Date.parse(time) });
   at(now);
@@ -85,7 +88,7 @@ test('a firing that comes early waits, and reads the config file as it is then',
   expect(started).toEqual(['edited-us-2025-05-15']);
 });
 
-test('downtime starts nothing, and is one event that leaves out a day run by hand', async () => {
+test('downtime makes up only the session under way, and is one event that leaves out a day run by hand', async () => {
   const { desk, add, at, boot, fire, missed, started, put } = await home('2025-05-12T12:00-04:00');
   await add();
   at('2025-05-13T18:00-04:00');
@@ -93,17 +96,17 @@ test('downtime starts nothing, and is one event that leaves out a day run by han
   await boot('2025-05-16T11:00-04:00');
   await fire('2025-05-16T11:00-04:00');
   await boot('2025-05-16T11:01-04:00');
-  expect(started).toEqual([]);
-  expect(await missed()).toMatchObject([{ dates: ['2025-05-13', '2025-05-15', '2025-05-16'] }]);
-  expect((await listSchedules(desk))[0].last).toMatchObject({ date: '2025-05-16', result: 'missed' });
+  expect(started).toEqual(['demo-us-2025-05-15']);
+  expect(await missed()).toMatchObject([{ dates: ['2025-05-13', '2025-05-15'] }]);
+  expect((await listSchedules(desk))[0].last).toMatchObject({ date: '2025-05-16', result: 'running' });
   expect(put).toHaveLength(3);
 });
 
-test('a firing is taken up 14 minutes late, but not 16', async () => {
+test('a firing is taken up 16 minutes late, but not once its session has closed', async () => {
   const { add, fire, missed, started } = await home('2025-05-14T12:00-04:00');
   await add();
-  await fire('2025-05-15T09:14-04:00');
-  await fire('2025-05-16T09:16-04:00');
+  await fire('2025-05-15T09:16-04:00');
+  await fire('2025-05-16T16:00-04:00');
   expect(started).toEqual(['demo-us-2025-05-14']);
   expect(await missed()).toMatchObject([{ dates: ['2025-05-16'] }]);
 });
@@ -121,14 +124,34 @@ test('stale data and a broken config are missed runs that give their cause', asy
   ]);
 });
 
-test('a source that is down is tried again until the firing would be late', async () => {
-  const { desk, add, fire, missed } = await home('2025-05-14T12:00-04:00');
+test('a source that is down is told of once the run is late, and the run is made up when it is back', async () => {
+  const { desk, add, fire, missed, started } = await home('2025-05-14T12:00-04:00');
   await add();
+  const { sourceFor } = desk.ports;
   desk.ports.sourceFor = () => ({ catalog: () => Promise.reject(new UnavailableError('down', 'It is down.')) });
-  expect(await fire('2025-05-15T09:00-04:00')).toBe(60_000);
+  await fire('2025-05-15T09:00-04:00');
   expect(await missed()).toEqual([]);
-  expect(await fire('2025-05-15T09:13-04:00')).toBeNull();
+  for (const time of ['09:16', '09:17']) await fire(`2025-05-15T${time}-04:00`);
   expect(await missed()).toMatchObject([{ why: 'It is down.' }]);
+  expect(await attentionFor(desk.ports, null)).toMatchObject([{ code: 'missed-run' }]);
+  desk.ports.sourceFor = sourceFor;
+  await fire('2025-05-15T09:18-04:00');
+  expect([started, await attentionFor(desk.ports, null)]).toEqual([['demo-us-2025-05-14'], []]);
+});
+
+test.each([
+  ['alpaca_unavailable', ['demo-us-2025-05-14', 'demo-us-2025-05-14-retry-1']],
+  ['bad_input', ['demo-us-2025-05-14']],
+])('a run that fails with %s is made up only if that may pass', async (code, runs) => {
+  const { desk, add, fire, started } = await home('2025-05-14T12:00-04:00');
+  await add();
+  await fire('2025-05-15T09:00-04:00');
+  await endRun(desk.ports, (await loadRun(desk.ports, started[0])).run, {
+    outcome: null,
+    errors: [{ code, message: 'No.' }],
+  });
+  for (const time of ['09:02', '09:03']) await fire(`2025-05-15T${time}-04:00`);
+  expect(started).toEqual(runs);
 });
 
 test('paused days are neither run nor missed, and a removed schedule does nothing', async () => {

@@ -1,14 +1,15 @@
 import { reconcileAccount } from '../../src/activities/account/reconcile.js';
+import { guardAccount } from '../../src/activities/guard/guard.js';
 import { sendAll } from '../../src/activities/nodes/act.js';
 import { awaitOrders } from '../../src/activities/orders/execute.js';
 import { awaitAnswer } from '../../src/activities/run/approval.js';
 import { cancelRunOrders, endRun } from '../../src/activities/run/ending.js';
+import { openErrand } from '../../src/activities/run/errand.js';
 import { commit, createRun, loadRun } from '../../src/activities/run/journal.js';
 import { meetBroker } from '../../src/activities/run/opening.js';
 import { traderFor } from '../../src/activities/trader.js';
 import { localCommons } from '../../src/adapters/http/commons.js';
 import type { Desk } from '../../src/desk/desk.js';
-import { openErrand } from '../../src/desk/errand.js';
 import { tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { bookFill } from '../../src/domain/account/bookkeeping.js';
 import type { CorporateAction } from '../../src/domain/data/actions.js';
@@ -120,6 +121,17 @@ export function startRun(world: World, temporal: Temporal, script: Script) {
   });
 }
 
+/** The guard's workflow, woken far more often than it asks, so that it meets the runs. It ends with the drain. */
+export function startGuard(world: World, temporal: Temporal, accountId: string) {
+  if (world.scenario.config.exits.stopLoss === null) return;
+  temporal.workflow('guard', async (pause) => {
+    while (!world.isOver) {
+      const waitMs = await temporal.activity((ports) => guardAccount(ports, accountId)).catch(() => 1000);
+      await pause(Math.min(waitMs ?? 5000, world.stormy ? 8000 : 20_000));
+    }
+  });
+}
+
 /** `bullpen kill`, which may itself crash. Resolves once the command has ended either way. */
 export function kill(world: World, flatten: boolean) {
   const { life, ports, failed } = startProcess(world, 'command');
@@ -155,10 +167,14 @@ export function passSecond(world: World) {
   const ticks = Math.round((scenario.price * PRICE_RANGE) / scenario.tick);
   if (random.chance(0.1)) {
     const symbol = scenario.symbols[whole(random, 0, scenario.symbols.length - 1)];
-    fake.prices.set(symbol, tidy(scenario.price + whole(random, -ticks, ticks) * scenario.tick));
+    fake.trade(symbol, tidy(scenario.price + whole(random, -ticks, ticks) * scenario.tick));
   }
   for (const order of fake.isOpen() ? fake.openOrders() : []) {
-    if (order.symbol === UNRELATED || !world.strikes('fill', 0.5)) continue;
+    if (order.isStop && world.stormy && world.events.chance(0.02)) {
+      order.state = 'cancelled';
+      world.count('stop dropped');
+    }
+    if (order.isStop || order.symbol === UNRELATED || !world.strikes('fill', 0.5)) continue;
     fake.fill(order, random.pick([unfilled(order), whole(random, 1, unfilled(order))]));
     world.trace?.(`broker: ${order.id} has ${order.filled} of ${order.quantity} filled`);
   }

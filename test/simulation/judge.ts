@@ -1,9 +1,11 @@
+import { attentionFor } from '../../src/activities/guard/attention.js';
 import type { HttpReply } from '../../src/adapters/http/wire.js';
 import { audit } from '../../src/desk/audit.js';
 import type { Desk } from '../../src/desk/desk.js';
 import { equityOf } from '../../src/domain/account/account.js';
 import type { Order } from '../../src/domain/orders/order.js';
 import { isEnded } from '../../src/domain/orders/states.js';
+import type { Ports } from '../../src/ports/index.js';
 import { unfilled } from '../support/brokers/books.js';
 import type { FakeOrder } from '../support/brokers/fake.js';
 import { PRICE_RANGE, QUIET } from './scenario.js';
@@ -19,7 +21,8 @@ const total = <T>(items: Iterable<T>, of: (item: T) => number) => [...items].red
 const signed = ({ side }: FakeOrder) => (side === 'buy' ? 1 : -1);
 const resting = (order: FakeOrder, side: FakeOrder['side']) =>
   order.state === 'open' && order.side === side ? unfilled(order) : 0;
-const decisionOf = ({ runId, symbol }: Order) => `${runId} ${symbol}`;
+const isGuards = ({ runId }: Order) => runId.startsWith('guard-');
+const decisionOf = (order: Order) => (isGuards(order) ? order.key : `${order.runId} ${order.symbol}`);
 
 const sharesOf = ({ scenario }: World, orders: FakeOrder[], symbol: string) =>
   total(orders, (order) => (order.symbol === symbol ? signed(order) * order.filled : 0)) +
@@ -79,7 +82,13 @@ export function judgeArrival(world: World, cause: Order | undefined, made: FakeO
       world.violate('duplicate', `${decisionOf(cause)} became ${earlier.id} and ${made.id}`);
   }
   world.causes.set(made, cause);
-  judgeApproval(world, cause, made);
+  const twin = [...world.causes].find(
+    ([other, { purpose }]) =>
+      other !== made && other.state === 'open' && other.symbol === made.symbol && purpose === cause.purpose,
+  );
+  if (twin && isGuards(cause)) world.violate('duplicate', `${made.symbol} has two open orders for a ${cause.purpose}`);
+  if (!isGuards(cause)) judgeApproval(world, cause, made);
+  else if (made.side !== 'sell') world.violate('approval', `the guard bought with ${made.id}`);
   judgeLimits(world, made);
 }
 
@@ -157,7 +166,9 @@ export async function judgeEnd(world: World) {
     if (account.differences[symbol] && !explained)
       world.violate('ledger', `${symbol} is blocked: ${account.differences[symbol].message}`);
   }
-  const still = orders.every(({ status }) => status === 'planned' || isEnded(status));
+  const still = orders.every(
+    ({ status, purpose }) => status === 'planned' || isEnded(status) || (purpose === 'stop' && status === 'working'),
+  );
   if (still && Math.abs(Number(account.cash) - fake.cash) > 1e-4)
     world.violate('ledger', `the cash is ${account.cash} and not ${fake.cash}`);
   // Only a run marks our holdings to the market, so the equities are compared at the broker's prices.
@@ -170,4 +181,19 @@ export async function judgeEnd(world: World) {
     world.violate('ledger', `the equity is ${equity} and not ${fake.equity()}`);
   for (const fault of (await audit({ ports: { store } } as Desk)).faults) world.violate('log', fault);
   return orders;
+}
+
+/** By the broker's books, each holding has a stop or a sale for all its shares, or else the owner is told. */
+export async function judgeGuard(world: World, ports: Ports) {
+  const { fake, scenario, store } = world;
+  if (fake.kind !== 'alpaca' || scenario.config.exits.stopLoss === null) return;
+  const [account] = await store.ledger.accounts();
+  const told = (await attentionFor(ports, account)).map(({ message }) => message).join();
+  for (const [symbol, { quantity }] of Object.entries(account.positions)) {
+    const covered = total(fake.orders, (order) =>
+      order.symbol === symbol && !order.byHand ? resting(order, 'sell') : 0,
+    );
+    if (covered < quantity && !told.includes(symbol))
+      world.violate('unguarded', `${symbol} has no stop, and nobody is told`);
+  }
 }

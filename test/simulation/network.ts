@@ -49,7 +49,15 @@ function arrive(world: World, request: FakeRequest, kind: CallKind, cause: Order
 
 /** A KIS request names no key, so it is put down to the latest send of its process that has its terms. */
 function causeOf({ body = '{}' }: FakeRequest, sending: Order[]) {
-  const { symbol, qty, limit_price, PDNO = symbol, ORD_QTY = qty, ORD_UNPR = limit_price } = JSON.parse(body);
+  const {
+    symbol,
+    qty,
+    stop_price,
+    limit_price = stop_price,
+    PDNO = symbol,
+    ORD_QTY = qty,
+    ORD_UNPR = limit_price,
+  } = JSON.parse(body);
   return sending.findLast(
     (order) => order.symbol === PDNO && order.quantity === Number(ORD_QTY) && order.limitPrice === ORD_UNPR,
   );

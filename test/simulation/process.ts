@@ -184,6 +184,10 @@ export function startProcess(world: World, name: string, engine: Ports['engine']
     engine: engine && {
       startOrder: (order) => life.call('Temporal', () => engine.startOrder(order)),
       wake: (id) => life.call('Temporal', () => engine.wake(id)),
+      // The stand-in loses no workflow.
+      closedAs: async () => null,
+      isStalled: async () => false,
+      terminate: async () => {},
     },
     log: { info() {}, warn },
     models: { complete: unused },

@@ -78,3 +78,23 @@ export const lostFills: Sabotage = {
       }),
     ),
 };
+
+/** A stop counts as gone as soon as its cancel is asked for. */
+export const noWaitForStop: Sabotage = {
+  store(store) {
+    const hasty = (state: LedgerState) => ({
+      ...state,
+      orders: state.orders.filter(({ purpose, cancelAtMs }) => purpose !== 'stop' || cancelAtMs === null),
+    });
+    const read: Store['ledger']['read'] = async (scope) => hasty(await store.ledger.read(scope));
+    return withTransact({ ...store, ledger: { ...store.ledger, read } }, (scope, decide) =>
+      store.ledger.transact(scope, (state) =>
+        decide(
+          state.orders.some(({ key, purpose }) => scope.keys?.includes(key) && purpose === 'stop')
+            ? state
+            : hasty(state),
+        ),
+      ),
+    );
+  },
+};

@@ -63,7 +63,7 @@ function intentOf(random: Random, symbol: string, held: number, price: number, c
   };
 }
 
-function configOf(random: Random, kind: keyof typeof VENUES, killed: boolean) {
+function configOf(random: Random, kind: keyof typeof VENUES, killed: boolean, exits: object) {
   return configSchema.parse({
     market: VENUES[kind].market,
     broker: {
@@ -83,6 +83,7 @@ function configOf(random: Random, kind: keyof typeof VENUES, killed: boolean) {
       cooldownDays: 0,
     },
     approval: { timeoutMinutes: 0.25 },
+    exits,
   });
 }
 
@@ -101,7 +102,9 @@ export function scenarioOf(seed: number) {
         repeated: random.chance(0.4),
       }
     : null;
-  const config = configOf(random, kind, kill !== null);
+  // A stop this near is reached within the storm. Half of the seeds have none that rests.
+  const stopLoss = randomStream(seed, 'stops').pick([null, null, 0.08, 0.001]);
+  const config = configOf(random, kind, kill !== null, { stopLoss, trailingStop: null });
   const shares = (chance: number) =>
     new Map(symbols.map((symbol) => [symbol, random.chance(chance) ? whole(random, 10, 120) : 0]));
   const [ours, owners] = [shares(0.6), shares(0.3)];

@@ -3,9 +3,10 @@ import { memoryStore } from '../../src/adapters/memory/index.js';
 import { UnavailableError } from '../../src/domain/errors.js';
 import type { Order } from '../../src/domain/orders/order.js';
 import { isEnded, isOut, isUnheard } from '../../src/domain/orders/states.js';
+import type { Ports } from '../../src/ports/index.js';
 import type { Store } from '../../src/ports/store.js';
-import { kill, openAccount, passSecond, placeLookAlike, placeUnrelated, startRun } from './actors.js';
-import { judgeEnd } from './judge.js';
+import { kill, openAccount, passSecond, placeLookAlike, placeUnrelated, startGuard, startRun } from './actors.js';
+import { judgeEnd, judgeGuard } from './judge.js';
 import { SESSION, STORM_MS } from './scenario.js';
 import { type Temporal, temporalIn } from './temporal.js';
 import { type Options, type World, worldOf } from './world.js';
@@ -58,9 +59,13 @@ async function storm(world: World, temporal: Temporal) {
 const isAtRest = (order: Order, all: Order[]) =>
   isEnded(order.status) ||
   order.needsPerson ||
+  (order.purpose === 'stop' && order.status === 'working' && order.cancelAtMs === null) ||
   (order.status === 'planned' &&
     (order.session > SESSION ||
-      (order.purpose === 'flatten' && all.some(({ symbol, needsPerson }) => needsPerson && symbol === order.symbol))));
+      all.some(
+        ({ symbol, purpose, needsPerson }) =>
+          needsPerson && symbol === order.symbol && (order.purpose === 'flatten' || purpose === 'stop'),
+      )));
 
 /** Exits have no deadline before the close, so the market takes them. After a kill it takes only the flattening. */
 async function drain(world: World, temporal: Temporal) {
@@ -97,6 +102,7 @@ function tally({ count, atKill, causes }: World, orders: Order[]) {
     count('claimed');
     count(`claimed: ${status}`);
     count(`claimed for: ${purpose}`);
+    if (purpose === 'stop' && filledQuantity > 0) count('stop filled');
     if (delivery.sends > 1) count('sent again');
     if (quantity < approvedQuantity) count('shrunk');
     if (filledQuantity > 0 && filledQuantity < quantity) count('partly filled');
@@ -110,13 +116,18 @@ function tally({ count, atKill, causes }: World, orders: Order[]) {
 async function runSeed(seed: number, setup: Setup) {
   const store = await (setup.store ?? memoryStore)(seed);
   const world = worldOf(seed, store, setup);
+  let ports: Ports;
   try {
     await world.time.run(async () => {
       const trader = await openAccount(world);
+      ports = { ...trader.ports, store };
       const temporal = temporalIn(world);
       if (!world.fake.isOpen()) world.count('market closed at first');
+      startGuard(world, temporal, trader.run.accountId);
       await storm(world, temporal);
       await drain(world, temporal);
+      world.isOver = true;
+      if (world.scenario.config.exits.stopLoss !== null) await world.time.sleep(60_000);
       await reconcileAccount(trader).catch((error) => {
         if (!(error instanceof UnavailableError)) throw error;
         // The drain may have used up this minute's requests.
@@ -124,6 +135,7 @@ async function runSeed(seed: number, setup: Setup) {
       });
     });
     tally(world, await judgeEnd(world));
+    await judgeGuard(world, ports);
   } catch (error) {
     world.violate('bug', String((error as Error).stack));
   }

@@ -7,12 +7,13 @@ import * as sabotage from './sabotage.js';
 import { describeFailure, simulate, traceOf } from './simulate.js';
 
 const EXERCISED = [
+  ...['stop dropped', 'stop filled', 'reason: stop-moved', 'reason: make-way', 'reason: stop-loss'],
   ...['transfer', 'dividend', 'split'].map((what) => `event: ${what}`),
   ...['drop-request', 'drop-reply', 'late-request', 'late-reply', 'fail-after', 'throttle'].map(
     (fault) => `send: ${fault}`,
   ),
   ...['filled', 'cancelled', 'expired', 'rejected', 'unknown'].map((status) => `claimed: ${status}`),
-  ...['plan', 'manual', 'exit', 'flatten'].map((purpose) => `claimed for: ${purpose}`),
+  ...['plan', 'manual', 'exit', 'flatten', 'stop'].map((purpose) => `claimed for: ${purpose}`),
   ...['not-approved', 'kill-switch', 'cash', 'position-cap', 'gross-exposure', 'no-short-sale'].map(
     (rule) => `reason: ${rule}`,
   ),
@@ -61,6 +62,7 @@ test.each([
   ['forgedApproval', 'approval', sabotage.forgedApproval],
   ['claimBlindToKill', 'kill', sabotage.claimBlindToKill],
   ['lostCancels', 'kill', sabotage.lostCancels],
+  ['noWaitForStop', 'limit', sabotage.noWaitForStop],
   ['noReservations', 'limit', sabotage.noReservations],
   ['cancelsEverything', 'owner', sabotage.cancelsEverything],
   ['lostFills', 'ledger', sabotage.lostFills],

@@ -40,6 +40,7 @@ export function worldOf(seed: number, store: Store, { sabotage = {}, trace }: Op
     fake: scenario.kind === 'alpaca' ? fakeAlpaca(options) : fakeKis(options),
     redis: { killed: false, commons: localCommons(time.nowMs), downUntilMs: 0 },
     stormy: false,
+    isOver: false,
     /** When the last delay that a fault began is over. */
     calmFromMs: 0,
     /** For each order in the broker's books that we caused, what the adapter was asked to send. */

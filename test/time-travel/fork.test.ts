@@ -89,7 +89,7 @@ test('a fork starts by default at the first node that reads a change, and names 
 });
 
 test('another stop gives another exit, or takes one away', async () => {
-  const home = await trading({ DROP: { days: { [THU]: { close: 90 } } } });
+  const home = await trading({ DROP: { days: { [THU]: { close: 90 } } } }, { exits: { trigger: 'close' } });
   await home.buy(TUE, 'DROP', 10);
   await home.run(WED, { runId: 'calm' });
   await home.run(THU, { runId: 'crash' });

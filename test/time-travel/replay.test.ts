@@ -24,7 +24,12 @@ function alter({ store: { runs } }: Ports, key: string, change: (update: Step['u
 
 test('orders, buys and exits all recompute after later trading, with the data gone, and write nothing', async () => {
   const home = await trading({ AAA: RISING, DROP: { days: { [WED]: { close: 90 } } } }, { scanner: { top: 1 } });
-  const runs = [await home.buy(MON, 'DROP', 10), await home.run(TUE), await home.run(WED), await home.run(THU)];
+  const runs = [
+    await home.buy(MON, 'DROP', 10),
+    await home.run(TUE),
+    await home.run(WED, { config: { ...home.config, exits: { trigger: 'close' } } }),
+    await home.run(THU),
+  ];
   expect(runs[2].orders).toMatchObject([{ purpose: 'exit' }]);
   rmSync(join(home.folder, 'market'), { recursive: true });
   const record = async () => [await holdingsOf(home.ports), (await home.ports.store.events.verify(() => {})).head];

@@ -53,7 +53,7 @@ test('a pause lets exits go, holds all three analysts, outlives its worker, and 
     pausedBefore: 'llm_analyst',
     approval: null,
     signals: [],
-    orders: [{ purpose: 'exit', status: 'filled' }],
+    orders: [{ purpose: 'stop', status: 'filled' }],
   });
   await expect(answerRun(rig.desk, 'held', { decision: 'approve', by: 'tester' })).rejects.toThrow('bullpen continue');
   const { fork, replay } = travel();

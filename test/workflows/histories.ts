@@ -15,6 +15,9 @@ export const HISTORIES = {
 /** The history of the order that the run `awaited-orders` waits for. */
 export const ORDER_HISTORY = 'order-life';
 
+/** The guard of the account that this order was for, after a round and a wake. */
+export const GUARD_HISTORY = 'account-guard';
+
 /** A firing that waits for its time, and then starts a run. */
 export const SCHEDULE_HISTORY = 'scheduled-run';
 

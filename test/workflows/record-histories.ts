@@ -5,11 +5,12 @@ import { loadConfig } from '../../src/adapters/config/load.js';
 import { answerRun } from '../../src/desk/answer.js';
 import { tripKillSwitch } from '../../src/desk/kill/kill.js';
 import { addSchedule } from '../../src/desk/schedules.js';
+import { guardId } from '../../src/workflows/contract.js';
 import { atBroker, UNTHROTTLED } from '../durability/at-broker.js';
 import { ASK, CRASH_DAY, openRig } from '../durability/rig.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';
 import { clockAt } from '../support/clock.js';
-import { HISTORIES, historyFile, historyText, ORDER_HISTORY, SCHEDULE_HISTORY } from './histories.js';
+import { GUARD_HISTORY, HISTORIES, historyFile, historyText, ORDER_HISTORY, SCHEDULE_HISTORY } from './histories.js';
 
 const rig = await openRig();
 const fake = fakeAlpaca();
@@ -25,10 +26,13 @@ async function record(name: string, workflowId = name) {
 /** An order that rests, fills in part, is woken and fills, while its run waits. */
 async function recordOrder(runId: string) {
   fake.settings.autoFill = false;
-  await rig.launch(runId, { order: { side: 'buy', symbol: 'AAA', quantity: 10 }, config: broker.config(UNTHROTTLED) });
+  await rig.launch(runId, {
+    order: { side: 'buy', symbol: 'AAA', quantity: 10 },
+    config: { ...broker.config(UNTHROTTLED), exits: { trigger: 'close' } },
+  });
   fake.fill(await rig.wait(() => fake.orders[0], 'the order'), 4);
   const booked = async () => (await rig.ports.store.ledger.orders({ runId })).find((one) => one.filledQuantity === 4);
-  const { key } = await rig.wait(booked, 'the first fill');
+  const { key, accountId } = await rig.wait(booked, 'the first fill');
   const history = () => rig.client.workflow.getHandle(runId).fetchHistory();
   await rig.wait(async () => (await history()).events?.some((event) => event.timerFiredEventAttributes), 'a timer');
   await rig.engine.wake(key);
@@ -36,6 +40,14 @@ async function recordOrder(runId: string) {
   await rig.closed(runId);
   await rig.wait(() => rig.engine.closedAs(key), 'its life to end');
   await record(ORDER_HISTORY, key);
+
+  const guard = guardId(rig.ports.store.id, accountId);
+  const timers = async () =>
+    (await rig.client.workflow.getHandle(guard).fetchHistory()).events?.filter(
+      (event) => event.timerStartedEventAttributes,
+    );
+  await rig.wait(async () => (await rig.engine.wake(guard)) && (await timers()).length > 1, 'a second round');
+  await record(GUARD_HISTORY, guard);
 }
 
 /** On a worker whose clock stands a little before the schedule's time. */

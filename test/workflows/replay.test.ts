@@ -3,12 +3,12 @@ import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
 import { workflowBundle } from '../../src/adapters/temporal/connection.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';
-import { HISTORIES, historyFile, ORDER_HISTORY, readable, SCHEDULE_HISTORY } from './histories.js';
+import { GUARD_HISTORY, HISTORIES, historyFile, ORDER_HISTORY, readable, SCHEDULE_HISTORY } from './histories.js';
 
 Runtime.install({ logger: new DefaultLogger('ERROR', () => {}), telemetryOptions: { logging: { forward: {} } } });
 
 const code = readFileSync(workflowBundle().codePath, 'utf8');
-const names = [...Object.keys(HISTORIES), ORDER_HISTORY, SCHEDULE_HISTORY];
+const names = [...Object.keys(HISTORIES), ORDER_HISTORY, GUARD_HISTORY, SCHEDULE_HISTORY];
 const textOf = (name: string) => readFileSync(historyFile(name), 'utf8');
 
 async function replayFaults(code: string) {
@@ -24,7 +24,7 @@ test('every committed history replays on the built workflow', async () => {
   expect(await replayFaults(code)).toEqual(Object.fromEntries(names.map((name) => [name, null])));
 });
 
-const UNREACHED = ['bad-data', 'awaited-orders', ORDER_HISTORY, SCHEDULE_HISTORY];
+const UNREACHED = ['bad-data', 'awaited-orders', ORDER_HISTORY, GUARD_HISTORY, SCHEDULE_HISTORY];
 
 test('a workflow that drops a node fails the replay of every history that reached it', async () => {
   const changed = code.replace('await nodes.news_collector();', '');
@@ -35,11 +35,11 @@ test('a workflow that drops a node fails the replay of every history that reache
 });
 
 test.each([
-  ['awaited-orders', '(() => woken, pauseMs)'],
-  [ORDER_HISTORY, '(() => woken, waitMs)'],
+  [['awaited-orders'], '(() => woken, pauseMs)'],
+  [[ORDER_HISTORY, GUARD_HISTORY], '(() => woken, waitMs)'],
 ])('a wait that loses its timer fails the replay of %s, and of no other', async (broken, wait) => {
   const faults = await replayFaults(code.replace(wait, '(() => woken)'));
-  expect(names.filter((name) => faults[name] !== null)).toEqual([broken]);
+  expect(names.filter((name) => faults[name] !== null)).toEqual(broken);
 });
 
 test.each(Object.entries(HISTORIES))('the %s history holds its outcome', (name, outcome) => {

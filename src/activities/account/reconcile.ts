@@ -2,18 +2,20 @@ import { type Account, newAccount } from '../../domain/account/account.js';
 import { bookIncome } from '../../domain/account/books.js';
 import { type BrokerNews, bookBrokerEvents, POSTING_LOOKBACK_DAYS } from '../../domain/account/broker-events.js';
 import type { Entries } from '../../domain/account/entries.js';
-import { movingIn, reconcile, type Statement, withBalances } from '../../domain/account/reconcile.js';
+import { isResting, movingIn, reconcile, type Statement, withBalances } from '../../domain/account/reconcile.js';
 import { withFlow } from '../../domain/account/returns.js';
 import type { CorporateAction } from '../../domain/data/actions.js';
 import { type Declared, declaredKey } from '../../domain/data/declared.js';
-import { dateOf, dayOf, type IsoDate } from '../../domain/dates.js';
+import { dateOf, dayOf, type IsoDate, MINUTE_MS } from '../../domain/dates.js';
 import { digestOf } from '../../domain/digest.js';
 import { messageOf } from '../../domain/errors.js';
 import { dec, sum } from '../../domain/money.js';
+import type { Order } from '../../domain/orders/order.js';
 import { isOut } from '../../domain/orders/states.js';
 import { type Unrecorded, withFound } from '../../domain/orders/unrecorded.js';
 import { draftEvent, type EventDraft } from '../../domain/run/event.js';
 import type { LedgerState } from '../../ports/store.js';
+import { cancelOrders } from '../orders/cancel.js';
 import { followOrders } from '../orders/follow.js';
 import type { Trader } from '../trader.js';
 import { findUnrecorded, lookbackFrom } from './unrecorded.js';
@@ -24,12 +26,18 @@ export interface Readings extends Pick<BrokerNews, 'activities' | 'announced' | 
   statement: Statement;
   unrecorded: Unrecorded[];
   today: IsoDate;
+  /** The broker's announcements were read. */
+  isAnnounced: boolean;
 }
 
 /** Books what became of orders while nobody looked, also a fill that overtook an ending. */
 export async function catchUp(trader: Trader, { orders }: LedgerState): Promise<void> {
   const cutShort = orders.filter(({ watched, status }) => watched && (status === 'cancelled' || status === 'expired'));
-  await followOrders(trader, [...cutShort, ...orders.filter(({ status }) => isOut(status))]);
+  const out = orders.filter(({ status }) => isOut(status));
+  await followOrders(
+    trader,
+    [...cutShort, ...out].filter(({ purpose }) => purpose !== 'stop'),
+  );
 }
 
 /** No holding may go unguarded because these cannot be read. The next comparison books what this one missed. */
@@ -37,30 +45,51 @@ async function readActions(
   { broker, market, ports, run }: Trader,
   account: Account | null,
   today: IsoDate,
-): Promise<Pick<Readings, 'activities' | 'announced'>> {
-  if (broker.simulated) return { activities: null, announced: [] };
+  isRoutine: boolean,
+): Promise<Pick<Readings, 'activities' | 'announced' | 'isAnnounced'>> {
+  if (broker.simulated) return { activities: null, announced: [], isAnnounced: false };
   const unread = (error: unknown): undefined =>
     void ports.log.warn({ error: messageOf(error) }, "The broker's corporate actions could not be read");
   const comparedOn = account?.comparedAtMs ? market.calendar.dateAt(account.comparedAtMs) : today;
   const since = dateOf(dayOf(comparedOn < today ? comparedOn : today) - POSTING_LOOKBACK_DAYS);
   const held = Object.keys(account?.positions ?? {});
-  const announced = held.length === 0 ? [] : await broker.announcements?.(held, since, today).catch(unread);
+  // KIS takes three requests for each symbol, so the guard's routine asks once a day.
+  const isKnown = isRoutine && account?.announced?.on === today && account.announced.unpriced.length === 0;
+  const announced =
+    held.length === 0 || isKnown ? undefined : await broker.announcements?.(held, since, today).catch(unread);
   const declared = await ports.store.documents.get<Declared>(declaredKey(run.market));
   return {
     activities: (await broker.activities?.(since).catch(unread)) ?? null,
     announced: [...(declared?.actions ?? []), ...(announced ?? [])],
+    isAnnounced: announced !== undefined,
   };
 }
 
-export async function readBroker(trader: Trader, before: LedgerState): Promise<Readings> {
+/** The statement shows which stops still rest, which spares a request for each. Any other is booked, and it is read again. */
+async function readStatement(trader: Trader, ledger: LedgerState): Promise<Pick<Readings, 'before' | 'statement'>> {
+  const statement = await trader.broker.statement();
+  const changed = ledger.orders.filter(
+    (order) => order.purpose === 'stop' && isOut(order.status) && !isResting(order, statement),
+  );
+  if (changed.length === 0) return { before: ledger, statement };
+  // One that works and is not shown has been replaced more than once. Until it ends, its symbol cannot be compared.
+  const isAstray = ({ status, claimedAtMs }: Order): boolean =>
+    status === 'working' && trader.nowMs() - (claimedAtMs ?? 0) > MINUTE_MS;
+  const astray = (await followOrders(trader, changed)).filter((order) => isAstray(order) && order.filledQuantity === 0);
+  await cancelOrders(trader, astray, { rule: 'stop-moved', message: 'the broker had replaced it' });
+  const before = await trader.ports.store.ledger.read({ accountId: trader.run.accountId });
+  return { before, statement: await trader.broker.statement() };
+}
+
+export async function readBroker(trader: Trader, ledger: LedgerState, isRoutine = false): Promise<Readings> {
   const { broker, market } = trader;
-  const statement = await broker.statement();
+  const { before, statement } = await readStatement(trader, ledger);
   // An owner's order at the market has no price, and must still count toward the limits.
   for (const order of statement.orders)
     order.limitPrice ??= (await broker.quote(order.symbol).catch(() => null))?.price ?? null;
   const { nowMs } = await broker.clock();
   const today = market.calendar.dateAt(nowMs);
-  const actions = await readActions(trader, before.account, today);
+  const actions = await readActions(trader, before.account, today, isRoutine);
   return { before, statement, today, nowMs, ...actions, unrecorded: await findUnrecorded(trader, before, today) };
 }
 
@@ -80,7 +109,7 @@ const AS_IT_IS: Between = { value: (account) => account, sectorOf: () => null, a
 export function compare(
   trader: Trader,
   after: LedgerState,
-  { before, statement, today, unrecorded: found, ...news }: Readings,
+  { before, statement, today, unrecorded: found, isAnnounced, ...news }: Readings,
   { value, sectorOf, actionsOf } = AS_IT_IS,
 ): { account: Account; events: EventDraft[]; enter: Enter } {
   const { run, broker, market } = trader;
@@ -94,10 +123,16 @@ export function compare(
   if (after.account === null) record('ACCOUNT_OPENED', { cash: statement.cash, date: run.asOf });
   let opened = after.account ?? newAccount(run.config, run.asOf, statement.cash);
   if (!broker.simulated) {
-    const known = { statement, market, asOf: run.asOf, listed: actionsOf(opened), moving: movingIn({ before, after }) };
+    const known = {
+      statement,
+      market,
+      asOf: run.asOf,
+      listed: actionsOf(opened),
+      moving: movingIn({ before, after }, statement),
+    };
     const booked = bookBrokerEvents(opened, { ...news, ...known });
     for (const { type, payload } of booked.entries) record(type, payload);
-    opened = booked.account;
+    opened = isAnnounced ? { ...booked.account, announced: { on: today, unpriced: booked.unpriced } } : booked.account;
   }
   const valued = value(opened, record);
   const whole = broker.simulated ? withBalances(statement, valued.nonTrade) : statement;
@@ -131,11 +166,15 @@ export function compare(
 type Then = (account: Account, state: LedgerState, readings: Readings, enter: Enter) => Account;
 
 /** Compares the ledger with the broker, with no market data. `then` may change the account in the same transaction. */
-export async function reconcileAccount(trader: Trader, then: Then = (account) => account): Promise<Account> {
+export async function reconcileAccount(
+  trader: Trader,
+  then: Then = (account) => account,
+  isRoutine = false,
+): Promise<Account> {
   const { ledger } = trader.ports.store;
   const scope = { accountId: trader.run.accountId };
   await catchUp(trader, await ledger.read(scope));
-  const readings = await readBroker(trader, await ledger.read(scope));
+  const readings = await readBroker(trader, await ledger.read(scope), isRoutine);
   return ledger.transact(scope, (state) => {
     const { account: compared, events, enter } = compare(trader, state, readings);
     const account = then(compared, state, readings, enter);

@@ -1,18 +1,21 @@
 import { type Account, newAccount, tooEarly } from '../../domain/account/account.js';
 import { type Book, bookOf } from '../../domain/account/book.js';
-import { barsIn } from '../../domain/account/paper-events.js';
+import { barsIn, type Stopped } from '../../domain/account/paper-events.js';
 import type { Statement } from '../../domain/account/reconcile.js';
 import { actionsInData, type Prices, type Valuation, valueAccount } from '../../domain/account/valuation.js';
 import { isLiveData, isSimulated, openingCash } from '../../domain/config.js';
 import type { Snapshot } from '../../domain/data/types.js';
 import { InputError } from '../../domain/errors.js';
 import { dec } from '../../domain/money.js';
+import { type Order, plannedOrder } from '../../domain/orders/order.js';
 import { isEnded, isOut } from '../../domain/orders/states.js';
 import { breaches } from '../../domain/risk/checks.js';
 import { draftEvent } from '../../domain/run/event.js';
 import type { LedgerChange, LedgerState } from '../../ports/store.js';
 import { cancelBuys, cancelOrder } from '../orders/cancel.js';
 import { stalePlan } from '../orders/life.js';
+import { orderEvent } from '../orders/records.js';
+import { underStable } from '../release/versions.js';
 import type { Trader } from '../trader.js';
 import { catchUp, compare, type Readings, readBroker } from './reconcile.js';
 
@@ -40,12 +43,21 @@ export async function pricesFor(
   return {
     snapshot,
     histories: new Map(arriving.length === 0 ? own : [...(await source.histories(arriving, range)), ...own]),
-    latest: held.length === 0 ? snapshot.asOf : (await source.catalog()).latest,
+    // A fault elsewhere in the data must not keep the holdings from being valued.
+    latest:
+      held.length === 0
+        ? snapshot.asOf
+        : await source.catalog().then(
+            ({ latest }) => latest,
+            () => range.from,
+          ),
     isLive: isLiveData(run.config),
     atBroker: broker.simulated && isSimulated(run.config) ? null : Object.fromEntries(quoted),
     rates: broker.simulated && run.config.broker.interest ? ((await source.rates?.(range)) ?? []) : [],
     ordered: orders.filter(({ status }) => isOut(status)).map(({ symbol }) => symbol),
     market,
+    config:
+      run.trial?.role === 'canary' ? (await underStable(ports, { ...run, path: run.configPath })).config : run.config,
     nowMs: trader.nowMs(),
   };
 }
@@ -76,22 +88,58 @@ async function caughtUp(trader: Trader): Promise<LedgerState> {
   await catchUp(trader, found);
   const followed = await read();
   const stale = followed.orders.filter(
-    ({ session, status }) => session <= asOf && status !== 'working' && !isEnded(status),
+    ({ session, status, purpose }) => purpose !== 'stop' && session <= asOf && status !== 'working' && !isEnded(status),
   );
   for (const order of stale) await cancelOrder(trader, order, stalePlan(order));
   return stale.length === 0 ? followed : read();
+}
+
+/** A paper stop becomes an order only once it has filled. It is filed under the run that finds that out. */
+function filledStop({ run }: Trader, { fill, stop: { level, ...why } }: Stopped): Order {
+  const { key, symbol, side, quantity, sector, strategyVersion, atMs } = fill;
+  const { accountId, runId, build, asOf } = run;
+  const terms = {
+    symbol,
+    side,
+    quantity,
+    sector,
+    referencePrice: level,
+    limitPrice: level,
+    target: 0,
+    averageVolume: null,
+  };
+  const origin = {
+    accountId,
+    runId,
+    build,
+    asOf,
+    strategyVersion,
+    session: fill.date,
+    needsApproval: null,
+    watched: false,
+  };
+  const filled = {
+    filledQuantity: quantity,
+    filledValue: fill.value,
+    fees: fill.fees,
+    claimedAtMs: atMs,
+    endedAtMs: atMs,
+  };
+  return { ...plannedOrder({ ...terms, purpose: 'stop' }, origin), ...filled, key, status: 'filled', reasons: [why] };
 }
 
 function advance(trader: Trader, state: LedgerState, prices: Prices, readings: Readings): LedgerChange<Sensed> {
   const { run } = trader;
   refuseIfEarly(trader, state.account);
   let unprotected: Sensed['unprotected'] = [];
+  let orders: Order[] = [];
   const { account: agreed, events } = compare(trader, state, readings, {
     sectorOf: (symbol) => prices.snapshot.listings.get(symbol)?.sector ?? null,
     actionsOf: (account) => actionsInData(account, prices),
     value(account, enter): Account {
       const valued = valueAccount(account, prices);
       unprotected = valued.unprotected;
+      orders = valued.stopped.map((stopped) => filledStop(trader, stopped));
       for (const { type, payload } of valued.entries) enter(type, payload);
       return valued.account;
     },
@@ -105,8 +153,15 @@ function advance(trader: Trader, state: LedgerState, prices: Prices, readings: R
   if (state.account?.halt && agreed.halt === null)
     events.push(draftEvent(run, 'risk_sentinel', 'HALT_LIFTED', { ...state.account.halt, account: agreed.id }));
   const since = halt !== agreed.halt && { haltedOn: run.asOf };
-  const account = { ...agreed, halt, ...since, lastRunId: run.trial?.role === 'canary' ? agreed.lastRunId : run.runId };
-  return { account, events, result: { account, unprotected, book: { ...book, halt } } };
+  const account = {
+    ...agreed,
+    halt,
+    ...since,
+    unprotected,
+    lastRunId: run.trial?.role === 'canary' || run.kind === 'guard' ? agreed.lastRunId : run.runId,
+  };
+  events.push(...orders.map((order) => orderEvent(trader, order, 'ORDER_FILLED')));
+  return { account, orders, events, result: { account, unprotected, book: { ...book, halt } } };
 }
 
 /** Brings the account to the run's date and into line with the broker. Safe to repeat, and beside other runs. */
@@ -122,8 +177,12 @@ export async function syncAccount(trader: Trader, snapshot: Snapshot): Promise<S
   return sensed;
 }
 
-/** Books what the data now says of a paper account's holdings up to its own date, between runs. */
-export function revalueOnPaper(trader: Trader, { asOf }: Account): Promise<Sensed> {
-  const none = { listings: new Map(), benchmark: null, volatilityIndex: null, sectorFunds: [] };
-  return syncAccount(trader, { asOf, decisionMs: trader.decisionMs(), ...none });
-}
+/** A day with no analysis, on which only the holdings are valued. */
+export const bareSnapshot = (trader: Trader): Snapshot => ({
+  asOf: trader.run.asOf,
+  decisionMs: trader.decisionMs(),
+  listings: new Map(),
+  benchmark: null,
+  volatilityIndex: null,
+  sectorFunds: [],
+});

@@ -1,3 +1,4 @@
+import { without } from '../../domain/account/books.js';
 import { type AlertSettings, type Channel, channelName } from '../../domain/alerts/config.js';
 import { type Notice, wordsFor } from '../../domain/alerts/notice.js';
 import { DAY_MS } from '../../domain/dates.js';
@@ -36,9 +37,11 @@ export async function openChannel({ store }: Ports, channel: Channel, fromSeq?: 
 async function noticeOf(
   ports: Ports,
   { seq, event }: Entry,
-  { only }: Channel,
+  channel: Channel,
   consoleUrl: string | null,
 ): Promise<Notice | null> {
+  const { only } = channel;
+  if (event.event_type === 'ALERT_FAILED' && event.payload.channel === channelName(channel)) return null;
   const kind = wordsFor(event)?.kind;
   if (kind === undefined || only?.includes(kind) === false) return null;
   if (isShadowProject(event.project_id) || Date.parse(event.ts) < ports.nowMs() - OLDEST_MS) return null;
@@ -72,10 +75,26 @@ async function dueIn(ports: Ports, entries: Entry[], channel: Channel, consoleUr
   return due;
 }
 
+const DEAD_KEY = 'alerts:dead';
+
+/** By name, why the last alert did not reach a channel. */
+export const deadChannels = async ({ store }: Ports): Promise<Record<string, string>> =>
+  (await store.documents.get<Record<string, string>>(DEAD_KEY)) ?? {};
+
+/** Records that a channel is dead, or with null that it works or is gone. Resolves to whether that is news. */
+export async function noteChannel(ports: Ports, name: string, why: string | null): Promise<boolean> {
+  if (name in (await deadChannels(ports)) === (why !== null)) return false;
+  await ports.store.documents.transact(async ({ get, set }) => {
+    const others = without((await get<Record<string, string>>(DEAD_KEY)) ?? {}, name);
+    await set(DEAD_KEY, why === null ? others : { ...others, [name]: why });
+  });
+  return true;
+}
+
 async function giveUp(ports: Ports, channel: Channel, { notice, first: { event } }: Due, why: string): Promise<void> {
   const name = channelName(channel);
   const market = (await ports.store.runs.load(event.correlation_id))?.run.market ?? 'us';
-  const payload = { channel: name, events: notice.eventIds, why };
+  const payload = { channel: name, events: notice.eventIds, why, isNew: await noteChannel(ports, name, why) };
   const scope = { runId: 'alerts', projectId: event.project_id, market };
   await ports.store.events.append([draftEvent(scope, 'alerts', 'ALERT_FAILED', payload, `${event.event_id}:${name}`)]);
 }
@@ -105,7 +124,7 @@ export async function relay(
           return;
         }
         await giveUp(ports, channel, due, refusal.why);
-      }
+      } else await noteChannel(ports, channelName(channel), null);
       failures = 0;
       if (!(await turn.keep(due.lastSeq))) return;
     }

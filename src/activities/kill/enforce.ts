@@ -10,10 +10,16 @@ const MOST_RUNS = 100_000;
 /** What a kill entails. It needs only the store and the brokers, and is safe to repeat until nothing is open. */
 export async function enforceKill(
   ports: Ports,
+  keepStops = false,
   only = (_order: Order): boolean => true,
 ): Promise<Sweep & { runs: string[] }> {
   const { ledger, runs } = ports.store;
-  const open = (await ledger.orders({ unended: true })).filter((order) => order.purpose !== 'flatten' && only(order));
+  const open = (await ledger.orders({ unended: true })).filter(
+    (order) =>
+      order.purpose !== 'flatten' &&
+      !(keepStops && order.purpose === 'stop' && order.status === 'working') &&
+      only(order),
+  );
   const killedMs = (await ports.store.kill.get())?.atMs ?? ports.nowMs();
   // A fork that begins after the kill is someone looking into its cause.
   const unfinished = (await runs.list({ limit: MOST_RUNS, unfinished: true }))

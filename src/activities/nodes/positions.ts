@@ -1,6 +1,8 @@
-import { type Guarded, guardedOf, holdingWarnings, raiseAlerts } from '../../domain/account/alerts.js';
+import type { Account } from '../../domain/account/account.js';
+import { type Alert, type Guarded, guardedOf, holdingWarnings, raiseAlerts } from '../../domain/account/alerts.js';
 import { type Book, blocksOf, sharesFree } from '../../domain/account/book.js';
 import { settle } from '../../domain/account/bookkeeping.js';
+import { withExit } from '../../domain/account/stops.js';
 import { valueAccount } from '../../domain/account/valuation.js';
 import type { Snapshot } from '../../domain/data/types.js';
 import { makePlan, type Wish } from '../../domain/risk/plan.js';
@@ -11,7 +13,7 @@ import { sendAll } from './act.js';
 import { type Node, snapshotOf } from './context.js';
 import { factsOf, planContext } from './planning.js';
 
-const alertsAndExits = (trader: Trader, snapshot: Snapshot, { account, unprotected, book }: Sensed): Update =>
+export const alertsAndExits = (trader: Trader, snapshot: Snapshot, { account, unprotected, book }: Sensed): Update =>
   judgeHoldings(trader, snapshot, guardedOf(account.positions, unprotected), book);
 
 export function judgeHoldings(trader: Trader, snapshot: Snapshot, guarded: Guarded, book: Book): Update {
@@ -41,9 +43,26 @@ export const positionSensor: Node = async (context) => {
   return alertsAndExits(context, snapshot, await sense(context, snapshot));
 };
 
-export const protectiveExits: Node = async (context) => ({
-  claimed: (await sendAll(context, context.state.exits)).claimed,
-});
+/** Sends the exits. Those that sell a whole holding are first recorded on it, so that the guard pursues them. */
+export async function sendExits(trader: Trader, { exits = null, alerts = [] }: Update): Promise<string[]> {
+  const whole = alerts.filter(
+    ({ symbol, exit }) => exit?.target === 0 && exits?.decisions.some((one) => one.symbol === symbol),
+  );
+  const { accountId, asOf } = trader.run;
+  const mark = (account: Account, { symbol, kind: rule, message }: Alert): Account => {
+    const volume = exits?.orders.find((order) => order.symbol === symbol)?.averageVolume ?? null;
+    return withExit(account, symbol, { rule, message }, asOf, volume);
+  };
+  if (whole.length > 0) {
+    await trader.ports.store.ledger.transact({ accountId }, ({ account, killed }) => ({
+      account: account?.asOf === asOf && !killed ? whole.reduce(mark, account) : undefined,
+      result: null,
+    }));
+  }
+  return (await sendAll(trader, exits)).claimed;
+}
+
+export const protectiveExits: Node = async (context) => ({ claimed: await sendExits(context, context.state) });
 
 /** The gate has ended the run, but each holding still gets its stops checked, or is reported as unprotected. */
 export const guardHoldings: Node = async (context) => {
@@ -60,11 +79,11 @@ export const guardHoldings: Node = async (context) => {
   // With nothing to value, the day is not traded: a date that the data lacks must not become the account's last.
   const held = Object.keys(settle(account, context.nowMs()).positions).length;
   const pricedOrder = orders.some(({ symbol, status }) => status === 'working' && factsOf(snapshot, symbol).price);
-  const changesShares = entries.some(({ type }) => type === 'ACTION_BOOKED');
+  const changesShares = entries.some(({ type }) => type === 'ACTION_BOOKED' || type === 'FILL_BOOKED');
   if (unprotected.length === held && !pricedOrder && !changesShares) {
     return { alerts: holdingWarnings(unprotected, blocksOf(account, orders).blocked) };
   }
 
   const update = alertsAndExits(context, snapshot, await syncAccount(context, snapshot));
-  return { ...update, claimed: (await sendAll(context, update.exits ?? null)).claimed };
+  return { ...update, claimed: await sendExits(context, update) };
 };

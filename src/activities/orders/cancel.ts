@@ -59,6 +59,14 @@ export function byAccount(orders: Order[]): { runId: string; orders: Order[] }[]
   return [...newestRuns].map(([id, runId]) => ({ runId, orders: orders.filter(({ accountId }) => accountId === id) }));
 }
 
+/** Cancels the resting stop of a symbol. The broker would refuse any other order beside it. */
+export async function cancelStop(trader: Trader, symbol: string): Promise<void> {
+  if (!trader.broker.restsStops) return;
+  const open = await trader.ports.store.ledger.orders({ accountId: trader.run.accountId, unended: true });
+  const stops = open.filter((order) => order.purpose === 'stop' && order.symbol === symbol);
+  await cancelOrders(trader, stops, { rule: 'make-way', message: 'another order for the symbol was to be sent' });
+}
+
 /** Cancels the account's open buys, of one symbol or of all. */
 export async function cancelBuys(trader: Trader, why: Reason, symbol?: string): Promise<void> {
   const open = await trader.ports.store.ledger.orders({ accountId: trader.run.accountId, unended: true });

@@ -27,9 +27,9 @@ async function limitsNow({ ports, run }: Trader, order: Order): Promise<Limits> 
   }
 }
 
-/** The switch as a sender must know it. Flattening is part of a kill, and like it needs no Redis. */
+/** The switch as a sender must know it. A protective order goes by the store alone when Redis is away. */
 export async function killFlagFor({ ports }: Trader, order: Order): Promise<boolean> {
-  if (order.purpose === 'flatten') return isKilled(ports);
+  if (isProtective(order)) return isKilled(ports);
   if (!order.watched || ports.beacon !== null) return isKilled(ports, 'must-know');
   throw new BullpenError('no_redis', NO_REDIS);
 }
@@ -98,7 +98,7 @@ export async function claim(
       order: {
         ...order,
         delivery: withSend(unsent, nowMs, run.config.broker),
-        deadlineMs: clock && deadlineOf(trader, order, nowMs, clock),
+        deadlineMs: clock && order.purpose !== 'stop' ? deadlineOf(trader, order, nowMs, clock) : null,
       },
       account: approvedLive ? withLiveVersion(state.account, order.strategyVersion) : undefined,
     };

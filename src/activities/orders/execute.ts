@@ -5,7 +5,7 @@ import { isEnded } from '../../domain/orders/states.js';
 import { draftEvent } from '../../domain/run/event.js';
 import type { Outcome } from '../../domain/run/state.js';
 import type { Ports } from '../../ports/index.js';
-import type { Activities } from '../../workflows/contract.js';
+import { type Activities, guardId } from '../../workflows/contract.js';
 import { commit, loadRun } from '../run/journal.js';
 import { stopIfOver } from '../run/stop.js';
 import { sessionOf, type Trader, traderFor } from '../trader.js';
@@ -35,7 +35,10 @@ export async function stepOrder(ports: Ports, key: string): Promise<number | nul
   const [known = failBehind(`order ${key}`)] = await ports.store.ledger.orders({ key });
   const { run } = await loadRun(ports, known.runId);
   const { order, waitMs } = await advanceOrder(traderFor(ports, run), known);
-  if (isSettled(order)) await ports.engine?.wake(run.runId);
+  if (!isSettled(order)) return waitMs;
+  await ports.engine?.wake(run.runId);
+  // The guard puts the stop back, or starts an exit's next attempt.
+  await ports.engine?.wake(guardId(ports.store.id, run.accountId));
   return waitMs;
 }
 

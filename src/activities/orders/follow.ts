@@ -30,7 +30,9 @@ export async function followOrders(trader: Trader, known: Order[]): Promise<Orde
   const { broker } = trader;
   const named = known.filter((order) => order.claimedAtMs !== null && !isNameless(trader, order));
   const session = named.length > FEW && !broker.simulated ? named.at(-1)?.session : undefined;
-  const listed: BrokerOrder[] = session === undefined ? [] : await broker.list(session);
+  // A stop that is for tomorrow was placed today.
+  const from = named.flatMap(({ purpose, asOf }) => (purpose === 'stop' ? [asOf] : [])).sort()[0];
+  const listed: BrokerOrder[] = session === undefined ? [] : await broker.list(session, from);
   const reports = new Map<string, OrderReport>();
   for (const order of named) {
     const row = listed.find(({ key, report }) => key === order.key || report.brokerId === order.brokerId);

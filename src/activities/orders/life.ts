@@ -1,13 +1,13 @@
 import { MINUTE_MS } from '../../domain/dates.js';
 import { BullpenError, messageOf, UnavailableError } from '../../domain/errors.js';
 import { inTheWay, KILLED, refusal } from '../../domain/orders/claim.js';
-import { isProtective, type Order } from '../../domain/orders/order.js';
+import { isOwnersSale, isProtective, type Order } from '../../domain/orders/order.js';
 import { isEnded, isOut, isUnheard } from '../../domain/orders/states.js';
 import type { Reason } from '../../domain/risk/verdict.js';
 import { reconcileAccount } from '../account/reconcile.js';
 import { isKilled } from '../kill/flag.js';
 import type { Trader } from '../trader.js';
-import { cancelBuys, cancelOrder } from './cancel.js';
+import { cancelBuys, cancelOrder, cancelStop } from './cancel.js';
 import { claim } from './claim.js';
 import { followOrder } from './follow.js';
 import { changeOrder, noteOrder } from './records.js';
@@ -59,6 +59,16 @@ const makeWay = async (trader: Trader, { purpose, symbol }: Order): Promise<void
     ? cancelBuys(trader, { rule: 'exit', message: 'a protective exit took its place' }, symbol)
     : undefined;
 
+const NO_PRICE: Reason = { rule: 'missing-data', message: 'there is no usable price' };
+
+/** A stop needs no price and no open market. It gives way to any other order, and the guard then enters another. */
+async function placeStop(trader: Trader, planned: Order): Promise<Progress> {
+  const { order, changed } = await claim(trader, planned, null, null);
+  if (changed) return progressOf(trader, order.status === 'sent' ? await submit(trader, order) : order);
+  if (order.status !== 'planned') return progressOf(trader, order);
+  return progressOf(trader, await cancelOrder(trader, order, { rule: 'make-way', message: 'another order is open' }));
+}
+
 /** From `planned` to the broker, once the market is open and nothing is in the way. */
 async function place(trader: Trader, planned: Order): Promise<Progress> {
   const { broker, market, ports } = trader;
@@ -80,19 +90,27 @@ async function place(trader: Trader, planned: Order): Promise<Progress> {
       isProtective(planned) ? undefined : Promise.reject(error),
     );
   }
-  const other = inTheWay(planned, (await ports.store.ledger.read({ accountId })).orders, trader.nowMs());
-  if (other !== undefined) return waiting(trader, planned, `waiting for ${other.key} to end`, PAUSE_MS.inTheWay);
-
   const quote = await broker.quote(planned.symbol);
   if (quote === null && clock.nowMs - clock.opensAtMs < FIRST_QUOTE_MS) {
     return waiting(trader, planned, 'waiting for a first price', PAUSE_MS.trouble);
+  }
+  // With no price the order will be denied, so the stop stays.
+  if (quote !== null || isOwnersSale(planned)) await cancelStop(trader, planned.symbol);
+  else if (broker.restsStops) return progressOf(trader, await cancelOrder(trader, planned, NO_PRICE));
+  const other = inTheWay(planned, (await ports.store.ledger.read({ accountId })).orders, trader.nowMs());
+  if (other !== undefined) {
+    // Each look takes four requests, so a long wait must not use up the broker's rate limit.
+    const ageMs = trader.nowMs() - (other.cancelAtMs ?? other.claimedAtMs ?? trader.nowMs());
+    const waitMs = Math.min(Math.max(ageMs / 4, PAUSE_MS.inTheWay), PAUSE_MS.working);
+    return waiting(trader, planned, `waiting for ${other.key} to end`, waitMs);
   }
   const { order, changed } = await claim(trader, planned, quote, clock);
   return progressOf(trader, changed && order.status === 'sent' ? await submit(trader, order) : order);
 }
 
 async function whyCancel(trader: Trader, { purpose, cancelAtMs, deadlineMs }: Order): Promise<Reason | undefined> {
-  if (purpose !== 'flatten' && (await isKilled(trader.ports))) return KILLED;
+  const isSpared = purpose === 'flatten' || (purpose === 'stop' && (await trader.ports.store.kill.get())?.keepStops);
+  if (!isSpared && (await isKilled(trader.ports))) return KILLED;
   const due = cancelAtMs !== null || trader.nowMs() >= (deadlineMs ?? Number.POSITIVE_INFINITY);
   return due ? { rule: 'deadline', message: 'it had not filled by its deadline' } : undefined;
 }
@@ -139,7 +157,7 @@ async function sendOnPaper(trader: Trader, known: Order): Promise<Order> {
 export async function advanceOrder(trader: Trader, order: Order): Promise<Progress> {
   if (!order.watched) return { order: await sendOnPaper(trader, order), waitMs: null };
   try {
-    if (order.status === 'planned') return await place(trader, order);
+    if (order.status === 'planned') return await (order.purpose === 'stop' ? placeStop : place)(trader, order);
     return progressOf(trader, isOut(order.status) ? await watch(trader, order) : order);
   } catch (error) {
     return afterFailure(trader, order, error);

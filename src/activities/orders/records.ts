@@ -1,5 +1,7 @@
-import { type Account, keepingClose } from '../../domain/account/account.js';
+import { type Account, keepingClose, type Position } from '../../domain/account/account.js';
 import { bookFill, settle } from '../../domain/account/bookkeeping.js';
+import { withPosition } from '../../domain/account/books.js';
+import { MINUTE_MS } from '../../domain/dates.js';
 import { failInvariant } from '../../domain/errors.js';
 import type { Order } from '../../domain/orders/order.js';
 import { applyReport, type OrderReport } from '../../domain/orders/report.js';
@@ -15,7 +17,7 @@ export function orderEvent({ run }: Trader, order: Order, type: string, more: ob
   return draftEvent({ ...run, runId: order.runId }, 'trade_executor', type, payload, order.key);
 }
 
-const eventsOfChange = (trader: Trader, before: Order | null, order: Order): EventDraft[] => [
+export const eventsOfChange = (trader: Trader, before: Order | null, order: Order): EventDraft[] => [
   ...(before?.status === order.status ? [] : [orderEvent(trader, order, `ORDER_${order.status.toUpperCase()}`)]),
   ...(order.needsPerson && !before?.needsPerson ? [orderEvent(trader, order, 'ORDER_NEEDS_PERSON')] : []),
 ];
@@ -36,6 +38,54 @@ export interface Changed {
   changed: boolean;
 }
 
+const EXIT_RETRY_MS = { first: 30_000, longest: 5 * MINUTE_MS };
+const STOP_RETRY_MS = 15 * MINUTE_MS;
+
+/** Notes on the holding that an exit has left shares, or that a stop was refused, and tells of it once. */
+function afterProtection(
+  trader: Trader,
+  order: Order,
+  { account, orders }: OpenLedger,
+): { account: Account; events: EventDraft[] } {
+  const { key, symbol, purpose, status } = order;
+  const held = account.positions[symbol];
+  const cause = order.reasons.at(-1)?.message ?? `the last order ended as ${status}`;
+  const message = order.filledQuantity > 0 ? `the last order sold only ${order.filledQuantity}` : cause;
+  const noted = (position: Position, type: string, since: string): ReturnType<typeof afterProtection> => {
+    const scope = { ...trader.run, runId: 'guard' };
+    const event = draftEvent(
+      scope,
+      'guard',
+      type,
+      { account: account.id, symbol, message },
+      `${account.id}:${symbol}:${since}`,
+    );
+    return { account: withPosition(account, symbol, position), events: [event] };
+  };
+  if (held !== undefined && purpose === 'stop' && status === 'rejected')
+    return noted(
+      { ...held, stopFault: { message, retryAtMs: trader.nowMs() + STOP_RETRY_MS } },
+      'STOP_REFUSED',
+      order.session,
+    );
+
+  const isCovered = orders.some(
+    (other) => other.key !== key && other.symbol === symbol && other.purpose === 'exit' && !isEnded(other.status),
+  );
+  const isLeft = purpose === 'exit' && !isCovered && symbol in settle(account, Number.POSITIVE_INFINITY).positions;
+  if (held?.exiting === undefined || !isLeft) return { account, events: [] };
+  const { exiting, ...rest } = held;
+  // The paper broker cancels an exit whose prices have turned out to be a fault in the data.
+  if (!order.watched && status === 'cancelled') return { account: withPosition(account, symbol, rest), events: [] };
+  const failures = order.filledQuantity > 0 ? 0 : exiting.failures + 1;
+  const retryAtMs = trader.nowMs() + Math.min(EXIT_RETRY_MS.first * failures, EXIT_RETRY_MS.longest);
+  return noted(
+    { ...held, exiting: { ...exiting, failures, failure: message, retryAtMs } },
+    'EXIT_UNFINISHED',
+    exiting.since,
+  );
+}
+
 /** Changes orders of one account in one transaction. The run in the state is the first order's. */
 export async function changeOrders(trader: Trader, known: Order[], decide: Decide): Promise<Changed[]> {
   if (known[0] === undefined) return [];
@@ -50,6 +100,11 @@ export async function changeOrders(trader: Trader, known: Order[], decide: Decid
       if (change === null) return { order: before, changed: false };
       account = change.account ?? account;
       events.push(...(change.events ?? []), ...eventsOfChange(trader, before, change.order));
+      if (!isEnded(before.status) && isEnded(change.order.status)) {
+        const noted = afterProtection(trader, change.order, { ...state, account });
+        account = noted.account;
+        events.push(...noted.events);
+      }
       return { order: change.order, changed: true };
     });
     const orders = result.flatMap(({ order, changed }) => (changed ? [order] : []));

@@ -10,7 +10,7 @@ const sealed = (what: string) => (): never => failInvariant(`a fork or a replay 
 export function absentBroker(live: boolean): Broker {
   const no = sealed('a broker');
   const calls = { identify: no, clock: no, statement: no, quote: no, submit: no, find: no, list: no, cancel: no };
-  return { simulated: true, dedupes: true, live, ...calls };
+  return { simulated: true, dedupes: true, restsStops: false, live, ...calls };
 }
 
 /** Only the run's own inputs can be written. One that it lacks is looked for in the runs that it comes from. */

@@ -25,7 +25,7 @@ export function endRun(ports: Ports, run: RunRecord, ending: Ending): Promise<St
 
 /** An errand's run is only a record, so it ends as soon as it is made. */
 export const endErrand = (ports: Ports, run: RunRecord): Promise<Step> =>
-  endRun(ports, run, { outcome: run.kind === 'flatten' ? 'executed' : 'held' });
+  endRun(ports, run, { outcome: run.kind === 'reconcile' ? 'held' : 'executed' });
 
 export const HALTED_BY_KILL: Ending = {
   outcome: 'halted',
@@ -46,6 +46,6 @@ export async function cancelEverywhere(ports: Ports, open: Order[], why: Reason)
 /** Cancels what a run that has stopped early left open. Its exits go on: only a kill stops those. */
 export async function cancelRunOrders(ports: Ports, runId: string, why: Reason): Promise<Sweep> {
   const open = await ports.store.ledger.orders({ runId, unended: true });
-  const ours = open.filter((order) => order.purpose !== 'exit');
+  const ours = open.filter((order) => order.purpose !== 'exit' && order.purpose !== 'stop');
   return cancelEverywhere(ports, ours, why);
 }

@@ -69,7 +69,9 @@ function refuseIfOther(run: RunRecord, asked: Terms): void {
 async function cameToNothing({ ports }: Starter, { run, steps }: StoredRun): Promise<boolean> {
   const last = steps.at(-1);
   if (last?.key !== 'end' || !(last.head.status === 'failed' || last.update.outcome === 'halted')) return false;
-  return (await ports.store.ledger.orders({ runId: run.runId })).every(({ claimedAtMs }) => claimedAtMs === null);
+  return (await ports.store.ledger.orders({ runId: run.runId })).every(
+    ({ claimedAtMs, purpose }) => claimedAtMs === null || purpose === 'stop',
+  );
 }
 
 async function currentAttempt(starter: Starter, base: string): Promise<string> {

@@ -1,10 +1,13 @@
-import { placeOfData } from '../../domain/config.js';
+import { isLiveData, isSimulated, placeOfData } from '../../domain/config.js';
+import { barOn } from '../../domain/data/series.js';
 import { MINUTE_MS } from '../../domain/dates.js';
 import { BullpenError, failInvariant, UnavailableError } from '../../domain/errors.js';
 import { marketOf } from '../../domain/market/index.js';
 import { isFinal } from '../../domain/run/checkpoint.js';
-import { asOfFiring, type Firing, firingsBetween, LATE_MS } from '../../domain/schedule.js';
+import { asOfFiring, type Firing, firingsBetween, LATE_MS, lastCallMs } from '../../domain/schedule.js';
 import type { Ports, Settings } from '../../ports/index.js';
+import { guardOnPaper, needsGuard, sendPaperDigest } from '../guard/guard.js';
+import { lastGoodSettings } from '../guard/trader.js';
 import { withClosures } from '../run/closures.js';
 import { latest, loadRun } from '../run/journal.js';
 import { defaultId, startRun } from '../run/start.js';
@@ -22,17 +25,21 @@ import {
 const EARLY_MS = 10 * MINUTE_MS;
 const RETRY_MS = MINUTE_MS;
 
-const TOO_LATE = `No worker took it up within ${LATE_MS / MINUTE_MS} minutes of its time. Keep "bullpen up" running.`;
+const LONGEST_RETRY_MS = 30 * MINUTE_MS;
+/** The codes of failures that may pass by themselves. */
+const PASSING = /unavailable|unclear|^(failed|kis_token|no_bars|offline|order_unknown|source_down|workflow_closed)$/;
+
+const TOO_LATE = 'No worker took it up while its session lasted. Keep "bullpen up" running.';
 
 const settle = (
   ports: Ports,
   { name }: Schedule,
   { date, dueMs }: Firing,
-  result: { runId: string | null; missed: string | null },
+  result: Omit<NonNullable<Schedule['last']>, 'date'>,
 ): Promise<void> =>
   changeSchedules(ports, (all) =>
     all.map((one) =>
-      one.name === name && one.throughMs < dueMs ? { ...one, throughMs: dueMs, last: { date, ...result } } : one,
+      one.name === name && one.throughMs <= dueMs ? { ...one, throughMs: dueMs, last: { date, ...result } } : one,
     ),
   );
 
@@ -42,17 +49,12 @@ async function miss(ports: Ports, schedule: Schedule, firings: Firing[], why: st
   if (last === undefined) return;
   const payload = { dates: firings.map(({ date }) => date), why };
   await ports.store.events.append([scheduleEvent(schedule, 'RUN_MISSED', payload, String(last.dueMs))]);
-  await settle(ports, schedule, last, { runId: null, missed: why });
 }
 
-/** Records the firings up to `byMs` that nobody dealt with. A day that was run by hand was not missed. */
-export async function settleOverdue(
-  ports: Ports,
-  schedule: Schedule,
-  { calendar, settings }: Reading,
-  byMs: number,
-): Promise<void> {
-  const overdue = firingsBetween(calendar, schedule.moment, schedule.throughMs, byMs);
+/** Records the firings that nobody dealt with while their session lasted. A day that was run by hand was not missed. */
+async function settleOverdue(ports: Ports, schedule: Schedule, { calendar, settings }: Reading): Promise<void> {
+  const due = firingsBetween(calendar, schedule.moment, schedule.throughMs, ports.nowMs());
+  const overdue = due.filter((firing) => lastCallMs(calendar, firing) <= ports.nowMs());
   const missed: Firing[] = [];
   let runId: string | null = null;
   for (const firing of overdue) {
@@ -62,7 +64,8 @@ export async function settleOverdue(
   }
   await miss(ports, schedule, missed, TOO_LATE);
   const last = overdue.at(-1);
-  if (last !== undefined && last !== missed.at(-1)) await settle(ports, schedule, last, { runId, missed: null });
+  const result = last === missed.at(-1) ? { runId: null, missed: TOO_LATE } : { runId, missed: null };
+  if (last !== undefined) await settle(ports, schedule, last, { ...result, asOf: asOfFiring(calendar, last) });
 }
 
 /** After a holiday that the calendar lacks, the day to decide on is the one before it, whose run exists already. */
@@ -90,9 +93,70 @@ async function begin(ports: Ports, settings: Settings, firing: Firing): Promise<
   return runId;
 }
 
+/** A paper account's stops are checked on the day's bars, although its run could not begin. */
+async function guardWithoutRun(ports: Ports, { project, market }: Schedule, asOf: string): Promise<void> {
+  for (const account of await ports.store.ledger.accounts()) {
+    if (account.project !== project || account.market !== market || account.invented) continue;
+    const { config } = await lastGoodSettings(ports, account);
+    if (!isSimulated(config) || account.asOf >= asOf || !needsGuard(account, [])) continue;
+    const histories = await ports.sourceFor(config).histories(Object.keys(account.positions), { from: asOf, to: asOf });
+    if ([...histories.values()].some((history) => 'series' in history && barOn(history.series, asOf)))
+      await guardOnPaper(ports, account, asOf);
+  }
+}
+
+const retryAt = (nowMs: number, { dueMs }: Firing): number =>
+  nowMs + Math.min(Math.max((nowMs - dueMs) / 2, RETRY_MS), LONGEST_RETRY_MS);
+
+async function attempt(ports: Ports, schedule: Schedule, reading: Reading, firing: Firing): Promise<void> {
+  const asOf = asOfFiring(reading.calendar, firing);
+  try {
+    if (reading.settings === null) throw new BullpenError('bad_config', reading.fault);
+    const runId = await begin(ports, reading.settings, firing);
+    await ports.store.events.append([
+      scheduleEvent(schedule, 'SCHEDULE_FIRED', { date: firing.date, runId }, String(firing.dueMs)),
+    ]);
+    await settle(ports, schedule, firing, { asOf, runId, missed: null, retryAtMs: retryAt(ports.nowMs(), firing) });
+  } catch (error) {
+    if (!(error instanceof BullpenError)) throw error;
+    await settle(ports, schedule, firing, {
+      asOf,
+      runId: null,
+      missed: error.message,
+      retryAtMs: ports.nowMs() + RETRY_MS / 2,
+    });
+    // A short outage is not worth an alert.
+    const isNews = !(error instanceof UnavailableError) || ports.nowMs() > firing.dueMs + LATE_MS;
+    if (isNews) await miss(ports, schedule, [firing], error.message);
+    await guardWithoutRun(ports, schedule, asOf);
+  }
+}
+
+/** Tries the last firing again if it has no run, or its run failed for a reason that may have passed. */
+async function makeUp(ports: Ports, schedule: Schedule, reading: Reading): Promise<void> {
+  const { last, throughMs: dueMs } = schedule;
+  if (last?.retryAtMs === undefined) return;
+  const firing = { date: last.date, dueMs };
+  const stored = last.runId === null ? null : await ports.store.runs.load(last.runId);
+  if (stored !== null) {
+    const { run } = stored;
+    const { status, working } = latest(stored);
+    const { account } = await ports.store.ledger.read({ accountId: run.accountId });
+    if (isFinal(status) && isSimulated(run.config) && account?.asOf === run.asOf)
+      await sendPaperDigest(ports, account, run.config);
+    if (status !== 'failed') return;
+    const { code = '', message = '' } = working.errors.at(-1) ?? {};
+    if (last.missed === null)
+      await settle(ports, schedule, firing, { ...last, missed: `Run ${run.runId} failed: ${message}` });
+    if (!PASSING.test(code) && !(working.outcome === 'bad_data' && isLiveData(run.config))) return;
+  }
+  if (last.retryAtMs <= ports.nowMs() && ports.nowMs() < lastCallMs(reading.calendar, firing))
+    await attempt(ports, schedule, reading, firing);
+}
+
 /**
- * Goes by the clock and the calendar, not by which firing this is. So a holiday, a repeat and a firing that has waited
- * for a worker all come to nothing. Resolves to the time until another look, or null.
+ * Goes by the clock and the calendar, not by which firing this is. So a holiday and a repeat come to nothing, and a late
+ * call makes the run up. Resolves to the time until the next firing if that is near, or else to null.
  */
 export async function fireSchedule(ports: Ports, settingsOf: SettingsOf, name: string): Promise<number | null> {
   const schedule = (await loadSchedules(ports)).find((one) => one.name === name);
@@ -100,27 +164,13 @@ export async function fireSchedule(ports: Ports, settingsOf: SettingsOf, name: s
   const reading = await readSettings(schedule, settingsOf);
   const { calendar } = reading;
   const nowMs = ports.nowMs();
-  await settleOverdue(ports, schedule, reading, nowMs - LATE_MS);
+  await settleOverdue(ports, schedule, reading);
 
-  const [firing] = firingsBetween(
-    calendar,
-    schedule.moment,
-    Math.max(schedule.throughMs, nowMs - LATE_MS),
-    nowMs + EARLY_MS,
-  );
+  const firings = firingsBetween(calendar, schedule.moment, schedule.throughMs, nowMs + EARLY_MS);
+  const firing = firings.find((one) => lastCallMs(calendar, one) > nowMs);
+  if (firings.length === 0) await makeUp(ports, schedule, reading);
   if (firing === undefined) return null;
   if (firing.dueMs > nowMs) return firing.dueMs - nowMs;
-  try {
-    if (reading.settings === null) throw new BullpenError('bad_config', reading.fault);
-    const runId = await begin(ports, reading.settings, firing);
-    await ports.store.events.append([
-      scheduleEvent(schedule, 'SCHEDULE_FIRED', { date: firing.date, runId }, String(firing.dueMs)),
-    ]);
-    await settle(ports, schedule, firing, { runId, missed: null });
-  } catch (error) {
-    if (!(error instanceof BullpenError)) throw error;
-    if (error instanceof UnavailableError && ports.nowMs() + 2 * RETRY_MS < firing.dueMs + LATE_MS) return RETRY_MS;
-    await miss(ports, schedule, [firing], error.message);
-  }
+  await attempt(ports, schedule, reading, firing);
   return null;
 }

@@ -16,7 +16,8 @@ export interface Schedule extends Pick<Config, 'project' | 'market'> {
   paused: boolean;
   /** Every firing up to here has been dealt with, or was not wanted. */
   throughMs: number;
-  last: { date: IsoDate; runId: string | null; missed: string | null } | null;
+  /** `missed` says why it has no run that succeeded. It is tried again from `retryAtMs`, while its session lasts. */
+  last: { date: IsoDate; asOf?: IsoDate; runId: string | null; missed: string | null; retryAtMs?: number } | null;
 }
 
 export type SettingsOf = (selection: Selection) => Settings | Promise<Settings>;

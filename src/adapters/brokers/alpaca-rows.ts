@@ -33,9 +33,13 @@ export const orderSchema = z.object({
   qty: amount,
   notional: amount,
   limit_price: amount,
+  stop_price: amount,
   filled_qty: amount,
   filled_avg_price: amount,
   replaced_by: text,
+  replaces: text,
+  filled_at: lenient(instantSchema),
+  updated_at: lenient(instantSchema),
   submitted_at: lenient(instantSchema),
   created_at: lenient(instantSchema),
 });
@@ -96,6 +100,7 @@ export function reportOf(chain: Chain, config: Config, date: IsoDate, atMs: numb
     status,
     ...fillTotals(config, { side: sideOf(chain[0]), quantity, value: value.times(unitsOf(chain[0])), date }),
     atMs,
+    date: marketOf(config).calendar.dateAt(lastOf(chain).filled_at ?? lastOf(chain).updated_at ?? atMs),
     note: status === 'rejected' ? 'Alpaca took the order, then rejected it' : null,
   };
 }
@@ -105,12 +110,19 @@ export function brokerOrderOf(chain: Chain, config: Config, nowMs: number): Brok
   const placed = placedAtMs(row) ?? nowMs;
   const report = reportOf(chain, config, marketOf(config).calendar.dateAt(placed), nowMs);
   const symbol = fromAlpacaSymbol(row.symbol || 'MULTI-LEG');
-  const common = { key: row.client_order_id, symbol, side: sideOf(row), placedAtMs: placed };
+  const common = {
+    key: row.client_order_id,
+    symbol,
+    side: sideOf(row),
+    placedAtMs: placed,
+    ...(row.replaces && { replaces: row.replaces }),
+  };
   if (row.qty === null && Number(row.notional) > 0) {
     // An order for an amount of money counts as one unit at that price.
     const part = report.status === 'filled' ? 1 : Math.min(1, Number(report.filledValue) / Number(row.notional));
     return { ...common, quantity: 1, limitPrice: row.notional, report: { ...report, filledQuantity: part } };
   }
-  const limitPrice = row.limit_price && dec(row.limit_price).abs().times(unitsOf(row)).toString();
+  const price = row.limit_price ?? row.stop_price;
+  const limitPrice = price && dec(price).abs().times(unitsOf(row)).toString();
   return { ...common, quantity: Number(row.qty ?? 1), limitPrice, report };
 }

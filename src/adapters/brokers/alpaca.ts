@@ -62,14 +62,14 @@ function accountGuard(client: AlpacaClient, pinned: string | null): AccountGuard
   };
 }
 
-const requestFor = ({ key, symbol, side, quantity, limitPrice }: Order): object => ({
+const requestFor = ({ key, symbol, side, purpose, quantity, limitPrice }: Order): object => ({
   client_order_id: key,
   symbol: SPELLINGS.alpaca(symbol),
   side,
   qty: String(quantity),
-  type: 'limit',
-  limit_price: limitPrice,
-  time_in_force: 'day',
+  ...(purpose === 'stop'
+    ? { type: 'stop', stop_price: limitPrice, time_in_force: 'gtc' }
+    : { type: 'limit', limit_price: limitPrice, time_in_force: 'day' }),
   // Without it, a margin account would turn a sale of shares that are gone into a short one.
   position_intent: side === 'buy' ? 'buy_to_open' : 'sell_to_close',
 });
@@ -111,6 +111,7 @@ export function alpacaBroker(config: Config, wire: Wire): Broker {
     simulated: false,
     live,
     dedupes: true,
+    restsStops: true,
     ...alpacaMarket(client, calendar, wire),
     identify: async () => (await account.read('read')).number,
 
@@ -139,9 +140,9 @@ export function alpacaBroker(config: Config, wire: Wire): Broker {
       return chain && report(chain, order);
     },
 
-    async list(session): Promise<BrokerOrder[]> {
+    async list(session, from = session): Promise<BrokerOrder[]> {
       await account.verify('read');
-      const fromMs = calendar.endOfDayMs(dateOf(dayOf(session) - 1));
+      const fromMs = calendar.endOfDayMs(dateOf(dayOf(from) - 1));
       const chains = await chainsBetween(client, fromMs, calendar.endOfDayMs(session));
       return chains.map((chain) => brokerOrderOf(chain, config, wire.nowMs()));
     },

@@ -69,6 +69,8 @@ export function kisBroker(config: Config, wire: Wire): Broker {
     simulated: false,
     live: config.broker.live,
     dedupes: false,
+    // Its stops lapse at each close.
+    restsStops: false,
     identify: async () => `${link().account.CANO}-${link().account.ACNT_PRDT_CD}`,
     clock: async () => clock(link()),
     statement: async () => statement(link()),

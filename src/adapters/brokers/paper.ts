@@ -30,6 +30,7 @@ class PaperBroker implements Broker {
   readonly simulated = true;
   readonly live = false;
   readonly dedupes = true;
+  readonly restsStops = false;
 
   constructor(
     private readonly config: Config,

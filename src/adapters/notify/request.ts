@@ -32,6 +32,9 @@ export async function request(line: Line, url: string, body?: object): Promise<H
     const { status } = reply;
     if (status >= 200 && status < 300) return reply;
     const retry = status === 408 || status === 429 || status >= 500;
+    const moved = (jsonIn(reply.text) as { parameters?: { migrate_to_chat_id?: unknown } } | null)?.parameters
+      ?.migrate_to_chat_id;
+    if (Number.isSafeInteger(moved)) return { why: `the group has a new id; set chat to ${moved}`, retry: false };
     const cure = retry ? '' : "; check the channel's secret and settings";
     return { why: `HTTP ${status}${cure}`, retry, waitMs: askedWaitMs(reply, line.nowMs()) };
   } catch (error) {

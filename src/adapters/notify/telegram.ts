@@ -10,13 +10,24 @@ import { type Line, refusalIn, request } from './request.js';
 const POLL_SECONDS = 5;
 
 const updatesSchema = z.object({
-  result: z.array(z.object({ update_id: z.int(), callback_query: z.unknown().optional() })),
+  result: z.array(
+    z.object({ update_id: z.int(), callback_query: z.unknown().optional(), message: z.unknown().optional() }),
+  ),
 });
 const querySchema = z.object({
   id: z.string(),
   from: z.object({ id: z.int() }),
   message: z.object({ message_id: z.int(), chat: z.object({ id: z.int() }) }).optional(),
   data: z.string().regex(/^[ar]:/),
+});
+
+const commandSchema = z.object({
+  from: z.object({ id: z.int() }),
+  chat: z.object({ id: z.int() }),
+  date: z.number(),
+  text: z.string().regex(/^\/(status|kill)(@\w+)?(\s|$)/),
+  // A forwarded message is somebody else's words.
+  forward_origin: z.never().optional(),
 });
 
 export const botAddress = ({ baseUrl }: TelegramChannel): string =>
@@ -67,15 +78,23 @@ export async function pollTelegram(
   const reply = await call(line, channel, 'getUpdates', {
     offset,
     timeout: POLL_SECONDS,
-    allowed_updates: ['callback_query'],
+    allowed_updates: ['callback_query', 'message'],
   });
   if ('why' in reply) return reply;
   const updates = updatesSchema.safeParse(jsonIn(reply.text)).data?.result;
   if (updates === undefined) return { why: 'its reply cannot be read', retry: true };
   const queries = updates.flatMap(({ callback_query }) => querySchema.safeParse(callback_query).data ?? []);
+  const messages = updates.flatMap(({ message }) => commandSchema.safeParse(message).data ?? []);
   // An offset counts once. Kept, it could hide presses, since after a quiet week the ids start again at random.
   return {
     presses: queries.map((query) => pressOf(line, channel, query)),
+    commands: messages.map(({ from, chat, date, text }) => ({
+      userId: String(from.id),
+      name: text.startsWith('/kill') ? 'kill' : 'status',
+      sentMs: date * 1000,
+      reply: async (answer) =>
+        void (await call(line, channel, 'sendMessage', { chat_id: chat.id, text: shorten(answer, 4000) })),
+    })),
     offset: (updates.at(-1)?.update_id ?? -1) + 1,
   };
 }

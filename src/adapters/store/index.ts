@@ -1,14 +1,16 @@
 import { failInvariant, InputError } from '../../domain/errors.js';
 import type { Store } from '../../ports/store.js';
-import { sqlDocuments, sqlSnapshots, sqlTexts } from './content.js';
+import { sqlDocuments, sqlTexts } from './content.js';
 import { type Database, readMeta } from './database.js';
 import { sqlEventLog } from './events.js';
 import { sqlKillFlag, sqlLedger } from './ledger.js';
 import { sqlMemories } from './memories.js';
 import { migrate } from './migrations.js';
 import { sqlModelCalls } from './model-calls.js';
+import { followMove } from './moved-home.js';
 import { sqlPruner } from './prune/index.js';
 import { sqlRuns } from './runs.js';
+import { sqlSnapshots } from './snapshots.js';
 import { openSqlite } from './sqlite.js';
 
 /** Where a store is: a SQLite file, or a PostgreSQL database. */
@@ -30,12 +32,15 @@ export async function hasMoved(file: string): Promise<boolean> {
   return (await readMeta(db.sql, MOVED).finally(() => db.sql.destroy())) !== null;
 }
 
-export async function openStore(place: Place): Promise<Store> {
+/** `home` is the folder of a SQLite store that is in use, and not a copy that is being looked at. */
+export async function openStore(place: Place, home?: string): Promise<Store> {
   const db = await openDatabase(place);
   if (await readMeta(db.sql, MOVED)) {
     await db.sql.destroy();
     throw new InputError("This home's store has moved to PostgreSQL. Set DATABASE_URL, in the environment or in .env.");
   }
+  // A store that cannot be written must still open, so that things can be stopped.
+  if (home !== undefined) await followMove(db, home).catch(() => undefined);
   return {
     id: (await readMeta(db.sql, 'store_id')) ?? failInvariant('the store has no id'),
     runs: sqlRuns(db),

@@ -44,6 +44,7 @@ function withLots({ blocked: _frozen, ...old }: Account & { blocked?: unknown },
     nonTrade: { cash: '0', shares: {} },
     benchmark: null,
     jumps: {},
+    closeOnly: true,
   };
   const [equity, profit] = [ownEquityOf(account), profitOf(account)];
   const flows = books?.flows ?? [{ date: old.asOf, amount: equity.minus(profit).toString() }];

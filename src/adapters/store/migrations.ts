@@ -62,7 +62,10 @@ const MIGRATIONS: ((tx: Sql, dialect: Dialect) => Promise<void>)[] = [
       'create index runs_by_status on runs (status, seq, kind)',
     ),
   (tx) => run(tx, 'alter table blobs add column put_seq bigint not null default 0'),
-  addLots,
+  async (tx) => {
+    await run(tx, 'alter table blobs add column base text');
+    await addLots(tx);
+  },
 ];
 
 async function versionOf(tx: Sql): Promise<number> {

@@ -15,8 +15,8 @@ export interface Tables {
     doc: string;
   };
   steps: { run_id: string; step: number; key: string; doc: string };
-  /** `put_seq` is the write that last put it, new or not. */
-  blobs: { hash: string; content: Uint8Array; put_seq: number };
+  /** `put_seq` is the write that last put it, new or not. `base` is set for a packed snapshot: the one that it builds on, or empty. */
+  blobs: { hash: string; content: Uint8Array; put_seq: number; base: string | null };
   accounts: { id: string; seq: number; doc: string };
   orders: {
     key: string;

@@ -5,12 +5,15 @@ import {
   isGrpcServiceError,
   ServiceError,
   WorkflowExecutionAlreadyStartedError,
+  type WorkflowExecutionDescription,
   WorkflowNotFoundError,
 } from '@temporalio/client';
 import { BullpenError, InputError, messageOf } from '../../domain/errors.js';
 import type { Engine } from '../../ports/engine.js';
 import {
   APPROVAL_SIGNAL,
+  GUARD_WORKFLOW_TYPE,
+  guardId,
   ORDER_WORKFLOW_TYPE,
   SEARCH_ATTRIBUTES,
   TASK_QUEUE,
@@ -70,6 +73,20 @@ async function replay(client: Client, runId: string): ReturnType<Engine['replay'
   return { events: history.events?.length ?? 0, fault: await replayed.then(() => null, messageOf) };
 }
 
+/** A call to a model may wait long for a free slot. Any other task is taken within seconds. */
+const STALLED_SECONDS = { task: 120, modelCall: 3600 };
+const SCHEDULED = 1;
+
+function isStalled({ status, raw: { pendingWorkflowTask, pendingActivities } }: WorkflowExecutionDescription): boolean {
+  const isOlder = (time: { seconds?: unknown } | null | undefined, seconds: number): boolean =>
+    Date.now() / 1000 - Number(time?.seconds ?? Number.NaN) > seconds;
+  const isLost = (pendingActivities ?? []).some(({ state, scheduledTime, activityOptions }) => {
+    const isForModel = activityOptions?.taskQueue?.name !== TASK_QUEUE;
+    return state === SCHEDULED && isOlder(scheduledTime, STALLED_SECONDS[isForModel ? 'modelCall' : 'task']);
+  });
+  return status.name === 'RUNNING' && (isLost || isOlder(pendingWorkflowTask?.scheduledTime, STALLED_SECONDS.task));
+}
+
 /** A worker's request for work lasts a minute, and Temporal lists it for five. */
 const POLL_AGE_SECONDS = 75;
 
@@ -98,6 +115,20 @@ export async function temporalEngine(address: string, storeId: string, shared?: 
           workflowIdConflictPolicy: 'USE_EXISTING',
         });
       }),
+    startGuard: (accountId) =>
+      call(async () => {
+        await client.workflow.start(GUARD_WORKFLOW_TYPE, {
+          ...START_POLICY,
+          workflowId: guardId(storeId, accountId),
+          args: [{ accountId, storeId }],
+          workflowIdConflictPolicy: 'USE_EXISTING',
+        });
+      }),
+    isStalled: (id) => handle(id).describe().then(isStalled, orElse(false)),
+    terminate: (id, reason) =>
+      handle(id)
+        .terminate(reason)
+        .then(() => undefined, orElse(undefined)),
     // A workflow that has just closed was answered by someone else, which the store will show.
     answer: (runId, answer) => call(() => handle(runId).signal(APPROVAL_SIGNAL, answer).catch(orElse(undefined))),
     wake: (runId) =>

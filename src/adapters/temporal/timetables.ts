@@ -43,6 +43,22 @@ export const temporalTimetables = (
         await client.schedule.getHandle(scheduleId).update(() => ({ ...options, state: { paused: timetable.paused } }));
       }
     }),
+  has: (timetable) =>
+    call(async () => {
+      const found = await client.schedule
+        .getHandle(idOf(storeId, timetable.name))
+        .describe()
+        .catch((error: unknown) => (error instanceof ScheduleNotFoundError ? null : Promise.reject(error)));
+      const two = (ranges: { start: number }[]): string => String(ranges[0]?.start).padStart(2, '0');
+      const times = found?.spec.calendars?.map(({ hour, minute }) => `${two(hour)}:${two(minute)}`) ?? [];
+      const isSame = times.join() === timetable.times.join() && found?.spec.timezone === timetable.timeZone;
+      return (
+        isSame &&
+        found.state.paused === timetable.paused &&
+        found.action.workflowType === SCHEDULE_WORKFLOW_TYPE &&
+        found.action.taskQueue === TASK_QUEUE
+      );
+    }),
   remove: (name) =>
     call(async () => {
       try {

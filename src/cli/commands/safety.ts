@@ -6,7 +6,7 @@ import { plural } from '../../domain/text.js';
 import { openNotifier } from '../../wiring/notifier.js';
 import { type Call, EXIT, loginName, withDesk } from '../context.js';
 import { ordersTable } from '../render/orders.js';
-import { type Pen, paragraphs, print, prose } from '../terminal.js';
+import { confirm, type Pen, paragraphs, print, prose } from '../terminal.js';
 import { warnOfIdleKill } from '../wrong-folder.js';
 
 function renderFlattened(pen: Pen, { orders, stillHeld }: NonNullable<KillResult['flattened']>): string {
@@ -23,7 +23,7 @@ function renderFlattened(pen: Pen, { orders, stillHeld }: NonNullable<KillResult
 }
 
 function renderKill(pen: Pen, result: KillResult): string {
-  const { alreadyOn, by, haltedRuns, ended, stillOpen, flattened, errors } = result;
+  const { alreadyOn, by, haltedRuns, ended, stillOpen, flattened, unguarded, errors } = result;
   const orders = [...ended, ...stillOpen];
   return paragraphs(
     [
@@ -31,10 +31,13 @@ function renderKill(pen: Pen, result: KillResult): string {
       pen(haltedRuns.length > 0 ? `Halted: ${haltedRuns.join(', ')}.` : 'No run was under way.'),
       stillOpen.length > 0
         ? pen(`${plural(stillOpen.length, 'order')} STILL OPEN. Run this again, or cancel at the broker.`, 'red')
-        : `No ${flattened ? 'earlier ' : ''}order is open.`,
+        : `No ${flattened ? 'earlier ' : ''}order is open${result.keepStops ? ', but the resting stops' : ''}.`,
     ],
     orders.length > 0 && ordersTable(pen, orders),
     flattened && renderFlattened(pen, flattened),
+    unguarded.length > 0 &&
+      !flattened &&
+      prose(pen, [`NO STOP GUARDS ${unguarded.map(({ symbol }) => symbol).join(', ')} until you resume.`], 'red'),
     errors.flatMap(({ message }) => prose(pen, [message], 'red')),
     pen(`Nothing ${flattened ? 'else' : 'more'} is sent until "bullpen resume".`),
   );
@@ -42,7 +45,7 @@ function renderKill(pen: Pen, result: KillResult): string {
 
 function renderResume(
   pen: Pen,
-  { by, killCleared, account, haltCleared, rebased, stillHalted }: ResumeResult,
+  { by, killCleared, account, haltCleared, rebased, stillHalted, wouldSell }: ResumeResult,
 ): string[] {
   const again = haltCleared?.rule === 'drawdown' && !rebased;
   return prose(pen, [
@@ -51,21 +54,36 @@ function renderResume(
     rebased && `The drawdown of ${account} is measured from today's value on.`,
     again && 'The next run halts again if the drawdown is still at its limit; --rebase resets its peak.',
     haltCleared?.rule === 'daily-loss' && 'The limit still holds for the day of the loss.',
+    ...wouldSell.map(
+      ({ symbol }) =>
+        `An exit would sell ${symbol} at once, so it has no stop until "bullpen reconcile --agree ${symbol}".`,
+    ),
     stillHalted.length > 0 && `Still halted: ${stillHalted.join(', ')}. Choose each with --config, --data or --market.`,
   ]);
 }
 
-async function kill({ desk, options }: Call<{ by?: string; reason?: string; flatten?: boolean }>): Promise<number> {
+async function kill({
+  desk,
+  options,
+}: Call<{ by?: string; reason?: string; flatten?: boolean; keepStops?: boolean }>): Promise<number> {
   const seq = await desk.ports.store.events.lastSeq().catch(() => 0);
-  const result = await tripKillSwitch(desk, options.by || loginName(), options.reason, options.flatten);
+  const result = await tripKillSwitch(
+    desk,
+    options.by || loginName(),
+    options.reason,
+    options.flatten,
+    options.keepStops,
+  );
   print(options.json, result, (pen) => renderKill(pen, result));
   await warnOfIdleKill(desk);
   await flushAlerts(desk, openNotifier(), seq); // No worker may be up to tell of it.
   return result.stillOpen.length > 0 || result.flattened?.stillHeld.length ? EXIT.failed : EXIT.done;
 }
 
-async function resume({ desk, options }: Call<{ by?: string; rebase?: boolean }>): Promise<number> {
-  const result = await resumeTrading(desk, options.by ?? loginName(), options.rebase ?? false);
+async function resume({ desk, options }: Call<{ by?: string; rebase?: boolean; yes?: boolean }>): Promise<number> {
+  const agree = async (due: ResumeResult['wouldSell']): Promise<boolean> =>
+    options.yes ?? confirm(`An exit would sell ${due.map(({ symbol }) => symbol).join(', ')} at once. Let it?`);
+  const result = await resumeTrading(desk, options.by ?? loginName(), options.rebase ?? false, agree);
   print(options.json, result, (pen) => renderResume(pen, result));
   return EXIT.done;
 }
@@ -76,6 +94,7 @@ export function addSafetyCommands(program: Command): void {
     .description('stop every run and cancel every open order, until someone resumes')
     .option('--reason <text>', 'why, for the record')
     .option('--flatten', 'also sell all that Bullpen holds, in every account of this home')
+    .option('--keep-stops', 'leave the resting stops standing')
     .option('--by <name>', 'who trips it (default: your login name)')
     .action(withDesk(kill, { makesHome: true, anySettings: true, withoutStore: 'if-broken' }));
 
@@ -84,5 +103,6 @@ export function addSafetyCommands(program: Command): void {
     .description("clear the kill switch and the account's halt")
     .option('--by <name>', 'who clears it (default: your login name)')
     .option('--rebase', "also reset the drawdown's peak to today's value")
+    .option('--yes', 'let the stops that have been reached sell at once')
     .action(withDesk(resume));
 }

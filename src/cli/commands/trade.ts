@@ -1,14 +1,18 @@
 import { Argument, type Command, Option } from 'commander';
+import { flushAlerts } from '../../desk/alerts/alerts.js';
 import { answerRun, cancelRun, type Reply, refuseIfOverruled } from '../../desk/answer.js';
 import type { Desk } from '../../desk/desk.js';
-import { trialsBeside } from '../../desk/inspect.js';
+import { attentionFor, guardFirst, guardPaperInstead, isSetupBroken } from '../../desk/guard.js';
+import { findRun, trialsBeside } from '../../desk/inspect.js';
 import { continueRun } from '../../desk/pause.js';
-import { type StartRequest, startRun, termsOf } from '../../desk/start.js';
+import { type Started, type StartRequest, startRun, termsOf } from '../../desk/start.js';
+import { isSimulated } from '../../domain/config.js';
 import { marketOf } from '../../domain/market/index.js';
 import type { Side } from '../../domain/market/types.js';
 import { NODE_NAMES, type NodeName } from '../../domain/run/nodes.js';
 import type { RunView } from '../../domain/run/view.js';
-import { type Call, commaList, EXIT, loginName, wholeNumber, withDesk } from '../context.js';
+import { openNotifier } from '../../wiring/notifier.js';
+import { type Call, checkFlags, commaList, EXIT, loginName, wholeNumber, withDesk } from '../context.js';
 import { commandLine } from '../invocation.js';
 import { renderRun } from '../render/run.js';
 import { table } from '../table.js';
@@ -36,8 +40,18 @@ function nextSteps(pen: Pen, desk: Desk, { runId, asOf, decisions }: RunView): s
   return `\nNext, try:\n${table(pen, ['', ''], rows)}`;
 }
 
-async function start({ desk, options }: Call<RunOptions>, request: StartRequest): Promise<number> {
-  const { runId, known, pinned } = await startRun(desk, request);
+async function start(call: Call<RunOptions>, request: StartRequest): Promise<number> {
+  const { desk, options } = call;
+  const seq = await desk.ports.store.events.lastSeq();
+  if (request.kind !== 'analyze') await guardFirst(desk);
+  const begin = (): Promise<Started> => checkFlags(call).then(() => startRun(desk, request));
+  const { runId, known, pinned } = await begin().catch(async (error: unknown) => {
+    const isGuarded = request.kind === 'run' && (await isSetupBroken(desk));
+    const said = isGuarded && (await guardPaperInstead(desk, request.asOf).catch(() => null));
+    if (said) note(said, 'yellow');
+    await flushAlerts(desk, openNotifier(), seq);
+    throw error;
+  });
   if (known) note(`Run ${runId} exists already, so nothing is ordered twice.`, 'yellow');
   if (known && request.kind === 'order') note('To place the same order again, give it its own --id.', 'yellow');
   if (pinned) note('The pinned stable version runs, not the config file\'s. See "bullpen strategy list".', 'yellow');
@@ -52,6 +66,12 @@ async function start({ desk, options }: Call<RunOptions>, request: StartRequest)
   }
   const isFirstLook = request.kind === 'run' && view.invented && options.asOf === undefined;
   if (isFirstLook && view.status === 'succeeded' && !options.json) printText((pen) => nextSteps(pen, desk, view));
+  const { account } = await desk.ports.store.ledger.read({ accountId: view.account });
+  const items = request.kind === 'analyze' || account === null ? [] : await attentionFor(desk.ports, account);
+  const unguarded = items.filter(({ code }) => code === 'exit-unfinished' || code === 'no-stop');
+  for (const { message } of unguarded) note(message, 'yellow');
+  const isReal = !isSimulated((await findRun(desk, runId)).run.config);
+  if (isReal && unguarded.some(({ code }) => code === 'exit-unfinished')) statuses.push(EXIT.failed);
   return statuses.find((status) => status !== EXIT.done) ?? EXIT.done;
 }
 
@@ -63,6 +83,7 @@ function starting(read: (call: Call<RunOptions>) => StartRequest): ReturnType<ty
   };
   return withDesk<RunOptions>((call) => start(call, requestOf(call)), {
     makesHome: (call) => termsOf(call.desk, requestOf(call)),
+    anySettings: true,
   });
 }
 

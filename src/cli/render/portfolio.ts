@@ -18,6 +18,7 @@ export function renderPortfolio(pen: Pen, view: Portfolio): string {
     money(position.value),
     dec(view.equity).gt(0) ? formatPercent(dec(position.value).div(view.equity).toNumber()) : '',
     position.unrealisedPnl === null ? '' : money(position.unrealisedPnl),
+    position.stop ? `${price(position.stop.price)} ${position.stop.kind}` : '',
     position.managed ? (position.sector ?? '') : 'not bought by Bullpen; left alone',
   ]);
   const traded = view.asOf === null ? 'not traded yet' : `last run for ${view.asOf}`;
@@ -39,7 +40,7 @@ export function renderPortfolio(pen: Pen, view: Portfolio): string {
     ],
     rows.length === 0
       ? 'No holdings.'
-      : table(pen, ['Symbol', 'Shares>', 'Cost>', 'Price>', 'On', 'Value>', 'Weight>', 'P&L>', 'Sector'], rows),
+      : table(pen, ['Symbol', 'Shares>', 'Cost>', 'Price>', 'On', 'Value>', 'Weight>', 'P&L>', 'Stop', 'Sector'], rows),
     view.openOrders.length > 0 && ordersTable(pen, view.openOrders),
     prose(
       pen,

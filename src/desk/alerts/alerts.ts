@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { openChannel, relay } from '../../activities/alerts/relay.js';
+import { deadChannels, noteChannel, openChannel, relay } from '../../activities/alerts/relay.js';
 import { repeat } from '../../activities/repeat.js';
 import { type AlertSettings, type Channel, channelName, type TelegramChannel } from '../../domain/alerts/config.js';
 import type { Notice } from '../../domain/alerts/notice.js';
-import { InputError, messageOf } from '../../domain/errors.js';
+import { canonicalJson } from '../../domain/digest.js';
+import { InputError, messageOf, orRefusal } from '../../domain/errors.js';
 import type { Ports } from '../../ports/index.js';
 import type { Notifier } from '../../ports/notifier.js';
 import type { Answerer } from '../answer.js';
@@ -11,6 +12,7 @@ import type { Desk } from '../desk.js';
 import type { Finding } from '../doctor.js';
 import { pollButtons } from './buttons.js';
 
+const SETTINGS_KEY = 'alerts:settings';
 const ROUND_MS = 1000;
 const HEARTBEAT_MS = 60_000;
 /** A worker that is told to stop has three seconds in all. */
@@ -42,12 +44,20 @@ export async function startAlerts(setup: AlertSetup): Promise<() => Promise<void
   const stopping = new AbortController();
   let settings: AlertSettings = { channels: [], heartbeatEnv: null, consoleUrl: null };
   // The last good settings stay in force, since a broken config is itself a cause of missed runs.
-  const reread = (): void => {
+  const reread = async (): Promise<void> => {
+    const { documents } = ports.store;
     try {
-      settings = setup.settings();
+      const fresh = setup.settings();
+      if (canonicalJson(fresh) === canonicalJson(settings)) return;
+      settings = fresh;
     } catch (error) {
       warn(error);
+      settings = (await documents.get<AlertSettings>(SETTINGS_KEY)) ?? settings;
+      return;
     }
+    await documents.transact(({ set }) => set(SETTINGS_KEY, settings));
+    for (const name of Object.keys(await deadChannels(ports)))
+      if (!settings.channels.map(channelName).includes(name)) await noteChannel(ports, name, null);
   };
   /** Each channel goes at its own pace, so that one that hangs holds up no other. */
   const busy = new Map<string, Promise<unknown>>();
@@ -64,7 +74,7 @@ export async function startAlerts(setup: AlertSetup): Promise<() => Promise<void
     once(channelName(channel), () => relay(ports, notifier, channel, settings));
 
   const round = async (): Promise<void> => {
-    reread();
+    await reread();
     for (const channel of settings.channels) {
       const fault = notifier.faultOf(channel);
       if (fault !== null) warn(`${channelName(channel)}: ${fault}`);
@@ -80,13 +90,14 @@ export async function startAlerts(setup: AlertSetup): Promise<() => Promise<void
     }
   };
   const beat = async (): Promise<void> => {
-    if (settings.heartbeatEnv === null) return;
+    // With a dead channel the heartbeat's silence may be the only alert that is left.
+    if (settings.heartbeatEnv === null || Object.keys(await deadChannels(ports)).length > 0) return;
     await Promise.all([setup.checkHealth(), ports.store.events.lastSeq()]);
     const refusal = await notifier.ping(settings.heartbeatEnv);
     if (refusal !== null) warn(`heartbeat: ${refusal.why}`);
   };
 
-  reread();
+  await reread().catch(warn);
   for (const channel of settings.channels) await openChannel(ports, channel).catch(warn);
   const stops = [repeat(ROUND_MS, round, warn), repeat(HEARTBEAT_MS, beat, warn)];
   return async () => {
@@ -100,7 +111,10 @@ export async function startAlerts(setup: AlertSetup): Promise<() => Promise<void
 /** For a command that needs no worker. Never rejects. A channel that is new begins after `fromSeq`. */
 export async function flushAlerts(desk: Desk, notifier: Notifier, fromSeq: number): Promise<void> {
   const flush = async (): Promise<unknown> => {
-    const { alerts } = desk.settings().config;
+    const read = orRefusal(() => desk.settings().config.alerts);
+    const alerts =
+      read instanceof InputError ? await desk.ports.store.documents.get<AlertSettings>(SETTINGS_KEY) : read;
+    if (alerts === null) return null;
     return Promise.allSettled(
       alerts.channels.map((channel) =>
         openChannel(desk.ports, channel, fromSeq).then(() => relay(desk.ports, notifier, channel, alerts)),
@@ -131,6 +145,7 @@ export async function testAlerts(desk: Desk, notifier: Notifier): Promise<Findin
   };
   const check = async (name: string, sent: ReturnType<Notifier['send']>): Promise<Finding> => {
     const refusal = await sent;
+    if (refusal === null) await noteChannel(desk.ports, name, null);
     return { name, ok: refusal === null, detail: refusal?.why ?? 'delivered' };
   };
   return Promise.all([

@@ -1,8 +1,18 @@
 import { backOff, takeTurn } from '../../activities/alerts/turns.js';
+import { attentionFor } from '../../activities/guard/attention.js';
+import { atLivePrices, equityOf } from '../../domain/account/account.js';
+import { totalReturnOf } from '../../domain/account/returns.js';
 import { channelName, type TelegramChannel } from '../../domain/alerts/config.js';
+import { MINUTE_MS } from '../../domain/dates.js';
 import { InputError } from '../../domain/errors.js';
-import type { Notifier, Press } from '../../ports/notifier.js';
+import { marketOf } from '../../domain/market/index.js';
+import { formatMoney, formatPercent } from '../../domain/money.js';
+import { isShadowProject } from '../../domain/release/release.js';
+import { plural } from '../../domain/text.js';
+import type { Ports } from '../../ports/index.js';
+import type { ChatCommand, Notifier, Press } from '../../ports/notifier.js';
 import { type Answerer, answerRun } from '../answer.js';
+import { tripKillSwitch } from '../kill/kill.js';
 
 /** A ticket names the event that asked, and with it one run and one plan. */
 async function answerPress(desk: Answerer, name: string, { ticket, decision }: Press): Promise<string> {
@@ -20,6 +30,35 @@ async function answerPress(desk: Answerer, name: string, { ticket, decision }: P
     if (error instanceof InputError) return error.message;
     throw error;
   }
+}
+
+/** Telegram keeps a message for a day, and one from before a worker came back may no longer be meant. */
+const COMMAND_LIFE_MS = 10 * MINUTE_MS;
+
+async function obey(ports: Ports, name: string, command: ChatCommand): Promise<string> {
+  if (command.name === 'kill') {
+    if (ports.nowMs() - command.sentMs > COMMAND_LIFE_MS)
+      return 'That /kill came too late to be sure of. Send it again.';
+    const switcher = { ports, joinRedis: async (): Promise<void> => undefined };
+    const { stillOpen, unguarded } = await tripKillSwitch(switcher, `${name} (Telegram)`);
+    return [
+      'The kill switch is on. Clear it at the machine with "bullpen resume".',
+      ...(stillOpen.length > 0 ? [`${plural(stillOpen.length, 'order')} STILL OPEN.`] : []),
+      ...(unguarded.length > 0 ? [`No stop guards ${unguarded.map(({ symbol }) => symbol).join(', ')}.`] : []),
+    ].join('\n');
+  }
+  const lines: string[] = [];
+  for (const account of (await ports.store.ledger.accounts()).filter(({ project }) => !isShadowProject(project))) {
+    const equity = formatMoney(
+      equityOf(atLivePrices(account)),
+      marketOf({ market: account.market, closures: [] }).cashDecimals,
+    );
+    lines.push(
+      `${account.id}: equity ${equity}, ${plural(Object.keys(account.positions).length, 'holding')}, return ${formatPercent(totalReturnOf(account))}`,
+    );
+    lines.push(...(await attentionFor(ports, account)).map(({ message }) => message));
+  }
+  return lines.join('\n') || 'No account is open yet.';
 }
 
 function unlessStopped<T>(work: Promise<T>, stopping: AbortSignal): Promise<T | null> {
@@ -52,8 +91,18 @@ export async function pollButtons(
     await turn.leave(turn.position, backOff(Math.min(turn.failures + 1, 3), polled.waitMs));
     return;
   }
+  const nameOf = (userId: string): string | undefined =>
+    [channel, ...others].find(({ users }) => userId in users)?.users[userId];
+  for (const command of polled.commands) {
+    const name = nameOf(command.userId);
+    await command.reply(
+      name === undefined
+        ? `You may not use this bot. Your Telegram user id is ${command.userId}.`
+        : await obey(ports, name, command),
+    );
+  }
   for (const press of polled.presses) {
-    const name = [channel, ...others].find(({ users }) => press.userId in users)?.users[press.userId];
+    const name = nameOf(press.userId);
     if (name === undefined) await press.reply(`You may not answer. Your Telegram user id is ${press.userId}.`, false);
     else await press.reply(await answerPress(desk, name, press), true);
   }

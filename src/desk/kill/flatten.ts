@@ -1,6 +1,7 @@
 import { reconcileAccount } from '../../activities/account/reconcile.js';
 import { sendOrders } from '../../activities/orders/execute.js';
 import { advanceOrder } from '../../activities/orders/life.js';
+import { openErrand } from '../../activities/run/errand.js';
 import { loadRun } from '../../activities/run/journal.js';
 import { meetBroker } from '../../activities/run/opening.js';
 import { type Trader, traderFor } from '../../activities/trader.js';
@@ -11,7 +12,6 @@ import { digestOf } from '../../domain/digest.js';
 import type { Intent, Order } from '../../domain/orders/order.js';
 import { isEnded } from '../../domain/orders/states.js';
 import type { Ports } from '../../ports/index.js';
-import { openErrand } from '../errand.js';
 
 /** How long the command follows its sells. A worker takes over what is open after that. */
 const PATIENCE_MS = 30_000;

@@ -1,12 +1,16 @@
+import { guardingOf } from '../../activities/guard/attention.js';
+import { holdDueExits, placeStops } from '../../activities/guard/guard.js';
 import { enforceKill } from '../../activities/kill/enforce.js';
 import type { Sweep } from '../../activities/orders/cancel.js';
 import { randomId } from '../../activities/random-id.js';
 import { cancelEverywhere } from '../../activities/run/ending.js';
-import { type Account, profitOf } from '../../domain/account/account.js';
+import { type Account, atLivePrices, profitOf } from '../../domain/account/account.js';
+import { stopViewOf } from '../../domain/account/attention.js';
 import { settle } from '../../domain/account/bookkeeping.js';
-import { isStoreFault, messageOf } from '../../domain/errors.js';
+import { failInvariant, isStoreFault, messageOf } from '../../domain/errors.js';
 import { KILLED } from '../../domain/orders/claim.js';
 import { isEnded } from '../../domain/orders/states.js';
+import { isShadowProject } from '../../domain/release/release.js';
 import type { Reason } from '../../domain/risk/verdict.js';
 import { draftEvent, type EventScope } from '../../domain/run/event.js';
 import type { RunError } from '../../domain/run/state.js';
@@ -17,13 +21,13 @@ import { chooseAccount } from '../account.js';
 import type { Desk } from '../desk.js';
 import { signatureOf } from '../signature.js';
 import { flattenAccount } from './flatten.js';
-import { cancelUnrecorded, killWithoutStore, RETRY_MS } from './unbooked.js';
+import { cancelUnrecorded, killWithoutStore, RETRY_MS, type Switcher } from './unbooked.js';
 
 /** The switch covers the whole home. The config only labels the event, so a broken one must not stand in the way. */
-function scopeFor(desk: Desk, action: string): EventScope {
+function scopeFor(desk: Switcher, action: string): EventScope {
   const runId = `${action}-${randomId()}`;
   try {
-    const { project, market } = desk.settings().config;
+    const { project, market } = desk.settings?.().config ?? failInvariant('there is no config');
     return { runId, projectId: project, market };
   } catch {
     return { runId, projectId: 'unknown', market: 'us' };
@@ -38,6 +42,8 @@ export interface KillResult extends Kill {
   stillOpen: OrderView[];
   /** After flattening: its sells, and what Bullpen holds all the same. */
   flattened: { orders: OrderView[]; stillHeld: { account: string; symbol: string; quantity: number }[] } | null;
+  /** The holdings that no stop guards now. */
+  unguarded: { account: string; symbol: string }[];
   errors: RunError[];
 }
 
@@ -73,11 +79,44 @@ async function flattenAll(ports: Ports, killId: string, errors: RunError[]): Pro
   return { orders: sold.flat().map(orderView), stillHeld };
 }
 
+/** A paper account's stops are no orders, so they are cancelled here. */
+async function leaveUnguarded(ports: Ports, keepStops: boolean): Promise<KillResult['unguarded']> {
+  const { ledger } = ports.store;
+  const unguarded: KillResult['unguarded'] = [];
+  for (const found of await ledger.accounts()) {
+    const guarding = await guardingOf(ports, found).catch(() => null);
+    const isCancelled = guarding?.onPaper && !keepStops;
+    const account = !isCancelled
+      ? found
+      : await ledger.transact({ accountId: found.id }, (state) => {
+          const changed: Account = { ...(state.account ?? found), stopsCancelled: true };
+          return { account: changed, result: changed };
+        });
+    const held = settle(account, Number.POSITIVE_INFINITY);
+    for (const symbol of Object.keys(held.positions)) {
+      if (!guarding || stopViewOf(held, symbol, guarding)?.kind !== 'resting')
+        unguarded.push({ account: account.id, symbol });
+    }
+  }
+  return unguarded.filter(({ account }) => !isShadowProject(account.split('/')[0] ?? ''));
+}
+
 /** Trips the switch, and with `flatten` sells what Bullpen holds. It needs no worker, no Temporal and no Redis. */
-export async function tripKillSwitch(desk: Desk, by: string, reason?: string, flatten = false): Promise<KillResult> {
+export async function tripKillSwitch(
+  desk: Switcher,
+  by: string,
+  reason?: string,
+  flatten = false,
+  keepStops = false,
+): Promise<KillResult> {
   const { ports } = desk;
   const scope = scopeFor(desk, 'kill');
-  const kill = { id: scope.runId, ...signatureOf(by, reason?.slice(0, 1000)), atMs: ports.nowMs() };
+  const kill = {
+    id: scope.runId,
+    ...signatureOf(by, reason?.slice(0, 1000)),
+    atMs: ports.nowMs(),
+    ...(keepStops && { keepStops }),
+  };
   const doWhatIsLeft =
     (stored: boolean) =>
     (error: unknown): Promise<never> =>
@@ -90,7 +129,7 @@ export async function tripKillSwitch(desk: Desk, by: string, reason?: string, fl
   const bestEffort = (work: Promise<unknown> | undefined): Promise<unknown> | undefined =>
     work?.catch((error: unknown) => errors.push({ code: 'redis_unavailable', message: messageOf(error) }));
   const flagged = bestEffort(desk.joinRedis().then(() => ports.beacon?.setKilled(true)));
-  const first = await enforceKill(ports).catch(doWhatIsLeft(true));
+  const first = await enforceKill(ports, keepStops).catch(doWhatIsLeft(true));
   await flagged;
   if (errors.length === 0) await bestEffort(ports.beacon?.announce({ kind: 'stopped', runId: null }));
   const [sweep, lacked] = await Promise.all([cancelUntilEnded(ports, first), cancelUnrecorded(desk, kill.id)]);
@@ -105,6 +144,7 @@ export async function tripKillSwitch(desk: Desk, by: string, reason?: string, fl
     ended: orders.filter(({ status }) => isEnded(status)).map(orderView),
     stillOpen: orders.filter(({ status }) => !isEnded(status)).map(orderView),
     flattened,
+    unguarded: await leaveUnguarded(ports, keepStops),
     errors: [...sweep.errors, ...lacked.errors, ...errors],
   };
 }
@@ -118,6 +158,8 @@ export interface ResumeResult {
   rebased: boolean;
   /** Other accounts of this home, each of which needs a resume of its own. */
   stillHalted: string[];
+  /** The holdings whose stop would sell them at once. Each waits for `reconcile --agree`. */
+  wouldSell: { account: string; symbol: string }[];
 }
 
 function clearHalt(
@@ -129,7 +171,7 @@ function clearHalt(
 ): Promise<Reason | null> {
   return desk.ports.store.ledger.transact({ accountId: id }, ({ account }) => {
     if (account === null || (account.halt === null && !rebase)) return { result: null };
-    const peakProfit = rebase ? profitOf(account).toString() : account.peakProfit;
+    const peakProfit = rebase ? profitOf(atLivePrices(account)).toString() : account.peakProfit;
     const payload = { account: id, by, halt: account.halt, rebase, peakProfitBefore: account.peakProfit, peakProfit };
     const event = draftEvent(
       { runId: scope.runId, projectId: project, market },
@@ -142,16 +184,26 @@ function clearHalt(
 }
 
 /** Clears the switch and the chosen account's halt, in a person's name. */
-export async function resumeTrading(desk: Desk, name: string, rebase: boolean): Promise<ResumeResult> {
+export async function resumeTrading(
+  desk: Desk,
+  name: string,
+  rebase: boolean,
+  agree: (due: ResumeResult['wouldSell']) => Promise<boolean> = async () => false,
+): Promise<ResumeResult> {
   const { ports } = desk;
   const { by } = signatureOf(name);
   const scope = scopeFor(desk, 'resume');
   const account = await chooseAccount(desk);
   await desk.joinRedis();
+  const wasKilled = (await ports.store.kill.get()) !== null;
+  const accounts = wasKilled ? await ports.store.ledger.accounts() : [];
+  const wouldSell = await holdDueExits(ports, accounts, agree);
   // Before, so that nothing changes if Redis is down; after, because a worker restores the flag until SQL is clear.
   await ports.beacon?.setKilled(false);
   const kill = await ports.store.kill.set(null, draftEvent(scope, 'kill_switch', 'KILL_CLEARED', { by }));
   await ports.beacon?.setKilled(false);
+
+  for (const { id } of accounts) await placeStops(ports, id);
 
   const haltCleared = account && (await clearHalt(desk, account, scope, by, rebase));
   const stillHalted = (await ports.store.ledger.accounts()).filter(({ halt }) => halt !== null).map(({ id }) => id);
@@ -164,5 +216,6 @@ export async function resumeTrading(desk: Desk, name: string, rebase: boolean): 
     haltCleared,
     rebased,
     stillHalted,
+    wouldSell,
   };
 }

@@ -1,4 +1,3 @@
-import { listedOn } from '../../activities/account/unrecorded.js';
 import { byAccount, type Sweep } from '../../activities/orders/cancel.js';
 import { loadRun } from '../../activities/run/journal.js';
 import { accountFamilyOf } from '../../domain/account/account.js';
@@ -15,6 +14,9 @@ import type { Ports } from '../../ports/index.js';
 import type { Desk } from '../desk.js';
 
 // The cancels of a kill that the ledger cannot book: it lacks their orders, or it cannot be written.
+
+/** All that it takes to trip the switch. A worker has no settings of its own. */
+export type Switcher = Pick<Desk, 'ports' | 'joinRedis'> & Partial<Pick<Desk, 'settings'>>;
 
 /** The pauses between one attempt to cancel and the next. A worker goes on after the last. */
 export const RETRY_MS = [100, 200, 400, 800, 1600, 3200];
@@ -57,8 +59,8 @@ function asOrder(
 async function cancelLacked(ports: Ports, config: Config, killId: string): Promise<Order[]> {
   const broker = ports.brokerFor(config, ports.nowMs);
   if (!broker.dedupes) return [];
-  const today = marketOf(config).calendar.dateAt((await broker.clock()).nowMs);
-  const open = (await listedOn(broker, today)).filter(({ report }) => report.status === 'working');
+  const today = marketOf(config).calendar.dateAt(ports.nowMs());
+  const open = (await broker.statement()).orders.map((order) => ({ ...order, session: today }));
   const keys = open.flatMap(({ key }) => key ?? []);
   const known = await ports.store.ledger.read({ accountId: '', keys }).catch(() => ({ orders: [] }));
   const lacked = lackedBy(known.orders, open, true).map((one) => asOrder(one, killId));
@@ -66,14 +68,14 @@ async function cancelLacked(ports: Ports, config: Config, killId: string): Promi
 }
 
 /** The settings of each real account in the ledger, and the config's in case the ledger is too old to have it. */
-async function realAccounts(desk: Desk): Promise<Config[]> {
+async function realAccounts(desk: Switcher): Promise<Config[]> {
   const { ports } = desk;
   const accounts = await ports.store.ledger.accounts().catch(() => []);
   const loaded = await Promise.allSettled(accounts.map(({ lastRunId }) => loadRun(ports, lastRunId)));
   const configs = loaded.flatMap((one) => (one.status === 'fulfilled' ? one.value.run.config : []));
   try {
-    const { config } = desk.settings();
-    if (!configs.map(accountFamilyOf).includes(accountFamilyOf(config))) configs.push(config);
+    const config = desk.settings?.().config;
+    if (config && !configs.map(accountFamilyOf).includes(accountFamilyOf(config))) configs.push(config);
   } catch {
     // A broken config must not stand in a kill's way.
   }
@@ -81,7 +83,7 @@ async function realAccounts(desk: Desk): Promise<Config[]> {
 }
 
 /** Cancels the open orders that have a key of Bullpen's and that the ledger lacks, as after a restore. */
-export async function cancelUnrecorded(desk: Desk, killId: string): Promise<Sweep> {
+export async function cancelUnrecorded(desk: Switcher, killId: string): Promise<Sweep> {
   const errors: Sweep['errors'] = [];
   const swept = await Promise.all(
     (await realAccounts(desk)).map((config) =>
@@ -98,7 +100,7 @@ export async function cancelUnrecorded(desk: Desk, killId: string): Promise<Swee
 }
 
 /** Null if the ledger cannot even be read. */
-async function cancelRecorded({ ports }: Desk): Promise<Order[] | null> {
+async function cancelRecorded({ ports }: Switcher): Promise<Order[] | null> {
   const open = await ports.store.ledger.orders({ unended: true }).catch(() => null);
   if (open === null) return null;
   const real = open.filter(({ watched, purpose }) => watched && purpose !== 'flatten');
@@ -111,7 +113,7 @@ async function cancelRecorded({ ports }: Desk): Promise<Order[] | null> {
 }
 
 /** Whether the flag is now set in Redis. Its name comes from the store's id. */
-async function flagInRedis(desk: Desk): Promise<boolean> {
+async function flagInRedis(desk: Switcher): Promise<boolean> {
   await desk.joinRedis();
   const { beacon, store } = desk.ports;
   if (beacon === null || store.id === '') return false;
@@ -121,7 +123,7 @@ async function flagInRedis(desk: Desk): Promise<boolean> {
 
 /** Does all of a kill that needs no write to the store, and fails with what was done and what was not. */
 export async function killWithoutStore(
-  desk: Desk,
+  desk: Switcher,
   killId: string,
   fault: BullpenError,
   stored: boolean,

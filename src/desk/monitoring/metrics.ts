@@ -54,7 +54,9 @@ async function present(store: Store, tally: Tally): Promise<Metric[]> {
   const accounts = await store.ledger.accounts();
   return [
     gauge('runs', 'Runs by their status now.', runs),
-    gauge('orders_open', 'Orders that have not ended.', [[{}, orders.length]]),
+    gauge('orders_open', 'Orders that have not ended, without resting stops.', [
+      [{}, orders.filter(({ purpose }) => purpose !== 'stop').length],
+    ]),
     gauge('orders_unknown', 'Orders that may or may not be at the broker.', [
       [{}, orders.filter(({ status }) => status === 'unknown').length],
     ]),

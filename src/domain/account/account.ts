@@ -1,3 +1,4 @@
+import type { SymbolNote } from '../analysis/types.js';
 import { type Config, isInvented, isSimulated } from '../config.js';
 import type { IsoDate } from '../dates.js';
 import type { MarketId, Side } from '../market/types.js';
@@ -32,6 +33,15 @@ export interface Fill {
 export interface Balances {
   cash: Money;
   shares: Record<string, number>;
+}
+
+/** A real broker's prices during a day that no run has valued yet. */
+export interface LivePrices {
+  date: IsoDate;
+  /** The profit at the close before. */
+  startProfit: Money;
+  /** By symbol: the price that two quotes agree on, the first of them, and the shares that were held. */
+  marks: Record<string, { price: Money; seen: Money; quantity: number }>;
 }
 
 export interface Account extends Books {
@@ -78,6 +88,19 @@ export interface Account extends Books {
   /** Recent orders at the broker that the ledger lacks, as after a backup was restored. */
   unrecorded?: Unrecorded[];
   comparedAtMs: number;
+  /** The day on which the broker's announcements were last read, and the spin-offs among them that have no price yet. */
+  announced?: { on: IsoDate; unpriced: string[] };
+  /** The holdings whose stops the last valuation could not check. */
+  unprotected?: SymbolNote[];
+  /** It was opened before stops could rest, so they are checked at the close until the owner chooses. */
+  closeOnly?: true;
+  /** On paper: the kill switch cancelled the stops, so none fills before the next valuation. */
+  stopsCancelled?: true;
+  /** How many stops have been entered, which makes each key new. */
+  stopCount?: number;
+  live?: LivePrices;
+  /** When the guard last did its work, and why it has failed since. */
+  guard?: { atMs: number; fault?: string; digestOn?: IsoDate };
   /** The run whose settings reach the broker when no run is under way. */
   lastRunId: string;
   /** The strategy versions in use whose first live order a person has approved. */
@@ -162,6 +185,18 @@ export const unrealisedOf = ({ positions }: Books): Decimal => worthOfAll(positi
 /** Bullpen's total return in money, after fees. It equals its own equity less the net deposits. */
 export const profitOf = (books: Books): Decimal =>
   unrealisedOf(books).plus(books.realised).plus(books.income).minus(books.adoptedGain);
+
+/** The account at the guard's latest prices. A holding that has traded or split since keeps its own. */
+export function atLivePrices(account: Account): Account {
+  const { live, asOf } = account;
+  if (live === undefined || live.date <= asOf) return account;
+  const positions = Object.entries(account.positions).map(([symbol, held]): [string, Position] => {
+    const mark = live.marks[symbol];
+    const isNewer = mark?.quantity === held.quantity && held.priceDate <= live.date;
+    return [symbol, isNewer ? { ...held, price: mark.price, priceDate: live.date } : held];
+  });
+  return { ...account, positions: Object.fromEntries(positions) };
+}
 
 /** Call before a price of `date` enters the books, so that the move since the last close counts toward its own day. */
 export const keepingClose = (account: Account, date: IsoDate): Account => ({

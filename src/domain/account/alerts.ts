@@ -25,7 +25,8 @@ export const guardedSchema = z.strictObject({
       price: moneySchema,
       high: moneySchema,
       strategyVersion: z.string(),
-      adopted: z.strictObject({ exitsHeld: z.boolean() }).optional(),
+      exitsHeld: z.literal(true).optional(),
+      exiting: z.object({ rule: z.string(), message: z.string() }).optional(),
     }),
   ),
   unprotected: z.array(symbolNoteSchema),
@@ -59,6 +60,9 @@ export function exitDue(
   if (takeProfit !== null && cost.gt(0) && gain.gte(cost.times(takeProfit)))
     return ['take-profit', against(gain.div(cost), 'above cost', takeProfit), 0];
 
+  if (position.exiting)
+    return [position.exiting.rule as Alert['kind'], `${position.exiting.message}; shares are left`, 0];
+
   const cap = dec(base).times(risk.maxPosition);
   if (exits.concentration === null || cap.lte(0) || value.lte(cap.times(exits.concentration))) return undefined;
   const message = against(value.div(base), 'of the account', risk.maxPosition * exits.concentration);
@@ -87,7 +91,7 @@ export function raiseAlerts(
     const raised = unprotected.some((note) => note.symbol === symbol) ? undefined : exitDue(position, base, config);
     if (raised === undefined) return [];
     const [kind, message, target] = raised;
-    if (position.adopted?.exitsHeld) {
+    if (position.exitsHeld) {
       const cure = `nothing is sold until you run "bullpen reconcile --agree ${symbol}"`;
       return [
         { symbol, kind: 'unprotected', message: `the ${kind} rule would sell it (${message}); ${cure}`, exit: null },

@@ -5,10 +5,10 @@ import { isProtective, type Order, sideSchema } from '../orders/order.js';
 import { isOut } from '../orders/states.js';
 import { canaryScopeSchema, inScope } from '../release/release.js';
 import { reasonSchema } from '../risk/verdict.js';
-import { type Account, cashLeft, equityOf, profitOf } from './account.js';
+import { type Account, atLivePrices, cashLeft, equityOf, profitOf } from './account.js';
 import { settle } from './bookkeeping.js';
 import { questionOf } from './price-jumps.js';
-import { fallSince } from './returns.js';
+import { fallSince, fallToday } from './returns.js';
 
 const exposure = {
   symbol: z.string(),
@@ -100,8 +100,11 @@ const doubtfulGain = ({ jumps, positions }: Account): Decimal =>
     ),
   );
 
-export function bookOf(stored: Account, orders: Order[], nowMs: number, capital: number | null): Book {
-  const account = settle(stored, nowMs);
+/** A resting stop is left out: it reserves no shares and holds up no order, since it is cancelled to make way. */
+export function bookOf(stored: Account, all: Order[], nowMs: number, capital: number | null): Book {
+  const atClose = settle(stored, nowMs);
+  const account = atLivePrices(atClose);
+  const orders = all.filter(({ purpose }) => purpose !== 'stop');
   const { canary } = account.release;
   const [equity, profit] = [equityOf(account), profitOf(account)];
   const own = Object.entries(account.positions).map(
@@ -127,7 +130,11 @@ export function bookOf(stored: Account, orders: Order[], nowMs: number, capital:
     equity: equity.toString(),
     base: (capital === null ? sure : least(sure, dec(capital))).toString(),
     capital: capital === null ? null : dec(capital).toString(),
-    dayLoss: Math.max(0, fallSince(account.dayStartProfit, profit, equity, capital)),
+    dayLoss: Math.max(
+      0,
+      fallSince(account.dayStartProfit, profitOf(atClose), equityOf(atClose), capital),
+      account === atClose ? 0 : fallToday(atClose, capital),
+    ),
     drawdown: Math.max(0, fallSince(account.peakProfit, profit, equity, capital)),
     halt: account.halt,
     holdings: [...own, ...foreign],
@@ -136,7 +143,7 @@ export function bookOf(stored: Account, orders: Order[], nowMs: number, capital:
       claimedAtMs === null ? [] : [{ symbol, side, quantity, session, ageMs: nowMs - claimedAtMs }],
     ),
     lastExit: account.lastExit,
-    ...blocksOf(account, orders),
+    ...blocksOf(account, all),
     ...(aheadOfBars.length > 0 && { aheadOfBars }),
     liveVersions: account.liveVersions,
     canary: canary && {

@@ -2,6 +2,7 @@ import type { Ratio } from '../data/actions.js';
 import type { Instrument } from '../data/types.js';
 import type { IsoDate } from '../dates.js';
 import { type Decimal, dec, least, type Money, sum, ZERO } from '../money.js';
+import type { Reason } from '../risk/verdict.js';
 import type { PriceBasis } from './price-history.js';
 
 /** Shares that were bought together. */
@@ -15,6 +16,15 @@ export interface Lot {
   cost: Money;
   /** The owner bought them before `date`, on a day that the broker does not give. */
   adopted?: true;
+}
+
+export interface Exiting extends Reason {
+  since: IsoDate;
+  averageVolume: number | null;
+  /** The attempts that ended with shares left, why the last did, and when the next may start. */
+  failures: number;
+  failure?: string;
+  retryAtMs: number;
 }
 
 export interface Position extends Pick<Instrument, 'sector' | 'type'> {
@@ -36,8 +46,14 @@ export interface Position extends Pick<Instrument, 'sector' | 'type'> {
   basis?: PriceBasis;
   /** The part of `quantity` that the broker has yet to deliver; negative while it has yet to take shares away. */
   undelivered?: number;
-  /** Nobody has agreed to sell these adopted shares. With `exitsHeld`, an exit was due when they were adopted. */
-  adopted?: { exitsHeld: boolean };
+  /** Nobody has agreed to sell these adopted shares. */
+  adopted?: true;
+  /** An exit was due when it was adopted, or when trading resumed. None sells it until a person agrees. */
+  exitsHeld?: true;
+  /** An exit has been decided, and is pursued until no share is left. */
+  exiting?: Exiting;
+  /** Why the broker did not take its last stop, and when another is tried. */
+  stopFault?: { message: string; retryAtMs: number };
 }
 
 /** Money that came into the account from its owner, or left it. */

@@ -45,6 +45,7 @@ const cashOf = (rows: { amount: Money }[]): Decimal => sum(rows.map(({ amount })
 
 class BrokerBooking {
   readonly entries: Entry[] = [];
+  readonly unpriced: string[] = [];
   private readonly today: IsoDate;
 
   constructor(
@@ -140,7 +141,10 @@ class BrokerBooking {
   private act(action: CorporateAction, through?: IsoDate): void {
     const { symbol, kind, date } = action;
     const intoPrice = this.intoPrice(action);
-    if (kind === 'spin-off' && intoPrice === undefined) return;
+    if (kind === 'spin-off' && intoPrice === undefined) {
+      this.unpriced.push(symbol);
+      return;
+    }
     if (kind === 'spin-off') {
       this.cancelSplits(symbol, date);
       for (const owed of this.account.receivables.filter((one) => one.symbol === symbol && one.date === date))
@@ -324,8 +328,11 @@ class BrokerBooking {
 }
 
 /** Books what has happened at a real broker other than trades and transfers. Safe to repeat. */
-export function bookBrokerEvents(account: Account, news: BrokerNews): { account: Account; entries: Entry[] } {
+export function bookBrokerEvents(
+  account: Account,
+  news: BrokerNews,
+): { account: Account; entries: Entry[]; unpriced: string[] } {
   const booking = new BrokerBooking(account, news);
   booking.bookAll();
-  return { account: booking.account, entries: booking.entries };
+  return { account: booking.account, entries: booking.entries, unpriced: booking.unpriced };
 }

@@ -169,7 +169,7 @@ function bookNewShares<T extends Books>(books: T, held: Position, entry: ActionE
     quantity: times(lot.quantity, into).toNumber(),
     cost: moved(lot.cost).toString(),
   }));
-  const { basis: _basis, undelivered: _undelivered, ...like } = held;
+  const { basis: _basis, undelivered: _undelivered, stopFault: _stopFault, ...like } = held;
   const high = greatest(partOf(moved(held.high).toString(), into.from, into.to), dec(into.price)).toString();
   const fresh = { ...like, lots: [], payout: '0', high, price: into.price, priceDate: date, since: date };
   const target = books.positions[into.symbol] ?? fresh;

@@ -4,11 +4,12 @@ import { isCutShort } from '../data/outage.js';
 import type { History, PriceHistory } from '../data/types.js';
 import { dateOf, dayOf, type IsoDate } from '../dates.js';
 import { dec, greatest, type Money, priceOf, ZERO } from '../money.js';
-import type { Account, Position } from './account.js';
+import type { Account, Fill, Position } from './account.js';
 import { settle } from './bookkeeping.js';
 import { ACTION_LOOKBACK_DAYS, type ActionTerms, entryFor, isBooked } from './corporate-actions.js';
 import { bookEntry, type Entry, withNonTrade } from './entries.js';
 import { listedActions, pricedRows, restatementOf } from './price-history.js';
+import { isIntraday, isWithheld, paperStopFill, type Stop, withExit } from './stops.js';
 import type { Prices } from './valuation.js';
 
 /** A holding whose last priced row is this many trading days old is closed out at that price. */
@@ -16,6 +17,11 @@ export const CLOSE_OUT_DAYS = 10;
 
 export const barsIn = (history: History | undefined): PriceHistory | undefined =>
   history && 'series' in history ? history : undefined;
+
+export interface Stopped {
+  fill: Fill;
+  stop: Stop;
+}
 
 interface Due {
   restated: ReturnType<typeof restatementOf>;
@@ -80,7 +86,7 @@ function interestOn(cashOn: (day: number) => Money, from: IsoDate, { snapshot, m
 export function bookPaperEvents(
   before: Account,
   prices: Prices,
-): { account: Account; entries: Entry[]; waiting: string[] } {
+): { account: Account; entries: Entry[]; waiting: string[]; stopped: Stopped[] } {
   const { asOf } = prices.snapshot;
   const entries: Entry[] = [];
   let account = before;
@@ -142,6 +148,19 @@ export function bookPaperEvents(
     const ending = left && endingOf(symbol, left, prices);
     if (ending) act(ending);
   }
+  const stopped: Stopped[] = [];
+  const stopsStand = before.asOf < asOf && !before.stopsCancelled && isIntraday(account, prices.config);
+  for (const [symbol, held] of stopsStand ? Object.entries(account.positions) : []) {
+    // A stop is set after a close, so it does not cover the day on which a holding is bought.
+    const isSet = (held.lots[0]?.date ?? asOf) < asOf && !isWithheld(account, symbol) && !(symbol in account.jumps);
+    const series = isSet && !prices.ordered.includes(symbol) && barsIn(prices.histories.get(symbol))?.series;
+    const [row] = series ? pricedRows(series, asOf, asOf) : [];
+    const found = row && paperStopFill(account.id, [symbol, held], row, prices.config, prices.market);
+    if (!found) continue;
+    stopped.push(found);
+    account = withExit(account, symbol, found.stop, asOf, null);
+    book({ type: 'FILL_BOOKED', payload: found.fill });
+  }
   for (const { id, payDate, cash } of account.receivables) {
     if (payDate !== null && payDate <= asOf) book({ type: 'ACTION_DELIVERED', payload: { id, date: payDate, cash } });
   }
@@ -151,5 +170,5 @@ export function bookPaperEvents(
     if (amount !== '0')
       book({ type: 'INCOME_BOOKED', payload: { date: asOf, symbol: null, kind: 'interest', amount } });
   }
-  return { account, entries, waiting };
+  return { account, entries, waiting, stopped };
 }

@@ -44,9 +44,18 @@ export interface Bracket {
 
 const sharesOf = ({ account }: Reading, symbol: string): number => account?.positions[symbol]?.quantity ?? 0;
 
+/** A stop that the broker shows as the ledger has it. The open orders are read last, so it had not fired before. */
+export const isResting = ({ purpose, brokerId, filledQuantity }: Order, { orders }: Statement): boolean =>
+  purpose === 'stop' &&
+  orders.some(
+    ({ report, replaces }) => (replaces ?? report.brokerId) === brokerId && report.filledQuantity === filledQuantity,
+  );
+
 /** The symbols that may have traded while the statement was read. They, and the cash, wait for the next comparison. */
-export function movingIn({ before, after }: Bracket): Set<string> {
-  const out = [...before.orders, ...after.orders].filter(({ status }) => isOut(status));
+export function movingIn({ before, after }: Bracket, statement: Statement): Set<string> {
+  const out = [...before.orders, ...after.orders].filter(
+    (order) => isOut(order.status) && !isResting(order, statement),
+  );
   const held = Object.keys({ ...before.account?.positions, ...after.account?.positions });
   const changed = held.filter((symbol) => sharesOf(before, symbol) !== sharesOf(after, symbol));
   return new Set([...out.map(({ symbol }) => symbol), ...changed]);
@@ -57,7 +66,9 @@ function strangersIn(statement: Statement, { before, after }: Bracket): BrokerOr
   const known = new Set(
     ours.flatMap(({ key, brokerId, status }) => (brokerId ? [key, brokerId] : isOut(status) ? [key] : [])),
   );
-  return statement.orders.filter(({ key, report }) => !known.has(key ?? '') && !known.has(report.brokerId));
+  return statement.orders.filter(
+    ({ key, replaces, report }) => ![key, replaces, report.brokerId].some((id) => id && known.has(id)),
+  );
 }
 
 function differenceIn(symbol: string, atBroker: number, ours: number, leftAlone: number): string | undefined {
@@ -101,7 +112,7 @@ export function reconcile(
     return listedSector(symbol) ?? entry?.sector ?? null;
   };
   // The broker may have booked a pending fill already, for a later day's run that went no further.
-  const moving = new Set([...movingIn(bracket), ...account.pending.map(({ symbol }) => symbol)]);
+  const moving = new Set([...movingIn(bracket, statement), ...account.pending.map(({ symbol }) => symbol)]);
   const [foreign, leftAlone, differences] = [
     { ...account.foreign },
     { ...account.leftAlone },

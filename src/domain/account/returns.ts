@@ -2,7 +2,7 @@ import { cell, countThrough } from '../data/series.js';
 import type { Snapshot } from '../data/types.js';
 import { dateOf, dayOf, type IsoDate } from '../dates.js';
 import { type Decimal, dec, fractionOf, least, type Money } from '../money.js';
-import { type Account, equityOf, ownEquityOf, profitOf } from './account.js';
+import { type Account, atLivePrices, equityOf, ownEquityOf, profitOf } from './account.js';
 import { bookFlow, type Flow } from './books.js';
 
 /** The fall in profit since `level`, as a fraction of what the account was worth then. A gain is negative. */
@@ -16,7 +16,14 @@ export function fallSince(level: Money, profit: Decimal, equity: Decimal, capita
 
 function growthOf(account: Account): number {
   const { factor, base } = account.growth;
-  return dec(base).lte(0) ? factor : factor * fractionOf(ownEquityOf(account), dec(base));
+  return dec(base).lte(0) ? factor : factor * fractionOf(ownEquityOf(atLivePrices(account)), dec(base));
+}
+
+/** The fall in profit on the latest day that has prices, live or at its close. */
+export function fallToday(stored: Account, capital: number | null): number {
+  const account = atLivePrices(stored);
+  const start = account === stored ? account.dayStartProfit : (account.live?.startProfit ?? account.dayStartProfit);
+  return fallSince(start, profitOf(account), equityOf(account), capital);
 }
 
 /** Time-weighted since the account opened, on the cash and the shares in Bullpen's care. */
@@ -24,7 +31,11 @@ export const totalReturnOf = (account: Account): number => growthOf(account) - 1
 
 /** `after` is `before` with money or shares moved in or out. Its return and its losses stay the same fractions. */
 export function afterFlow(before: Account, after: Account, capital: number | null): Account {
-  const [profit, was, now] = [profitOf(before), equityOf(before), equityOf(after)];
+  const [profit, was, now] = [
+    profitOf(atLivePrices(before)),
+    equityOf(atLivePrices(before)),
+    equityOf(atLivePrices(after)),
+  ];
   const moved = (level: Money): Money => {
     const fall = fallSince(level, profit, was, capital);
     if (fall >= 1 || now.eq(was)) return level;
@@ -34,10 +45,11 @@ export function afterFlow(before: Account, after: Account, capital: number | nul
   };
   return {
     ...after,
-    growth: { factor: growthOf(before), base: ownEquityOf(after).toString() },
+    growth: { factor: growthOf(before), base: ownEquityOf(atLivePrices(after)).toString() },
     dayStartProfit: moved(before.dayStartProfit),
     peakProfit: moved(before.peakProfit),
     closeProfit: before.closeProfit && moved(before.closeProfit),
+    ...(before.live && { live: { ...before.live, startProfit: moved(before.live.startProfit) } }),
   };
 }
 

@@ -1,4 +1,5 @@
 import type { SymbolNote } from '../analysis/types.js';
+import type { Config } from '../config.js';
 import type { CorporateAction } from '../data/actions.js';
 import { factorBetween } from '../data/jumps.js';
 import type { History, Rate, Snapshot } from '../data/types.js';
@@ -7,10 +8,11 @@ import type { Market } from '../market/types.js';
 import { dec, greatest, type Money, priceOf, sum } from '../money.js';
 import { type Account, equityOf, type Position, profitOf } from './account.js';
 import type { Entry } from './entries.js';
-import { actionsDue, barsIn, bookPaperEvents } from './paper-events.js';
+import { actionsDue, barsIn, bookPaperEvents, type Stopped } from './paper-events.js';
 import { adjustedRows, basisOn } from './price-history.js';
 import { type PriceJump, questionOf, walkPrices } from './price-jumps.js';
 import { benchmarkAt } from './returns.js';
+import { isIntraday } from './stops.js';
 
 export interface Prices {
   snapshot: Snapshot;
@@ -27,12 +29,16 @@ export interface Prices {
   /** The symbols that have an order out. */
   ordered: string[];
   market: Market;
+  /** The settings that guard the holdings. */
+  config: Config;
   nowMs: number;
 }
 
 export interface Valuation {
   account: Account;
   entries: Entry[];
+  /** What a paper account's stops have sold. */
+  stopped: Stopped[];
   /** Holdings for which no stop can be checked today. */
   unprotected: SymbolNote[];
 }
@@ -139,12 +145,13 @@ function withoutFalseJumps(before: Account, account: Account, marks: Map<string,
   };
 }
 
-/** Moves an account to the snapshot's day: books what is due on paper, and values each holding. Safe to repeat. */
-export function valueAccount(before: Account, prices: Prices): Valuation {
+function valueOnDay(before: Account, prices: Prices): Valuation {
   const { snapshot, market } = prices;
   const { asOf } = snapshot;
   const booked =
-    prices.atBroker === null ? bookPaperEvents(before, prices) : { account: before, entries: [], waiting: [] };
+    prices.atBroker === null
+      ? bookPaperEvents(before, prices)
+      : { account: before, entries: [], waiting: [], stopped: [] };
   const marks = new Map<string, Mark>();
   for (const [symbol, position] of Object.entries(booked.account.positions)) {
     const jump = before.jumps[symbol];
@@ -176,8 +183,30 @@ export function valueAccount(before: Account, prices: Prices): Valuation {
   return {
     account: { ...account, peakProfit, benchmark: benchmarkAt(account, snapshot) },
     entries: booked.entries,
+    stopped: booked.stopped,
     unprotected: each.flatMap(([symbol, { unprotected: reason }]) => (reason ? [{ symbol, reason }] : [])),
   };
+}
+
+/** Moves an account to the snapshot's day: books what is due on paper, and values each holding. Safe to repeat. */
+export function valueAccount(before: Account, prices: Prices): Valuation {
+  const { snapshot, market, config } = prices;
+  const holds = Object.keys(before.positions).length + before.pending.length > 0;
+  // On paper the stops stood on the days that no run valued, and each close moved them.
+  const isGuarded = holds && prices.atBroker === null && isIntraday(before, config) && !before.stopsCancelled;
+  const skipped = isGuarded ? market.calendar.between(before.asOf, snapshot.asOf).slice(1, -1) : [];
+  const days = skipped.map((asOf) => ({
+    ...prices,
+    snapshot: { ...snapshot, asOf, benchmark: null },
+    nowMs: market.calendar.closeMs(asOf),
+  }));
+  let valued: Valuation = { account: before, entries: [], stopped: [], unprotected: [] };
+  for (const day of [...days, prices]) {
+    const next = valueOnDay(valued.account, day);
+    valued = { ...next, entries: [...valued.entries, ...next.entries], stopped: [...valued.stopped, ...next.stopped] };
+  }
+  const { stopsCancelled, ...account } = valued.account;
+  return stopsCancelled && before.asOf < snapshot.asOf ? { ...valued, account } : valued;
 }
 
 /** What the data or a person says has happened to the holdings, oldest first. A real broker has yet to confirm it. */

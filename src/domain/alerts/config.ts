@@ -1,7 +1,18 @@
 import * as z from 'zod';
 import { baseUrlSchema, variableSchema } from '../models/config.js';
 
-const ALERT_KINDS = ['approval', 'fill', 'unknown', 'halt', 'blocked', 'rollback', 'failed', 'missed'] as const;
+const ALERT_KINDS = [
+  'approval',
+  'fill',
+  'unknown',
+  'halt',
+  'blocked',
+  'rollback',
+  'failed',
+  'missed',
+  'guard',
+  'digest',
+] as const;
 export type AlertKind = (typeof ALERT_KINDS)[number];
 
 /** Null: every kind. */

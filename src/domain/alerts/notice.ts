@@ -80,6 +80,30 @@ function ending(
   return status === 'failed' ? words('failed', 'Run failed', lines, advice) : null;
 }
 
+type Fault = { account: string; symbol: string; message: string };
+
+interface Digest {
+  account: string;
+  date: string;
+  equity: string;
+  change: number;
+  benchmark: { symbol: string; change: number } | null;
+  fills: { side: string; symbol: string; quantity: number; price: string }[];
+  attention: { message: string }[];
+}
+
+function digest({ account, date, equity, change, benchmark, fills, attention }: Digest): Words {
+  const signed = (fraction: number): string => `${fraction < 0 ? '' : '+'}${(fraction * 100).toFixed(2)}%`;
+  const against = benchmark ? `; ${benchmark.symbol} ${signed(benchmark.change)}` : '';
+  return words('digest', `Close of ${date}`, [
+    `${account}: equity ${equity}, ${signed(change)} on the day${against}`,
+    ...attention.map(({ message }) => message),
+    ...fills.map(
+      ({ side, quantity, symbol, price }) => `${side === 'buy' ? 'Bought' : 'Sold'} ${quantity} ${symbol} at ${price}`,
+    ),
+  ]);
+}
+
 type Act = { by: string; reason: string | null };
 const actLine = ({ by, reason }: Act): string => `By ${by}${reason ? `: ${reason}` : ''}`;
 
@@ -124,8 +148,41 @@ const WORDING: Record<string, (payload: never, runId: string) => Words | null> =
       'missed',
       'Scheduled run missed',
       [why, `Schedule ${schedule}, on ${dates.join(', ')}`],
-      'Stops were not checked. Run by hand with: bullpen run',
+      'It is made up while its session lasts. Or run it by hand with: bullpen run',
     ),
+  EXIT_UNFINISHED: ({ account, symbol, message }: Fault) =>
+    words(
+      'guard',
+      'Exit unfinished',
+      [`${symbol} in ${account}: ${message}`],
+      'The guard keeps trying. See: bullpen portfolio',
+    ),
+  STOP_REFUSED: ({ account, symbol, message }: Fault) =>
+    words(
+      'guard',
+      'No stop rests',
+      [`${symbol} in ${account}: ${message}`],
+      'The guard stands in, and tries again. See: bullpen portfolio',
+    ),
+  GUARD_FAILED: ({ account, message }: Fault) =>
+    words(
+      'guard',
+      'The guard cannot work',
+      [`${account}: ${message}`],
+      'Only resting stops hold until it can. See: bullpen doctor',
+    ),
+  WORKFLOW_RESTORED: ({ what, closedAs }: { what: string; closedAs: string }) =>
+    words(
+      'guard',
+      'Restored in Temporal',
+      [`The workflow of ${what} was ${closedAs}, and has been put back.`],
+      'To stop trading, use: bullpen kill',
+    ),
+  ALERT_FAILED: ({ channel, why, isNew }: { channel: string; why: string; isNew?: boolean }) =>
+    isNew
+      ? words('failed', 'An alert channel is dead', [`${channel}: ${why}`], 'Mend it, then run: bullpen alerts test')
+      : null,
+  DAY_DIGEST: digest,
 };
 
 /** Null for an event that nobody need hear of. */

@@ -1,5 +1,6 @@
 import type { Account } from '../account/account.js';
-import { type Book, bookOf, sharesExpected, sharesFree } from '../account/book.js';
+import { type Book, bookOf, sharesExpected, sharesFree, sharesSellable } from '../account/book.js';
+import { isWithheld } from '../account/stops.js';
 import { reviewOrder } from '../risk/review.js';
 import type { RiskContext } from '../risk/rule.js';
 import type { Reason } from '../risk/verdict.js';
@@ -42,7 +43,7 @@ export function stoppedBySwitch({ purpose }: Order, killed: boolean): Reason | u
 export function refusal(order: Order, { account, killed, run }: ClaimFacts): Reason | undefined {
   const stopped = stoppedBySwitch(order, killed);
   if (stopped !== undefined) return stopped;
-  if (account.asOf > order.asOf) {
+  if (account.asOf > order.asOf && order.purpose !== 'stop') {
     return { rule: 'stale-plan', message: `it was meant for ${order.session}; the account has traded ${account.asOf}` };
   }
   if (isProtective(order)) return undefined;
@@ -64,6 +65,11 @@ export function claimOrder(order: Order, facts: ClaimFacts, terms: ClaimTerms): 
   if (refused !== undefined) return denied(order, refused);
 
   const book = bookOf(facts.account, facts.orders, terms.nowMs, terms.capital);
+  if (order.purpose === 'stop') {
+    const fits = order.quantity <= sharesSellable(book, order.symbol) && !isWithheld(facts.account, order.symbol);
+    if (fits) return { ...order, status: 'sent', note: null, claimedAtMs: terms.nowMs };
+    return denied(order, { rule: 'no-short-sale', message: 'the holding has changed since the stop was planned' });
+  }
   const wanted = sharesToTarget(order, book);
   const message = `${wanted} more shares reach the target of ${order.target}, counting open orders`;
   const shrunk = wanted < order.quantity ? [{ rule: 'target', message }] : [];
@@ -91,11 +97,13 @@ export function claimOrder(order: Order, facts: ClaimFacts, terms: ClaimTerms): 
 /** How long an exit waits for the cancel of a buy. Beyond that it takes its chance of being refused as a wash trade. */
 const EXIT_PATIENCE_MS = 60_000;
 
-/** The open order that a protective one must see ended first, since it may yet change what is held. */
+/** The open order that must be seen to have ended first, since it may yet change what is held. */
 export function inTheWay(order: Order, orders: Order[], nowMs: number): Order | undefined {
   const others = orders.filter(
     ({ key, symbol, status }) => key !== order.key && symbol === order.symbol && isOut(status),
   );
-  if (order.purpose !== 'exit') return order.purpose === 'flatten' ? others[0] : undefined;
+  const stop = others.find(({ purpose }) => purpose === 'stop');
+  if (stop !== undefined) return stop;
+  if (order.purpose !== 'exit') return isProtective(order) ? others[0] : undefined;
   return others.find(({ side, cancelAtMs }) => side === 'buy' && nowMs - (cancelAtMs ?? nowMs) < EXIT_PATIENCE_MS);
 }

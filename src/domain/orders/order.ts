@@ -11,7 +11,8 @@ export const sideSchema = z.enum(['buy', 'sell']);
 export const intentSchema = z.strictObject({
   symbol: z.string(),
   side: sideSchema,
-  purpose: z.enum(['plan', 'manual', 'exit', 'flatten']),
+  /** A `stop` rests at the broker until the price falls to its `limitPrice`, and then sells at the market. */
+  purpose: z.enum(['plan', 'manual', 'exit', 'flatten', 'stop']),
   quantity: z.int().min(0),
   /** The shares to hold afterwards, which no order may overshoot. Null for a manual order. */
   target: z.int().min(0).nullable(),
@@ -44,7 +45,7 @@ export interface Order extends Intent {
   strategyVersion: string;
   build: string;
   asOf: IsoDate;
-  /** The trading day on which it may fill. */
+  /** The trading day on which it may fill. For a stop, its first day until it has ended, and then its last. */
   session: IsoDate;
   approvedQuantity: number;
   /** The digest that a person must have approved, or null when nobody had to be asked. */
@@ -106,7 +107,7 @@ export const plannedOrder = (intent: Intent, origin: OrderOrigin): Order => ({
 
 /** Protective orders wait for no person, and only a few rules can stop them. */
 export const isProtective = ({ purpose }: Pick<Intent, 'purpose'>): boolean =>
-  purpose === 'exit' || purpose === 'flatten';
+  purpose === 'exit' || purpose === 'flatten' || purpose === 'stop';
 
 /** A sale that a person has asked for. Neither a missing price nor a doubt about the data holds it back. */
 export const isOwnersSale = ({ side, purpose }: Pick<Intent, 'side' | 'purpose'>): boolean =>

@@ -1,4 +1,5 @@
 import type { Fill } from '../account/account.js';
+import type { IsoDate } from '../dates.js';
 import { dec, type Money } from '../money.js';
 import type { Order } from './order.js';
 import { type BrokerStatus, canBecome, isEnded } from './states.js';
@@ -15,6 +16,8 @@ export interface OrderReport {
   /** The broker's reason for leaving it unfilled. */
   note: string | null;
   basis?: Fill['basis'];
+  /** The trading day of the latest change, where an order can outlast its first. */
+  date?: IsoDate;
 }
 
 export const unfilled = (status: BrokerStatus, atMs: number, note: string | null): OrderReport => ({
@@ -33,6 +36,8 @@ export interface BrokerOrder extends Pick<Order, 'symbol' | 'side' | 'quantity'>
   key: string | null;
   /** Null for an order at the market. */
   limitPrice: Money | null;
+  /** The broker's id of the order that it took the place of. */
+  replaces?: string;
   /** On the broker's clock. */
   placedAtMs: number;
   report: OrderReport & { brokerId: string };
@@ -44,7 +49,8 @@ export function applyReport(order: Order, report: OrderReport): { order: Order; 
   const status = canBecome(order.status, report.status) ? report.status : order.status;
   if (order.claimedAtMs === null || quantity < 0 || (quantity === 0 && status === order.status)) return null;
 
-  const { key, symbol, side, session, sector, type, strategyVersion } = order;
+  const { key, symbol, side, sector, type, strategyVersion } = order;
+  const session = (order.purpose === 'stop' && report.date) || order.session;
   const known = { ...(type && { type }), ...(report.basis && { basis: report.basis }) };
   const value = dec(report.filledValue).minus(order.filledValue).toString();
   const fees = dec(report.fees).minus(order.fees).toString();
@@ -55,6 +61,7 @@ export function applyReport(order: Order, report: OrderReport): { order: Order; 
       ...order,
       ...(quantity > 0 ? totals : {}),
       status,
+      session: isEnded(status) ? session : order.session,
       note: null,
       needsPerson: false,
       brokerId: order.brokerId ?? report.brokerId,

@@ -40,11 +40,11 @@ export const placeOf = (node: NodeName): number =>
 export const STAGE_NAMES = [...NODE_NAMES, 'protective_exits', 'guard_holdings'] as const;
 export type StageName = (typeof STAGE_NAMES)[number];
 
-/** The last two are errands: a command does them itself, and the run is only their record. */
-export const RUN_KINDS = ['run', 'analyze', 'order', 'fork', 'flatten', 'reconcile'] as const;
+/** The last three are errands: a command or the guard does them itself, and the run is only their record. */
+export const RUN_KINDS = ['run', 'analyze', 'order', 'fork', 'flatten', 'reconcile', 'guard'] as const;
 export type RunKind = (typeof RUN_KINDS)[number];
 
-export const isErrand = (kind: RunKind): boolean => kind === 'flatten' || kind === 'reconcile';
+export const isErrand = (kind: RunKind): boolean => kind === 'flatten' || kind === 'reconcile' || kind === 'guard';
 
 export const isNodeName = (name: string): name is NodeName => (NODE_NAMES as readonly string[]).includes(name);
 

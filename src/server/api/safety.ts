@@ -8,8 +8,15 @@ import { orderViewSchema, runViewSchema } from '../../domain/run/view.js';
 import { type Route, route } from '../route.js';
 import { byId, paged, paging, reason } from './shapes.js';
 
-const killSchema = z.strictObject({ id: z.string(), by: z.string(), reason: z.string().nullable(), atMs: z.number() });
+const killSchema = z.strictObject({
+  id: z.string(),
+  by: z.string(),
+  reason: z.string().nullable(),
+  atMs: z.number(),
+  keepStops: z.literal(true).optional(),
+});
 const orders = z.array(orderViewSchema);
+const holdings = z.array(z.strictObject({ account: z.string(), symbol: z.string() }));
 const stillHeld = z.array(z.strictObject({ account: z.string(), symbol: z.string(), quantity: z.number() }));
 
 const answering = (decision: 'approve' | 'reject'): Route =>
@@ -52,7 +59,11 @@ export const safetyRoutes: Route[] = [
     summary: 'Trip the kill switch, and with flatten sell what Bullpen holds',
     unlimited: () => true,
     // Lenient: neither a stray key nor a long reason may stand in its way.
-    body: z.object({ reason: z.string().nullish(), flatten: z.boolean().optional() }),
+    body: z.object({
+      reason: z.string().nullish(),
+      flatten: z.boolean().optional(),
+      keepStops: z.boolean().optional(),
+    }),
     reply: killSchema.extend({
       killed: z.literal(true),
       alreadyOn: z.boolean(),
@@ -60,16 +71,18 @@ export const safetyRoutes: Route[] = [
       ended: orders,
       stillOpen: orders,
       flattened: z.strictObject({ orders, stillHeld }).nullable(),
+      unguarded: holdings,
       errors: z.array(runErrorSchema),
     }),
-    handle: ({ desk, caller, body }) => tripKillSwitch(desk, caller.name, body.reason ?? undefined, body.flatten),
+    handle: ({ desk, caller, body }) =>
+      tripKillSwitch(desk, caller.name, body.reason ?? undefined, body.flatten, body.keepStops),
   }),
   route({
     method: 'post',
     path: '/api/resume',
     role: 'approver',
     summary: "Clear the kill switch and the account's halt",
-    body: z.strictObject({ rebase: z.boolean().default(false) }),
+    body: z.strictObject({ rebase: z.boolean().default(false), sell: z.boolean().default(false) }),
     reply: z.strictObject({
       killed: z.literal(false),
       by: z.string(),
@@ -78,7 +91,8 @@ export const safetyRoutes: Route[] = [
       haltCleared: reasonSchema.nullable(),
       rebased: z.boolean(),
       stillHalted: z.array(z.string()),
+      wouldSell: holdings,
     }),
-    handle: ({ desk, caller, body }) => resumeTrading(desk, caller.name, body.rebase),
+    handle: ({ desk, caller, body }) => resumeTrading(desk, caller.name, body.rebase, async () => body.sell),
   }),
 ];

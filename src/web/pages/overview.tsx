@@ -62,7 +62,10 @@ const Positions = ({ positions, market, notice }: Portfolio): VNode => (
   </Panel>
 );
 
-function Attention({ halt, blocked, killed }: Portfolio): VNode {
+/** These have a notice of their own, with a button or a link. */
+const SHOWN_APART = ['kill-switch', 'halted', 'waiting-plan'];
+
+function Attention({ halt, attention, killed }: Portfolio): VNode {
   const waiting = useInbox().data?.items.length ?? 0;
   return (
     <>
@@ -74,9 +77,13 @@ function Attention({ halt, blocked, killed }: Portfolio): VNode {
           </div>
         </Notice>
       )}
-      {Object.entries(blocked).map(([symbol, why]) => (
-        <Notice key={symbol} tone="warn">{`${symbol} is blocked: ${why}`}</Notice>
-      ))}
+      {attention
+        .filter(({ code }) => !SHOWN_APART.includes(code))
+        .map(({ message }) => (
+          <Notice key={message} tone="warn">
+            {message}
+          </Notice>
+        ))}
       {waiting > 0 && (
         <Notice tone="live">
           <a href="#/approvals">{plural(waiting, 'plan')} waiting for an answer</a>

@@ -51,7 +51,7 @@ function Run({ run, path }: RunProps): VNode {
   const { runId, kind, forkOf, usage } = run;
   const report = useResource<ReportJson>(`${path}/report`);
   const asking = run.status === 'awaiting_human' ? run.approval?.digest : undefined;
-  const hasNodes = kind !== 'flatten' && kind !== 'reconcile';
+  const hasNodes = kind !== 'flatten' && kind !== 'reconcile' && kind !== 'guard';
   const hasSteps = !run.pruned?.includes('checkpoints');
   const about = `${runId} · ${run.role ?? 'strategy'} ${run.strategyVersion} · ${plural(usage.calls, 'model call')}`;
   return (

@@ -51,9 +51,7 @@ export const SchedulesPage = (): VNode => (
           items.map((schedule) => <Schedule key={schedule.name} {...schedule} />)
         ) : (
           <div class="panel">
-            <Empty title="Nothing is scheduled">
-              Stops are checked only during runs, so schedule one for every day.
-            </Empty>
+            <Empty title="Nothing is scheduled">A schedule runs the strategy on every trading day.</Empty>
           </div>
         )
       }

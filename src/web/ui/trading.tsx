@@ -74,6 +74,7 @@ export const KINDS: Record<RunView['kind'], string> = {
   fork: 'Fork',
   flatten: 'Flattening',
   reconcile: 'Reconciliation',
+  guard: 'Guard',
 };
 
 /** For a page whose own data does not say which market it is about. */

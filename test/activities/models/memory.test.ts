@@ -87,7 +87,7 @@ test('a repeated node keeps no second episode, and manual orders and runs withou
 test('a protective exit is the one episode of its symbol', async () => {
   const { ports, run } = await listeningHome(FALLS);
   await run(DAY, { kind: 'order', symbols: [], order: { side: 'buy', symbol: 'AAA', quantity: 10 } });
-  await run(HORIZON, { kind: 'run' });
+  await run(HORIZON, { kind: 'run', config: { exits: { trigger: 'close' } } });
   expect(await ports.store.memories.list(REALM)).toMatchObject([{ data: { action: 'sell', quantity: 10 } }]);
 });
 

@@ -114,6 +114,7 @@ describe('find', () => {
     fake.fill(booked);
     expect(await broker.find(order)).toEqual({
       brokerId: booked.id,
+      date: '2025-05-16',
       status: 'filled',
       filledQuantity: 3,
       filledValue: '300.02',

@@ -64,7 +64,7 @@ test('runs from a store of version 4 are found by kind and thread', async () => 
   await start(await testPorts(home));
   const indexes = ['thread', 'kind', 'status'].map((name) => `drop index runs_by_${name};`).join('');
   edit(home, `${indexes} alter table runs drop column kind; alter table runs drop column thread_id`);
-  edit(home, 'alter table blobs drop column put_seq');
+  edit(home, 'alter table blobs drop column put_seq; alter table blobs drop column base');
   edit(home, "update meta set value = '4' where name = 'version'");
   const { runs } = (await testPorts(home)).store;
   expect(await runs.list({ limit: 9, kinds: ['run'], threadId: 'r' })).toHaveLength(1);

@@ -37,6 +37,7 @@ const REFUSALS: [rule: string, inside: Case, outside: Case][] = [
   ['missing-data', [sell(1, { averageVolume: null }), { book: holding }], [buy(1, { averageVolume: null })]],
   ['restricted', [buy(1), { limits: { restricted: ['ACM'] } }], [buy(1), { limits: { restricted: ['ACME'] } }]],
   ['blocked', [buy(1), { book: { blocked: { B: 'why' } } }], [buy(1), { book: { blocked: { ACME: 'why' } } }]],
+  ['corporate-action', [buy(1), { book: { aheadOfBars: ['B'] } }], [buy(1), { book: { aheadOfBars: ['ACME'] } }]],
   ['version-owner', [buy(1), canary('v2', ['B'])], [buy(1), canary('v2', ['ACME'])]],
   ['version-owner', [buy(1), canary('v1', ['ACME'])], [buy(1), canary('v1', ['B'])]],
   [

@@ -39,6 +39,13 @@ export function orderJson(order: FakeOrder, books: Books) {
     notional: null,
     limit_price: String(order.limitPrice),
     stop_price: null,
+    ...(order.isStop && {
+      type: 'stop',
+      time_in_force: 'gtc',
+      limit_price: null,
+      stop_price: String(order.limitPrice),
+    }),
+    filled_at: order.state === 'filled' ? iso(order.changedAtMs ?? order.placedAtMs) : null,
     filled_qty: String(order.filled),
     filled_avg_price: order.filled === 0 ? null : String(Number((order.filledValue / order.filled).toFixed(9))),
     extended_hours: false,

@@ -39,24 +39,24 @@ function malformed(body: Record<string, string>) {
   if (!(Number(body.qty) > 0)) return error(422, INVALID, 'qty must be > 0');
   if (!body.symbol || !/^(buy|sell)$/.test(body.side ?? '')) return error(422, INVALID, 'invalid symbol or side');
   if (body.symbol.includes('-')) return error(422, UNPROCESSABLE, `asset "${body.symbol}" not found`);
-  if (body.type !== 'limit' || body.time_in_force !== 'day' || !(Number(body.limit_price) > 0)) {
-    return error(422, INVALID, 'this fake takes only day limit orders');
+  const price = Number(body.limit_price ?? body.stop_price);
+  if (!['limit day', 'stop gtc'].includes(`${body.type} ${body.time_in_force}`) || !(price > 0)) {
+    return error(422, INVALID, 'this fake takes only day limit orders and good-till-cancelled stops');
   }
   if (body.position_intent && !body.position_intent.startsWith(`${body.side}_`)) {
     return error(422, INVALID, 'invalid position_intent specified');
   }
-  const price = Number(body.limit_price);
   if (Number(price.toFixed(price < 1 ? 4 : 2)) === price) return null;
   const words = `invalid limit_price ${price}. sub-penny increment does not fulfill minimum pricing criteria`;
   return error(422, UNPROCESSABLE, words);
 }
 
 /** As in a margin account, a sale with nothing held goes short unless it says that it closes. */
-function refusal(state: State, { symbol, side, quantity, limitPrice }: Terms, closes: boolean) {
+function refusal(state: State, { symbol, side, quantity, limitPrice, isStop }: Terms, closes: boolean) {
   if (state.settings.refuse !== null) return error(403, FORBIDDEN, state.settings.refuse);
   if (state.blocked) return error(403, FORBIDDEN, 'new orders are rejected by user request');
   const crosses = (other: FakeOrder) =>
-    side === 'buy' ? limitPrice >= other.limitPrice : limitPrice <= other.limitPrice;
+    isStop || other.isStop || (side === 'buy' ? limitPrice >= other.limitPrice : limitPrice <= other.limitPrice);
   const opposite = state.openOrders().find((other) => other.symbol === symbol && other.side !== side && crosses(other));
   if (opposite) {
     return error(403, FORBIDDEN, 'potential wash trade detected. use complex orders', {
@@ -80,8 +80,8 @@ function submit(state: State, text = '{}') {
     if (state.refuseResends) return error(403, FORBIDDEN, 'insufficient buying power');
     return error(422, INVALID, 'client_order_id must be unique');
   }
-  const [quantity, limitPrice] = [Number(body.qty), Number(body.limit_price)];
-  const terms = { symbol: dashed(body.symbol), side: body.side, quantity, limitPrice };
+  const [quantity, limitPrice] = [Number(body.qty), Number(body.limit_price ?? body.stop_price)];
+  const terms = { symbol: dashed(body.symbol), side: body.side, quantity, limitPrice, isStop: body.type === 'stop' };
   const refused = refusal(state, terms, body.position_intent === 'sell_to_close');
   if (refused) return refused;
 

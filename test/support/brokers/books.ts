@@ -1,13 +1,15 @@
 import { marketOf } from '../../../src/domain/market/index.js';
 import type { FakeBroker, FakeOptions, FakeOrder } from './fake.js';
 
-export type Terms = Pick<FakeOrder, 'symbol' | 'side' | 'quantity' | 'limitPrice'>;
+export type Terms = Pick<FakeOrder, 'symbol' | 'side' | 'quantity' | 'limitPrice' | 'isStop'>;
 export type Books = ReturnType<typeof openBooks>;
 
 const DEFAULTS = {
   us: { cash: 100_000, startMs: Date.parse('2025-05-16T11:00-04:00') },
   krx: { cash: 100_000_000, startMs: Date.parse('2025-05-16T11:00+09:00') },
 };
+
+const STOP_LIFE_MS = 90 * 86_400_000;
 
 /** Drops float noise, so that sums of prices print as the decimals that they are. */
 export const tidy = (value: number) => Math.round(value * 1e6) / 1e6;
@@ -48,10 +50,20 @@ export function openBooks(market: FakeBroker['market'], options: FakeOptions, id
     return calendar.isOpen(today) && ms < calendar.closeMs(today) ? today : calendar.next(today);
   }
 
-  function enter({ symbol, side, quantity, limitPrice }: Terms, key: string | null, byHand: boolean) {
+  function enter({ symbol, side, quantity, limitPrice, isStop }: Terms, key: string | null, byHand: boolean) {
     const id = idOf(books.orders.length + 1);
     const start = { filled: 0, filledValue: 0, state: 'open', placedAtMs: nowMs() } as const;
-    const order: FakeOrder = { id, key, byHand, symbol, side, quantity, limitPrice, ...start };
+    const order: FakeOrder = {
+      id,
+      key,
+      byHand,
+      symbol,
+      side,
+      quantity,
+      limitPrice,
+      ...(isStop && { isStop }),
+      ...start,
+    };
     books.orders.push(order);
     return order;
   }
@@ -78,7 +90,7 @@ export function openBooks(market: FakeBroker['market'], options: FakeOptions, id
       const order = enter(terms, key, false);
       if (settings.lookupLagMs > 0) shownAtMs.set(order, nowMs() + settings.lookupLagMs);
       const price = books.prices.get(order.symbol) ?? order.limitPrice;
-      const marketable = order.side === 'buy' ? price <= order.limitPrice : price >= order.limitPrice;
+      const marketable = order.side === 'buy' || order.isStop ? price <= order.limitPrice : price >= order.limitPrice;
       if (settings.autoFill && marketable && books.isOpen()) books.fill(order);
       return order;
     },
@@ -89,7 +101,8 @@ export function openBooks(market: FakeBroker['market'], options: FakeOptions, id
       const shares = Math.min(quantity, unfilled(order));
       if (order.state !== 'open' || shares <= 0) return;
       const sign = order.side === 'buy' ? 1 : -1;
-      const price = (sign > 0 ? Math.min : Math.max)(
+      order.changedAtMs = nowMs();
+      const price = (sign > 0 || order.isStop ? Math.min : Math.max)(
         books.prices.get(order.symbol) ?? order.limitPrice,
         order.limitPrice,
       );
@@ -134,10 +147,21 @@ export function openBooks(market: FakeBroker['market'], options: FakeOptions, id
         .filter((order) => order.side === 'sell' && order.symbol === symbol)
         .reduce((shares, order) => shares - unfilled(order), books.positions.get(symbol) ?? 0),
 
+    /** Moves a price. While the market is open, that fires the stops which it reaches. */
+    trade(symbol: string, price: number): void {
+      books.prices.set(symbol, price);
+      const reached = books
+        .openOrders()
+        .filter((order) => order.isStop && order.symbol === symbol && price <= order.limitPrice);
+      for (const order of books.isOpen() ? reached : []) books.fill(order);
+    },
+
     expire(): void {
       const now = nowMs();
       for (const order of books.orders) {
-        if (order.state === 'open' && now >= calendar.closeMs(sessionAt(order.placedAtMs))) order.state = 'expired';
+        if (order.state !== 'open') continue;
+        const endMs = order.isStop ? order.placedAtMs + STOP_LIFE_MS : calendar.closeMs(sessionAt(order.placedAtMs));
+        if (now >= endMs) order.state = 'expired';
       }
     },
 

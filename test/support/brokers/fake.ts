@@ -19,7 +19,11 @@ export interface FakeOrder {
   symbol: string;
   side: 'buy' | 'sell';
   quantity: number;
+  /** For a stop, the price at which it fires. */
   limitPrice: number;
+  /** A good-till-cancelled stop, which sells at the market once it has fired. */
+  isStop?: boolean;
+  changedAtMs?: number;
   filled: number;
   filledValue: number;
   state: 'open' | 'filled' | 'cancelled' | 'expired' | 'rejected';

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import { bareInstrument, referencesOf } from '../../../domain/data/catalog.js';
@@ -47,8 +48,8 @@ function barReader(
   market: Market,
   settings: ReadSettings,
   tables: {
-    splitsIn(file: string): Map<string, Split[]>;
-    dividendsIn(file: string): Map<string, Dividend[]>;
+    splitsIn(file: string, symbol: string): Map<string, Split[]>;
+    dividendsIn(file: string, symbol: string): Map<string, Dividend[]>;
     fundsOf(folder: Folder): Set<string>;
   },
 ): {
@@ -61,8 +62,8 @@ function barReader(
 
   /** Worked out again only when the bar file or one of the two tables has changed. */
   function actionsFor(folder: Folder, own: FileBars, symbol: string): Actions {
-    const splits = folder.splits === undefined ? undefined : tables.splitsIn(folder.splits);
-    const dividends = folder.dividends === undefined ? undefined : tables.dividendsIn(folder.dividends);
+    const splits = folder.splits === undefined ? undefined : tables.splitsIn(folder.splits, symbol);
+    const dividends = folder.dividends === undefined ? undefined : tables.dividendsIn(folder.dividends, symbol);
     const kept = worked.get(own);
     if (kept !== undefined && kept.splits === splits && kept.dividends === dividends) return kept.actions;
     const listed = { splits: splits && (splits.get(symbol) ?? []), dividends: dividends?.get(symbol) ?? [] };
@@ -102,6 +103,18 @@ function barReader(
   };
 }
 
+/** A table's events. Where another symbol's row spoils it, a holding still gets its own, so that its stop is checked. */
+const orOwnRows =
+  <T>(whole: (file: string) => Map<string, T[]>, read: (bytes: Buffer, file: string) => Map<string, T[]>) =>
+  (file: string, symbol: string): Map<string, T[]> => {
+    const all = orRefusal(() => whole(file));
+    if (!(all instanceof InputError)) return all;
+    const [header = '', ...lines] = decodeText(readFileSync(file), file).split('\n');
+    const name = new RegExp(`(^|[^A-Z0-9])A?0*${symbol.replace(/^0+/, '').replace(/\W/g, '.')}([^A-Z0-9]|$)`, 'i');
+    const own = lines.filter((line) => name.test(line));
+    return own.length === 0 ? new Map() : read(Buffer.from([header, ...own].join('\n')), file);
+  };
+
 /** A folder of bar files, or one file, as docs/data.md describes. Every call sees the files as they are then. */
 export function filesSource(
   path: string,
@@ -113,7 +126,11 @@ export function filesSource(
   const splitsIn = fileCache((bytes, file) => readSplits(bytes, file, market, settings).bySymbol);
   const dividendsIn = fileCache((bytes, file) => readDividends(bytes, file, market, settings).bySymbol);
   const ratesIn = fileCache((bytes, file) => readRates(bytes, file, settings).rates);
-  const bars = barReader(market, settings, { splitsIn, dividendsIn, fundsOf });
+  const bars = barReader(market, settings, {
+    splitsIn: orOwnRows(splitsIn, (bytes, file) => readSplits(bytes, file, market, settings).bySymbol),
+    dividendsIn: orOwnRows(dividendsIn, (bytes, file) => readDividends(bytes, file, market, settings).bySymbol),
+    fundsOf,
+  });
   const universeIn = fileCache((bytes, file) => readUniverse(bytes, file, market).instruments);
   const fundsIn = fileCache((bytes, file) => readSectorFunds(bytes, file, market));
   const financialsIn = fileCache((bytes, file) => readFinancials(bytes, file, market, settings));
@@ -143,7 +160,7 @@ export function filesSource(
   async function catalog(): Promise<Catalog> {
     const folder = scanFolder(path);
     const index = bars.indexOf(folder);
-    // A bad table of splits or dividends spoils every history, so it is refused once, here.
+    // A bad table of splits or dividends stops a run from buying.
     if (folder.splits !== undefined) splitsIn(folder.splits);
     if (folder.dividends !== undefined) dividendsIn(folder.dividends);
     const sectorFunds = folder.sectorFunds === undefined ? [] : fundsIn(folder.sectorFunds);

@@ -58,9 +58,16 @@ export async function dropBlobs(
       ? tx.selectFrom('blobs').select('hash').where('hash', 'in', hashes).where('put_seq', '<', horizon.seq)
       : tx.deleteFrom('blobs').returning('hash').where('hash', 'in', hashes).where('put_seq', '<', horizon.seq)
     ).execute();
+  // A snapshot stays while one that is kept builds on it.
+  const packed = await db.sql.selectFrom('blobs').select(['hash', 'base', 'put_seq']).where('base', '!=', '').execute();
+  const bases = new Map(packed.map(({ hash, base }) => [hash, base]));
+  const needed = new Set<string>();
+  for (const { hash } of packed.filter((row) => !released.has(row.hash) || Number(row.put_seq) >= horizon.seq)) {
+    for (let base = bases.get(hash); base && !needed.has(base); base = bases.get(base)) needed.add(base);
+  }
   const blobs = db.sql.selectFrom('blobs').select(['hash as key', octets('content').as('bytes')]);
   for await (const page of pages((last) => blobs.where('hash', '>', last).orderBy('hash').limit(PAGE).execute())) {
-    for (const batch of batches(page.filter(({ key }) => released.has(key)))) {
+    for (const batch of batches(page.filter(({ key }) => released.has(key) && !needed.has(key)))) {
       const hashes = batch.map(({ key }) => key);
       const gone = await (order.dryRun ? drop(db.sql, hashes) : politely(db, (tx) => drop(tx, hashes)));
       for (const row of batch) {

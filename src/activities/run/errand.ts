@@ -1,7 +1,7 @@
-import { endErrand } from '../activities/run/ending.js';
-import { createRun, loadRun, type NewRun } from '../activities/run/journal.js';
-import { type Trader, traderFor } from '../activities/trader.js';
-import type { Ports } from '../ports/index.js';
+import type { Ports } from '../../ports/index.js';
+import { type Trader, traderFor } from '../trader.js';
+import { endErrand } from './ending.js';
+import { createRun, loadRun, type NewRun } from './journal.js';
 
 /** Puts on record, as a run that has ended, work that a command does itself. A known id gives that run again. */
 export async function openErrand(ports: Ports, errand: Omit<NewRun, 'symbols' | 'order'>): Promise<Trader> {
