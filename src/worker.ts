@@ -46,7 +46,7 @@ export async function serve(
   const connection = await patiently(address, () => NativeConnection.connect(connectionOptions(address)));
   const checkHealth = (): Promise<unknown> => connection.workflowService.describeNamespace({ namespace: namespace() });
   await patiently(address, checkHealth);
-  const indexed = await ensureSearchAttributes(connection.operatorService);
+  const indexed = await ensureSearchAttributes(connection);
   const engine = await temporalEngine(address, ports.store.id, connection);
   ports.engine = engine;
   const settingsOf = ports.copies?.settingsOf ?? loadConfig;

@@ -137,9 +137,12 @@ export class Watchdog {
       await this.attempt(async () => {
         await this.endIfStalled(id);
         const closedAs = await engine.closedAs(id);
-        if (closedAs !== null) await engine.startGuard(account.id);
+        await engine.startGuard(account.id);
         // Anything may have happened while no worker ran.
-        else if ((account.guard?.atMs ?? 0) < Math.max(this.startedMs, ports.nowMs() - 2 * PAUSE_MS.closed))
+        if (
+          closedAs === null &&
+          (account.guard?.atMs ?? 0) < Math.max(this.startedMs, ports.nowMs() - 2 * PAUSE_MS.closed)
+        )
           await engine.wake(id);
         if (closedAs === 'terminated' || closedAs === 'cancelled')
           await this.report(

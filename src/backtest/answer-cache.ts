@@ -7,8 +7,12 @@ import type { ModelClient, ModelRequest } from '../ports/models.js';
 import type { Documents } from '../ports/store.js';
 
 /** All that can change an answer. A price, a key or a timeout cannot. */
-const keyOf = ({ provider, model, baseUrl, temperature, maxOutputTokens }: ModelSpec, request: ModelRequest): string =>
-  `backtest-answer/${digestOf([provider, model, baseUrl, temperature, maxOutputTokens, request], 64)}`;
+/** The stored answers were paid for, so a request with default settings keeps the key that it has always had. */
+const keyOf = (
+  { provider, model, baseUrl, temperature, maxOutputTokens, effort }: ModelSpec,
+  request: ModelRequest,
+): string =>
+  `backtest-answer/${digestOf([provider, model, baseUrl, temperature, maxOutputTokens ?? 4000, request, ...(effort ? [effort] : [])], 64)}`;
 
 interface AnswerCache extends ModelClient {
   spending: ModelSpending;

@@ -152,7 +152,7 @@ export async function runHistory(
   }
   if (counts.badDataDays === dates.length) {
     throw new InputError(
-      `No day from ${range.from} to ${range.to} has usable data in ${placeOfData(config)}. Choose other dates. ${fault}`,
+      `No day from ${range.from} to ${range.to} has usable data in ${placeOfData(config)}. Choose other dates, or see "bullpen data check". ${fault}`,
     );
   }
   return { ...trace, trades: tradesOf(await ports.store.ledger.orders({ accountId }), range.to) };

@@ -9,7 +9,7 @@ import type { Trace } from './trace.js';
 const some = (items: string[]): string => shorten(items.join(', '), 120);
 
 /** A list of more would bury the other warnings. */
-const JUMPS_LISTED_MAX = 5;
+const LISTED_MAX = 5;
 
 function aboutBenchmark([symbol, { places }]: [string, Prices], { days }: Trace, terms: Terms): (string | false)[] {
   const lacking = places.filter((place, day) => place < 0 || place === places[day - 1]).length;
@@ -28,12 +28,29 @@ function aboutPrices(prices: Map<string, Prices>): (string | false)[] {
   const jumps = [...prices].flatMap(([symbol, { splitLikeJumps }]) =>
     splitLikeJumps.map((jump) => describeJump(symbol, jump)),
   );
-  const unlisted = jumps.length - JUMPS_LISTED_MAX;
+  const unlisted = jumps.length - LISTED_MAX;
   return [
     undone.length > 0 &&
       `These rows have an implausible price that the next one undid, so it is left out: ${some(undone)}.`,
-    ...jumps.slice(0, JUMPS_LISTED_MAX),
+    ...jumps.slice(0, LISTED_MAX),
     unlisted > 0 && `The same goes for ${plural(unlisted, 'other bar')}.`,
+  ];
+}
+
+/** Why each stock that is missing was left out, and what the reader of the files had to say. */
+function aboutSources({ stocks, histories }: Terms, prices: Map<string, Prices>): (string | false)[] {
+  const absent = stocks.filter((symbol) => !prices.has(symbol));
+  const said = stocks.flatMap((symbol) => {
+    const history = histories.get(symbol);
+    if (history === undefined) return [];
+    return 'error' in history ? [`${symbol} is left out: ${history.error}`] : (history.notes ?? []);
+  });
+  const distinct = [...new Set(said)];
+  const unlisted = distinct.length - LISTED_MAX;
+  return [
+    absent.length > 0 && `Left out, with no usable bar in the range: ${some(absent)}.`,
+    ...distinct.slice(0, LISTED_MAX),
+    unlisted > 0 && `The data has ${plural(unlisted, 'more note')}. For files, "bullpen data check" lists them all.`,
   ];
 }
 
@@ -46,12 +63,10 @@ export function warningsOf(
 ): string[] {
   const {
     settings: { config },
-    stocks,
     warnings,
   } = terms;
   const invented = isInvented(config);
   const { badDataDays } = trace.counts;
-  const absent = stocks.filter((symbol) => !prices.has(symbol));
   return [
     invented
       ? 'The sample market is invented, so these figures say nothing about real ones. Pass --data with real bars.'
@@ -61,7 +76,7 @@ export function warningsOf(
     badDataDays > 0 &&
       `The data gate refused ${plural(badDataDays, 'day')}, on which nothing was bought while the benchmark stayed ` +
         `invested. A symbol needs ${config.data.minBars} bars before its first decision.`,
-    absent.length > 0 && `Left out, with no usable bar in the range: ${some(absent)}.`,
+    ...aboutSources(terms, prices),
     ...aboutPrices(new Map(benchmark ? [...prices, benchmark] : prices)),
     ...trace.closedOut.map(
       ({ symbol, date, price }) =>

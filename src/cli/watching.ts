@@ -4,6 +4,7 @@ import type { Desk } from '../desk/desk.js';
 import { followRun } from '../desk/follow.js';
 import { runOpinions } from '../desk/report.js';
 import type { RunView } from '../domain/run/view.js';
+import { plural, shorten } from '../domain/text.js';
 import { EXIT, loginName } from './context.js';
 import { orderLine } from './render/orders.js';
 import { progressLine } from './render/progress.js';
@@ -70,12 +71,20 @@ export async function watchRun(
   const pen = penFor(process.stderr);
   let planShown = false;
   let ticked = false;
+  let lastCalls = '';
   const said = new Map<string, string>();
   const view = await followRun(desk, runId, {
     onStep(step) {
       const line = waiting === 'answered' || aside ? null : progressLine(pen, step);
       if (line !== null) process.stderr.write(`${line}\n`);
       ticked ||= line !== null;
+    },
+    onCalls(calls) {
+      const ended = calls.filter(({ ending }) => ending !== null).length;
+      const out = calls.filter(({ ending }) => ending === null).map(({ role, symbol }) => `${role} on ${symbol}`);
+      const line = `  ${plural(ended, 'model call')} done; waiting for ${shorten(out.join(', '), 60)}`;
+      if (out.length > 0 && line !== lastCalls) note(line, 'dim');
+      lastCalls = line;
     },
     onOrders(orders) {
       if (noWait) return false;

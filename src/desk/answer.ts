@@ -1,9 +1,12 @@
 import { cancelRunOrders, endRun } from '../activities/run/ending.js';
 import { latest } from '../activities/run/journal.js';
+import { answerProof, startProof } from '../activities/run/proof.js';
 import { ConflictError, InputError } from '../domain/errors.js';
 import { isFinal } from '../domain/run/checkpoint.js';
+import { checkRunId } from '../domain/run/record.js';
 import type { Answer } from '../domain/run/state.js';
 import type { RunView } from '../domain/run/view.js';
+import type { ApprovalSignal } from '../ports/engine.js';
 import type { Desk, Session } from './desk.js';
 import { findRun, showRun } from './inspect.js';
 import { signatureOf } from './signature.js';
@@ -32,13 +35,17 @@ export function refuseIfOverruled(runId: string, standing: Answer | null, decisi
 /** As much of a desk as a worker has. */
 export type Answerer = Pick<Desk, 'ports'> & { session(): Promise<Pick<Session, 'engine'>> };
 
-/** Signals a waiting run. Resolves to false if the same answer had been given already. */
-export async function answerRun(desk: Answerer, runId: string, reply: Reply): Promise<boolean> {
+/** The signal that answers a waiting run, with its proof. Null if the same answer has been given already. */
+export async function signAnswer(
+  desk: Pick<Desk, 'ports'>,
+  runId: string,
+  reply: Reply,
+): Promise<ApprovalSignal | null> {
   const { by, reason } = signatureOf(reply.by, reply.reason);
   const stored = await findRun(desk, runId);
   const { status, working } = latest(stored);
   refuseIfOverruled(runId, working.answer, reply.decision);
-  if (working.answer !== null) return false;
+  if (working.answer !== null) return null;
   if (status === 'awaiting_human' && working.pausedBefore) {
     throw new InputError(
       `Run ${runId} is at a breakpoint, with no plan to answer. Go on with "bullpen continue ${runId}".`,
@@ -50,17 +57,30 @@ export async function answerRun(desk: Answerer, runId: string, reply: Reply): Pr
       `Run ${runId} is not waiting for an answer: it is ${state}. "bullpen runs" shows which are.`,
     );
   }
-  const { engine } = await desk.session();
   // Limits that were tightened during the wait must reach whichever worker sends.
   if (reply.decision === 'approve') await desk.ports.copies?.refresh(stored.run.configPath);
-  await engine.start(stored.run);
-  await engine.answer(runId, {
-    decision: reply.decision,
-    digest: reply.digest ?? working.approval.digest,
-    by,
-    reason: reason ?? undefined,
-  });
+  const digest = reply.digest ?? working.approval.digest;
+  const answer = { decision: reply.decision, digest, by, reason: reason ?? undefined };
+  return { ...answer, proof: await answerProof(desk.ports, runId, answer) };
+}
+
+/** Signals a waiting run. Resolves to false if the same answer had been given already. */
+export async function answerRun(desk: Answerer, runId: string, reply: Reply): Promise<boolean> {
+  const signal = await signAnswer(desk, runId, reply);
+  if (signal === null) return false;
+  const { engine } = await desk.session();
+  await engine.start((await findRun(desk, runId)).run);
+  await engine.answer(runId, signal);
   return true;
+}
+
+/** The input that starts a run under this workflow id, with its proof. */
+export async function signStart(
+  desk: Desk,
+  runId: string,
+  input: { asOf?: string; symbols?: string[] },
+): Promise<object> {
+  return { ...input, proof: await startProof(desk.ports, checkRunId(runId), input) };
 }
 
 /** Ends a run and cancels its open orders, with or without a worker. A finished run's resting orders can go too. */

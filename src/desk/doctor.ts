@@ -6,6 +6,7 @@ import { outagesIn } from '../domain/data/outage.js';
 import { dateOf, dayOf } from '../domain/dates.js';
 import { BullpenError, messageOf } from '../domain/errors.js';
 import { marketOf } from '../domain/market/index.js';
+import { lostFeature } from '../domain/models/call.js';
 import { allModels, type ModelSpec, modelName } from '../domain/models/config.js';
 import { plural } from '../domain/text.js';
 import type { ModelRequest } from '../ports/models.js';
@@ -127,11 +128,12 @@ async function tryModel({ ports }: Pick<Desk, 'ports'>, spec: ModelSpec): Promis
   const startMs = ports.nowMs();
   const result = await ports.models.complete(spec, PROBE, new AbortController().signal);
   if ('failure' in result) return fail(`${name}: ${result.failure.message}`);
-  const { finish, text } = result.reply;
+  const { finish, text, without = [] } = result.reply;
   if (finish === 'refusal') return fail(`${name}: the model refused`);
   if (finish === 'length') return fail(`${name}: the reply was cut off; raise maxOutputTokens`);
   if (text.trim() === '') return fail(`${name}: the reply was empty`);
-  return `${name} answered in ${Math.round(ports.nowMs() - startMs)} ms`;
+  const answered = `${name} answered in ${Math.round(ports.nowMs() - startMs)} ms`;
+  return [answered, ...without.map((feature) => lostFeature('It', feature))].join('. ');
 }
 
 /** One tiny call to each distinct model, all at once. */

@@ -2,6 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { MARKET_STEP } from '../activities/orders/execute.js';
 import { reviveRun } from '../activities/watchdog.js';
 import { BullpenError } from '../domain/errors.js';
+import type { ModelCall } from '../domain/models/call.js';
+import { usesModels } from '../domain/models/config.js';
 import { isFinal, type RunStatus } from '../domain/run/checkpoint.js';
 import type { Step } from '../domain/run/steps.js';
 import type { OrderView, RunView } from '../domain/run/view.js';
@@ -13,6 +15,8 @@ import { findRun, viewOf } from './inspect.js';
 
 export interface Follower {
   onStep?(step: Step): void;
+  /** Called every few seconds while a run with models works, with all its calls so far. */
+  onCalls?(calls: ModelCall[]): void;
   /** Called once when the run waits for a person. Resolves to whether to go on following it. */
   onWaiting?(view: RunView, over: AbortSignal): Promise<boolean>;
   /** Called while the run waits for its orders, again and again. Returns whether to go on following it. */
@@ -74,6 +78,7 @@ export async function followRun(desk: Desk, runId: string, follower: Follower): 
         await reviveRun(desk.ports, engine, stored.run).catch(() => null);
         // After a restore the workflow may be waiting at a step that the store has never reached. Woken, it finds out.
         if (!woken && (seen === 1 || asked)) woken = await engine.wake(runId).catch(() => false);
+        if (usesModels(stored.run.config)) follower.onCalls?.(await desk.ports.store.modelCalls.ofRun(runId));
         checkedMs = Date.now();
       }
     }

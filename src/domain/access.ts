@@ -24,5 +24,7 @@ export const serverSchema = z.strictObject({
   allowedHosts: z.array(hostSchema).default([]),
   /** For each token. */
   requestsPerMinute: z.int().min(1).default(1200),
+  /** Starts and answers that come through Temporal need no proof. Only for a server that authenticates its clients. */
+  trustTemporal: z.boolean().optional(),
 });
 export type ServerSettings = z.output<typeof serverSchema>;

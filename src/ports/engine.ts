@@ -3,6 +3,7 @@ export interface ApprovalSignal {
   digest: string;
   by: string;
   reason?: string;
+  proof: string;
 }
 
 /** When a schedule wakes a worker: at these local `HH:MM` times, from Monday to Friday. */

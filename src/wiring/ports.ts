@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
@@ -93,6 +93,9 @@ async function storeOf(home: string): Promise<Store> {
 export async function openPorts(home: string, log: Log): Promise<Ports> {
   try {
     mkdirSync(home, { recursive: true, mode: 0o700 });
+    // Whoever can read the store can sign an approval, and the folder may have been made by hand.
+    const { mode, uid } = statSync(home);
+    if (mode & 0o007 && !(mode & 0o1000) && uid === process.getuid?.()) chmodSync(home, mode & 0o7770);
   } catch (error) {
     throw new InputError(
       `The home ${home} cannot be made (${messageOf(error)}). Set BULLPEN_HOME to a writable folder.`,

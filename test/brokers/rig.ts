@@ -21,6 +21,7 @@ import { type Host, runPipeline } from '../../src/workflows/pipeline.js';
 import { serveFake, testWire } from '../support/brokers/fake.js';
 import { marketFiles, type Path } from '../support/market.js';
 import { testPorts } from '../support/ports.js';
+import { signed } from '../support/proof.js';
 import { scratch } from '../support/scratch.js';
 import { startRedis, type TestRedis } from '../support/servers.js';
 import { FRI, type Kind, THU, VENUES } from './venues.js';
@@ -52,7 +53,9 @@ function plainHost(desk: Desk, wait: (ms: number) => Promise<void>) {
     const askPerson: Host['askPerson'] = async () => {
       const digest = (await awaitAnswer(ports, runId, [])).steps[0].update.approval?.digest;
       beforeApproving();
-      const { steps } = await awaitAnswer(ports, runId, [{ decision: 'approve', digest, by: 'tester' }]);
+      const { steps } = await awaitAnswer(ports, runId, [
+        await signed(ports, runId, { decision: 'approve', digest, by: 'tester' }),
+      ]);
       return steps[1].update.answer?.decision ?? 'expire';
     };
     planned.set(runId, await runPipeline({ kind, nodes: Object.fromEntries(stages), askPerson }));

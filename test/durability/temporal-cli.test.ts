@@ -1,8 +1,11 @@
 import { execFile } from 'node:child_process';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, existsSync, writeFileSync } from 'node:fs';
 import { promisify } from 'node:util';
+import { Connection } from '@temporalio/client';
+import { Redis } from 'ioredis';
 import { expect, test } from 'vitest';
 import { latest, loadRun } from '../../src/activities/run/journal.js';
+import { ensureSearchAttributes } from '../../src/adapters/temporal/engine.js';
 import { runView } from '../../src/domain/run/view.js';
 import { until, workspace } from '../support/cli.js';
 import { runPlainly, testPorts } from '../support/ports.js';
@@ -10,17 +13,21 @@ import { programs } from '../support/servers.js';
 import { ASK, DAY, LAST_DAY, MARKET, trades } from './rig.js';
 
 /** `bullpen up`, with every plan needing approval, and Temporal's own program pointed at it. */
-async function up() {
-  const user = workspace({
-    ...MARKET,
-    'bullpen.yml': 'data: { source: files, path: market }\napproval: { mode: always }',
-  });
+async function up(settings = 'approval: { mode: always }', env = {}) {
+  const user = workspace(
+    {
+      ...MARKET,
+      'bullpen.yml': `data: { source: files, path: market }\n${settings}`,
+    },
+    env,
+  );
   const services = await user.json('up', '--detach');
   const ports = await testPorts(user.home);
   const { temporal: program } = await programs();
 
   async function workflow(...args: string[]) {
     const all = ['workflow', ...args, '--address', services.temporal, '--output', 'json'];
+    if (env.TEMPORAL_NAMESPACE) all.push('--namespace', env.TEMPORAL_NAMESPACE);
     // A failed workflow makes the program exit with 1, and its answer is still on standard output.
     const { stdout } = await promisify(execFile)(program, all).catch((error) => {
       if (args[0] === 'execute' || args[0] === 'result') return error;
@@ -59,13 +66,14 @@ test("Temporal's own program starts, queries, lists, answers and cancels runs, a
     return found.map(({ execution }: { execution: { workflowId: string } }) => execution.workflowId).join();
   };
 
-  const digest = await ask('dated', { asOf: DAY });
+  const digest = await ask('dated', await user.json('sign', 'start', 'dated', '--as-of', DAY));
   expect(await state('dated')).toEqual(latest(await loadRun(ports, 'dated')));
   await until(async () => (await listed('awaiting_human')) === 'dated', 'the waiting run to be listed');
 
   const ignored = [
     { decision: 'approve', digest: 'other', by: 'ada' },
     { decision: 'approve', digest },
+    { decision: 'approve', digest, by: 'ada' },
     'yes',
     undefined,
   ];
@@ -75,10 +83,11 @@ test("Temporal's own program starts, queries, lists, answers and cancels runs, a
   await until(async () => (await recorded()).length === ignored.length, 'the ignored signals');
   expect(await view('dated')).toMatchObject({ status: 'awaiting_human', orders: [] });
 
+  const answer = await user.json('sign', 'approve', 'dated', '--by', 'ada');
   process.kill(services.pids.temporal, 'SIGKILL');
   await until(
     () =>
-      signal('dated', { decision: 'approve', digest, by: 'ada' }).then(
+      signal('dated', answer).then(
         () => true,
         () => false,
       ),
@@ -126,7 +135,7 @@ test("Temporal's own program starts, queries, lists, answers and cancels runs, a
 });
 
 test('a reset to any point, or a restart after terminate, creates no order and no event that the run did not have', async () => {
-  const { user, ports, workflow, signal, ask, view, result } = await up();
+  const { user, ports, workflow, signal, ask, result } = await up();
   await ask('halted', { asOf: DAY });
   await user.json('kill');
   await result('halted');
@@ -137,8 +146,8 @@ test('a reset to any point, or a restart after terminate, creates no order and n
   ] as const) {
     await ask(id, { asOf: DAY });
     if (id === 'executed') await workflow('terminate', '-w', id);
-    const digest = id === 'executed' ? await ask(id) : (await view(id)).approval?.digest;
-    await signal(id, { decision, digest, by: 'ada' });
+    if (id === 'executed') await ask(id);
+    await signal(id, await user.json('sign', decision, id, '--by', 'ada'));
     await result(id);
   }
   const record = async () => ({
@@ -159,4 +168,76 @@ test('a reset to any point, or a restart after terminate, creates no order and n
   }
   await Promise.all(['executed', 'declined', 'halted'].map(resetThroughout));
   expect(await record()).toEqual(before);
+});
+
+test('someone with no access to the home can send no order, move no account on, and take no run from its owner', async () => {
+  const { user, services, ports, workflow, begin, signal, ask, view, result } = await up('');
+  const own = `demo-us-${DAY}`;
+  const digest = await ask(own, { asOf: DAY });
+  expect((await view(own)).approval?.reasons.map(({ rule }) => rule)).toEqual(['no-proof']);
+
+  const rejection = await user.json('sign', 'reject', own, '--by', 'ada');
+  const forged = [
+    { decision: 'approve', digest, by: 'root' },
+    { decision: 'reject', digest, by: 'root' },
+    { ...rejection, decision: 'approve' },
+    { ...rejection, by: 'eve' },
+    { ...rejection, proof: (await user.json('sign', 'start', own)).proof },
+  ];
+  for (const value of forged) await signal(own, value);
+  const ignored = async () => (await ports.store.events.ofRun(own)).filter((e) => e.event_type === 'APPROVAL_IGNORED');
+  await until(async () => (await ignored()).length === forged.length, 'the forged answers');
+  expect(await view(own)).toMatchObject({ status: 'awaiting_human', answer: null, orders: [] });
+
+  const failure = async (id: string, value: object) => JSON.stringify(await begin('execute', id, value));
+  expect(await failure('ahead', { asOf: LAST_DAY })).toContain(`past ${DAY}`);
+  const borrowed = await user.json('sign', 'start', 'mine', '--as-of', DAY);
+  expect(await failure('theirs', borrowed)).toContain('The proof is not for');
+  expect(await failure('mine', { ...borrowed, asOf: LAST_DAY })).toContain('The proof is not for');
+
+  await workflow('start', '--type', 'other', '--task-queue', 'none', '-w', `${own}-retry-1`);
+  expect(await user.json('run', '--as-of', DAY)).toMatchObject({ runId: `${own}-retry-1`, outcome: 'executed' });
+  await signal(own, rejection);
+  expect((await result(own)).result.outcome).toBe('declined');
+
+  const port = Number(services.temporal.split(':')[1]);
+  expect((await fetch(`http://127.0.0.1:${port + 2}/api/v1/namespaces/default`)).status).toBe(403);
+  const page = { method: 'POST', headers: { origin: 'http://page.example' }, body: '{}' };
+  const refused = await fetch(`${services.temporalUi}/api/v1/namespaces/default/workflows/any`, page);
+  expect(await refused.text()).toContain('csrf');
+  const redis = new Redis(services.redis, { enableReadyCheck: false }).on('error', () => {});
+  await expect(redis.set('any', '1').finally(() => redis.disconnect())).rejects.toThrow('NOAUTH');
+});
+
+test('a signed start needs no person, and server.trustTemporal waives every proof', async () => {
+  const { user, begin, signal, ask, result } = await up('');
+  const input = await user.json('sign', 'start', 'signed', '--as-of', DAY);
+  expect((await begin('execute', 'signed', input)).result.outcome).toBe('executed');
+
+  appendFileSync(
+    `${user.cwd}/bullpen.yml`,
+    '\nproject: other\nserver: { trustTemporal: true }\napproval: { mode: always }',
+  );
+  await signal('trusted', { decision: 'approve', digest: await ask('trusted', { asOf: DAY }), by: 'ada' });
+  expect((await result('trusted')).result.outcome).toBe('executed');
+});
+
+test('in a namespace of its own, a waiting run outlives a file that another version of Temporal made', async () => {
+  const { user, workflow, ask } = await up(undefined, { TEMPORAL_NAMESPACE: 'mine' });
+  await ask('waiting', { asOf: DAY });
+  await user.json('down');
+  writeFileSync(`${user.home}/services/temporal.db.version`, '1.20');
+  const { temporal } = await user.json('up', '--detach');
+  expect(existsSync(`${user.home}/services/temporal.db.1.20`)).toBe(true);
+  expect(await user.json('approve', 'waiting')).toMatchObject({ outcome: 'executed' });
+  await until(async () => (await workflow('list', '--query', 'status="succeeded"')).length === 1, 'the listing');
+
+  // As at Temporal Cloud, which forbids the operator service.
+  const connection = await Connection.connect({ address: temporal });
+  const operatorService = { listSearchAttributes: () => Promise.reject(new Error('forbidden')) };
+  const isIndexed = () => ensureSearchAttributes({ operatorService, workflowService: connection.workflowService });
+  expect(await isIndexed()).toBe(true);
+  await connection.operatorService.removeSearchAttributes({ namespace: 'default', searchAttributes: ['market'] });
+  await until(async () => !(await isIndexed()), 'the attribute to be missed');
+  await connection.close();
 });

@@ -16,6 +16,7 @@ import type { CorporateAction } from '../../src/domain/data/actions.js';
 import type { Intent } from '../../src/domain/orders/order.js';
 import type { Ports } from '../../src/ports/index.js';
 import { tidy, unfilled } from '../support/brokers/books.js';
+import { signed } from '../support/proof.js';
 import { startProcess } from './process.js';
 import { PRICE_RANGE, QUIET, type Script, SESSION, whole } from './scenario.js';
 import type { Temporal } from './temporal.js';
@@ -91,7 +92,9 @@ async function trade(world: World, { activity }: Temporal, script: Script, pause
       digest: answer === 'wrong-digest' ? 'other' : runId,
       by: 'Ann',
     };
-    await activity((ports) => awaitAnswer(ports, runId, answer === 'silence' ? [] : [signal]));
+    await activity(async (ports) =>
+      awaitAnswer(ports, runId, answer === 'silence' ? [] : [await signed(ports, runId, signal)]),
+    );
   }
   await push(plan);
   if (world.strikes('overlap')) await world.time.sleep(world.delay(10_000)).then(() => push(plan));

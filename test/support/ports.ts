@@ -11,6 +11,7 @@ import type { ApprovalSignal } from '../../src/ports/engine.js';
 import type { Ports } from '../../src/ports/index.js';
 import { openPorts } from '../../src/wiring/ports.js';
 import { type Host, runPipeline } from '../../src/workflows/pipeline.js';
+import { signed } from './proof.js';
 import { scratch } from './scratch.js';
 
 const silent = { info() {}, warn() {} };
@@ -64,7 +65,8 @@ export async function hostPlainly(
   const askPerson: Host['askPerson'] = async () => {
     const digest = (await awaitAnswer(ports, runId, [])).steps[0].update.approval?.digest;
     const said = await person();
-    const signal = typeof said === 'string' ? { decision: said, digest, by: 'tester' } : said;
+    const signal =
+      typeof said === 'string' ? await signed(ports, runId, { decision: said, digest, by: 'tester' }) : said;
     const { steps } = await awaitAnswer(ports, runId, [signal]);
     return steps[1].update.answer?.decision ?? 'expire';
   };

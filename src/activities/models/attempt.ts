@@ -14,7 +14,7 @@ import {
   type ModelResult,
   overBudget,
 } from '../../domain/models/call.js';
-import { type ModelSpec, modelName } from '../../domain/models/config.js';
+import { limitsOf, type ModelSpec, modelName } from '../../domain/models/config.js';
 import { draftEvent } from '../../domain/run/event.js';
 import type { Spending } from '../../ports/models.js';
 import type { Trader } from '../trader.js';
@@ -31,7 +31,8 @@ export type Attempt = (ModelResult & { stored: boolean }) | { refused: string };
 /** One limit for each server, shared by every run in this process. */
 const limits = new Map<string, LimitFunction>();
 
-function limitFor(spec: ModelSpec, concurrency: number): LimitFunction {
+function limitFor(spec: ModelSpec, given: number | null): LimitFunction {
+  const concurrency = given ?? limitsOf(spec).atOnce;
   const key = `${spec.baseUrl ?? spec.provider} ${concurrency}`;
   const limit = limits.get(key) ?? pLimit(concurrency);
   limits.set(key, limit);
@@ -49,7 +50,7 @@ async function record(
   result: ModelResult,
   ms: number,
 ): Promise<void> {
-  const { inputTokens = 0, outputTokens = 0 } = 'reply' in result ? result.reply : {};
+  const { inputTokens = 0, outputTokens = 0, without } = 'reply' in result ? result.reply : {};
   const [failure, reply] = 'reply' in result ? [null, JSON.stringify(result.reply)] : [result.failure, null];
   const known = failure === null ? inputTokens + outputTokens > 0 : !COST_UNKNOWN.includes(failure.kind);
   const ending = {
@@ -58,6 +59,7 @@ async function record(
     reply: reply && sha256(reply),
     inputTokens,
     outputTokens,
+    ...(without && { without }),
     cost: known ? costOf(spec, inputTokens, outputTokens) : null,
   };
   const { role, symbol, model, prompt } = call;
@@ -115,7 +117,7 @@ async function send(
 ): Promise<Attempt> {
   const { ports, run, market, node, signal } = caller;
   // No tokeniser makes more tokens than there are bytes, so this cannot fall short.
-  const charge = chargeOf(spec, Buffer.byteLength(JSON.stringify(request)), spec.maxOutputTokens);
+  const charge = chargeOf(spec, Buffer.byteLength(JSON.stringify(request)), limitsOf(spec).outputTokens);
   const about = { key, runId: run.runId, projectId: run.projectId, node, role, symbol, model: modelName(spec), charge };
   for (;;) {
     signal.throwIfAborted();
@@ -123,7 +125,7 @@ async function send(
     const timing = {
       day: market.calendar.dateAt(startMs),
       // The store compares it with the real time, whatever clock the host keeps.
-      deadlineMs: Math.ceil(Date.now() + spec.timeoutSeconds * 1000),
+      deadlineMs: Math.ceil(Date.now() + limitsOf(spec).seconds * 1000),
     };
     const call = { ...about, ...timing, system: sha256(request.system), prompt: sha256(request.prompt), ending: null };
     const stop = await ports.store.modelCalls.begin(call, [request.system, request.prompt], (spent) =>

@@ -37,6 +37,7 @@ export const planContext = (trader: Trader, book: Book, regimeBreaks: string[]):
     market,
     session: sessionOf(trader),
     live: broker.live,
+    unproven: run.unproven,
     book,
     regimeBreaks,
   };

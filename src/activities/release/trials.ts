@@ -26,7 +26,7 @@ const inShadow = (config: Config, trial: Trial): Config =>
 
 /** Enters a run for each version on trial, beside a run of the stable one, and resolves to their ids. */
 export async function enterTrials(ports: Ports, run: RunRecord): Promise<string[]> {
-  if (run.kind !== 'run' || run.trial !== undefined) return [];
+  if (run.kind !== 'run' || run.trial !== undefined || run.unproven) return [];
   const { account } = await ports.store.ledger.read({ accountId: run.accountId });
   const ids: string[] = [];
   for (const role of TRIAL_ROLES) {

@@ -13,7 +13,11 @@ export function strategyVersion({ config, prompts, plugins = [] }: Omit<Settings
   const { prompts: _paths, ...agents } = config.agents;
   const roles = ROLES.map((role) => ({
     prompt: promptVersion(role, prompts),
-    models: chainFor(models, role).map((spec) => [modelName(spec), spec.temperature]),
+    models: chainFor(models, role).map((spec) => [
+      modelName(spec),
+      spec.temperature,
+      ...(spec.effort ? [spec.effort] : []),
+    ]),
   }));
   const code = plugins.length > 0 ? plugins.map(({ sha256 }) => sha256) : undefined;
   return digestOf(

@@ -11,8 +11,8 @@ import { latest } from '../run/journal.js';
 const BUDGET_REFUSAL = /models\.budget\.\S+ \(\S+\) leaves no room for another call/;
 
 /** What shapes a reply, beside the request. */
-const samplingOf = ({ provider, model, baseUrl, temperature, maxOutputTokens }: ModelSpec): string =>
-  digestOf([provider, model, baseUrl, temperature, maxOutputTokens]);
+const samplingOf = ({ provider, model, baseUrl, temperature, maxOutputTokens, effort }: ModelSpec): string =>
+  digestOf([provider, model, baseUrl, temperature, maxOutputTokens, effort ?? null]);
 
 /** A call's key without its run: node, role, symbol, turn, the model's rank, and the attempt. */
 const turnOf = (key: string): string => key.slice(key.indexOf('/') + 1);

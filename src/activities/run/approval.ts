@@ -12,6 +12,7 @@ import type { Ports } from '../../ports/index.js';
 import type { StoredRun } from '../../ports/store.js';
 import type { Waiting } from '../../workflows/contract.js';
 import { commit, latest, loadRun } from './journal.js';
+import { answerProof, isProof } from './proof.js';
 import { stopIfOver } from './stop.js';
 
 export const approvalSignalSchema = z.object({
@@ -19,14 +20,17 @@ export const approvalSignalSchema = z.object({
   digest: z.string(),
   by: z.string().trim().min(1).max(100),
   reason: z.string().max(1000).nullish(),
+  proof: z.string().optional(),
 });
 
 /** The answer that a signal gives, or why it gives none. */
-function weigh(signal: unknown, digest: string): Answer | string {
+async function weigh(ports: Ports, run: RunRecord, signal: unknown, digest: string): Promise<Answer | string> {
   const { data, error } = approvalSignalSchema.safeParse(signal);
   if (data === undefined) return `malformed: ${error.issues.map((i) => `${i.path.join('.')} ${i.message}`.trim())[0]}`;
   if (data.digest !== digest) return 'it names another plan';
   if (plainLine(data.by) === '') return 'it names nobody';
+  if (!run.config.server.trustTemporal && !isProof(data.proof, await answerProof(ports, run.runId, data)))
+    return `it has no valid proof; "bullpen sign ${data.decision} ${run.runId}" prints a signal with one`;
   return { decision: data.decision, by: plainLine(data.by), reason: data.reason ? plainLine(data.reason) : null };
 }
 
@@ -71,7 +75,7 @@ export async function awaitAnswer(ports: Ports, runId: string, signals: unknown[
     answered ??= await recordAnswer(ports, stored.run, digest, { decision: 'approve', by: 'shadow', reason });
   }
   for (const signal of signals) {
-    const answer = weigh(signal, digest);
+    const answer = await weigh(ports, stored.run, signal, digest);
     if (typeof answer !== 'string') answered ??= await recordAnswer(ports, stored.run, digest, answer);
     if (digestOf(answer) === digestOf(answered?.update.answer)) continue;
     await recordIgnored(

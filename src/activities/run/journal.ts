@@ -96,6 +96,7 @@ export interface NewRun extends RunRequest, Settings {
   fork?: { threadId: string; of: RunRecord['forkOf'] };
   pauseBefore?: RunRecord['pauseBefore'];
   decisionMs?: number;
+  unproven?: true;
 }
 
 export function recordOf(ports: Ports, request: NewRun): RunRecord {
@@ -121,6 +122,7 @@ export function recordOf(ports: Ports, request: NewRun): RunRecord {
     trial: request.trial,
     forkOf: request.fork?.of,
     pauseBefore: request.pauseBefore,
+    unproven: request.unproven,
     createdAtMs: ports.nowMs(),
   };
 }

@@ -13,10 +13,12 @@ import type { StoredRun } from '../../ports/store.js';
 import { underStable } from '../release/versions.js';
 import { withClosures } from './closures.js';
 import { createRun, loadRun } from './journal.js';
+import { isProof, refuseSkippedDays, startProof } from './proof.js';
 
 export const workflowInputSchema = z.strictObject({
   asOf: z.string().optional(),
   symbols: z.array(z.string()).max(1000).optional(),
+  proof: z.string().optional(),
   /** Set by our own commands, which have entered the run in their store already. */
   storeId: z.string().optional(),
 });
@@ -137,6 +139,13 @@ export async function openRun(ports: Ports, defaults: () => Settings, runId: str
     const asOf = await resolveAsOf(ports, settings.config, input.asOf);
     const symbols = await resolveSymbols(ports, { kind: 'run', config: settings.config, asOf }, input.symbols ?? []);
     const pinned = await pinAccount(ports, 'run', settings.config, asOf);
+    const isProven = given.config.server.trustTemporal || isProof(input.proof, await startProof(ports, runId, input));
+    if (!isProven && input.proof !== undefined) {
+      throw new InputError(
+        `The proof is not for this workflow id and input. Print one with "bullpen sign start ${runId}".`,
+      );
+    }
+    if (!isProven) await refuseSkippedDays(ports, pinned);
     await ports.copies?.refresh(null, settings.config.data.path);
     await createRun(ports, {
       ...(await underStable(ports, { ...settings, ...pinned })),
@@ -144,6 +153,7 @@ export async function openRun(ports: Ports, defaults: () => Settings, runId: str
       kind: 'run',
       symbols: symbols.sort(),
       order: null,
+      ...(!isProven && { unproven: true }),
     });
   }
   const stored = await loadRun(ports, runId);

@@ -14,6 +14,7 @@ import { underStable } from '../release/versions.js';
 import { withClosures } from './closures.js';
 import { createRun } from './journal.js';
 import { pinAccount, refuseSampleAtBroker, resolveAsOf, resolveSymbols } from './opening.js';
+import { isUnclaimed } from './proof.js';
 
 /** What it takes to start a run, in a command or in a worker. */
 export interface Starter {
@@ -78,7 +79,7 @@ async function currentAttempt(starter: Starter, base: string): Promise<string> {
   for (let attempt = 1; ; attempt++) {
     const runId = attempt === 1 ? base : `${base}-retry-${attempt - 1}`;
     const stored = await starter.ports.store.runs.load(runId);
-    if (stored === null || !(await cameToNothing(starter, stored))) return runId;
+    if (stored === null || !(isUnclaimed(stored) || (await cameToNothing(starter, stored)))) return runId;
   }
 }
 

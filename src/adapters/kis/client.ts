@@ -22,12 +22,15 @@ const RETRY_MS = [200, 500, 1100];
 const MAX_PAGES = 100;
 const NO_TURN = 'the rate limit left no turn in time';
 const BAD_FIELD = 'OPSQ2000';
+const BAD_VALUE = 'OPSQ2001';
 
 const unavailable = ({ path }: KisCall, why: string): Error =>
   new UnavailableError('kis_unavailable', `KIS did not answer ${path} (${why}). Try again shortly.`);
 
 function refusal({ path }: KisCall, { code, words }: Answer): Error {
   const cause = `KIS refused ${path} (${words}).`;
+  if (code === BAD_VALUE)
+    return new InputError(`${cause} It no longer takes this request, so trying again will not help. Update Bullpen.`);
   if (code !== NOT_ON_PAPER && code !== BAD_FIELD) return new KisRefusal(code, `${cause} Try again later.`);
   return new InputError(`${cause} Check that the keys, the account number and the server belong together.`);
 }

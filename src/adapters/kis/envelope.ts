@@ -25,6 +25,13 @@ const KINDS = new Map<string, Answer['kind']>([
   [NOT_ON_PAPER, 'refused'],
 ]);
 
+const ADVICE = new Map([
+  [
+    'APBK1943',
+    " First confirm in KIS's app that you have received its best-execution statement (최선집행기준 설명서).",
+  ],
+]);
+
 const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 
 /** The status alone says little: a refusal comes as HTTP 200 and a throttle as 500. */
@@ -36,6 +43,7 @@ export function answerOf({ status, text }: HttpReply, secrets: string[]): Answer
   const message = textOf(body.msg1 ?? body.error_description).trim();
   const said = code + message === '' ? `HTTP ${status} with no readable answer` : `${code} ${message}`;
   const words = shorten(plainLine(secrets.reduce((rest, secret) => rest.replaceAll(secret, '…'), said)), 200);
+  const advice = ADVICE.get(code) ?? '';
   const isRefusal = status === 200 && textOf(body.rt_cd) !== '';
-  return { kind: KINDS.get(code) ?? (isRefusal ? 'refused' : 'unclear'), code, words, body };
+  return { kind: KINDS.get(code) ?? (isRefusal ? 'refused' : 'unclear'), code, words: words + advice, body };
 }

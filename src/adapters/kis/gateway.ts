@@ -55,7 +55,8 @@ export function kisGateway(options: KisOptions, wire: Wire): Gateway {
   const login = loginOf(options, wire.env);
   const { name, address, appKey, appSecret, timeoutMs } = login;
   const tokens = kisTokens(login, wire);
-  const turns = kisTurns(wire, name, options.requestsPerMinute ?? (options.real ? REAL : PAPER).requestsPerMinute);
+  const perMinute = options.requestsPerMinute ?? (options.real ? REAL : PAPER).requestsPerMinute;
+  const turns = kisTurns(wire, name, perMinute, options.real && options.requestsPerMinute === null);
   let heard = { askedAtMs: Number.NEGATIVE_INFINITY, aheadMs: 0 };
 
   function hear({ headers }: HttpReply, askedAtMs: number): void {
@@ -89,6 +90,7 @@ export function kisGateway(options: KisOptions, wire: Wire): Gateway {
         const answer = answerOf(reply, [token.text, appKey, appSecret]);
         // A proxy's error page bears the proxy's time.
         if (answer.kind !== 'unclear') hear(reply, askedAtMs);
+        if (answer.kind === 'throttled') await turns.slowDown();
         if (answer.kind === 'stale') tokens.drop(token);
         return { ...answer, hasMore: reply.headers.tr_cont === 'F' || reply.headers.tr_cont === 'M' };
       } catch (error) {

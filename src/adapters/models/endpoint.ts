@@ -6,6 +6,8 @@ export interface Endpoint {
   /** Empty when the server needs none. */
   key: string;
   keyEnv: string;
+  /** Set where the provider's usual API, Chat Completions, will not do. */
+  api?: 'responses' | 'ollama';
 }
 
 interface Defaults {
@@ -63,5 +65,7 @@ export function endpointOf(spec: ModelSpec, env: NodeJS.ProcessEnv): Endpoint {
     throw new CallError('auth', `${keyEnv} is not set; export it. ${RESTART}`);
   if (/[^ -~]/.test(key))
     throw new CallError('auth', `${keyEnv} holds a character that no key has; set it again. ${RESTART}`);
-  return { baseUrl, key, keyEnv };
+  const isOpenAi = spec.provider === 'openai' && /(^|\.)api\.openai\.com$/.test(new URL(baseUrl).hostname);
+  const api = spec.provider === 'ollama' ? 'ollama' : isOpenAi ? 'responses' : undefined;
+  return { baseUrl, key, keyEnv, ...(api && { api }) };
 }

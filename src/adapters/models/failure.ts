@@ -37,6 +37,8 @@ function diagnose(status: number, body: string, keyEnv: string): [ModelFailure['
     return ['auth', 'the account is out of credit'];
   if (status === 429) return ['rate_limit', 'the rate limit was reached'];
   if (status === 408 || status >= 500) return ['server', 'the server failed'];
+  if (/model_not_found|model.{0,80}(deprecated|retired|decommissioned)|"not_found_error".{0,20}"model:/i.test(body))
+    return ['bad_request', "the model is retired or unknown; choose one from the provider's current list"];
   if (status === 404) return ['bad_request', "nothing was found; check the model's name and baseUrl"];
   if (status < 400) return ['bad_request', 'the server redirects; set baseUrl to the final address'];
   return ['bad_request', 'the request was refused'];

@@ -36,3 +36,7 @@ export const refusesStream = (error: unknown): boolean =>
   (error.kind === 'bad_request' || error.kind === 'server') &&
   /\bstream/i.test(error.detail.said ?? '') &&
   /support|verif|allow|permit|unknown|unrecogni[sz]ed|cannot/i.test(error.detail.said ?? '');
+
+/** A gateway in front of OpenAI passes on its word that a model needs the other API. */
+export const wantsResponses = (error: unknown): boolean =>
+  error instanceof CallError && error.kind === 'bad_request' && /v1\/responses/.test(error.detail.said ?? '');

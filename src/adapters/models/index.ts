@@ -1,12 +1,12 @@
 import { messageOf } from '../../domain/errors.js';
 import type { ModelFailure, ModelReply } from '../../domain/models/call.js';
-import type { ModelSpec } from '../../domain/models/config.js';
+import { limitsOf, type ModelSpec } from '../../domain/models/config.js';
 import { plainLine, shorten } from '../../domain/text.js';
 import type { ModelClient, ModelRequest } from '../../ports/models.js';
 import { type Endpoint, endpointOf } from './endpoint.js';
 import { CallError, withoutKey } from './failure.js';
-import { type Feature, featuresFor, refusedFeature, refusesStream } from './features.js';
-import { type CallOptions, type Generated, loadModel } from './providers.js';
+import { type Feature, featuresFor, refusedFeature, refusesStream, wantsResponses } from './features.js';
+import { type CallOptions, type Generated, loadModel, providerOptions } from './providers.js';
 import { streamed } from './streaming.js';
 import { guardedFetch, streamingFetch, WholeReply } from './transport.js';
 
@@ -18,14 +18,13 @@ function optionsFor(spec: ModelSpec, { system, prompt, answer, tools }: ModelReq
       { role: 'system', content: system },
       { role: 'user', content: [{ type: 'text', text: prompt }] },
     ],
-    maxOutputTokens: spec.maxOutputTokens,
+    maxOutputTokens: limitsOf(spec).outputTokens,
     ...(spec.temperature !== null && { temperature: spec.temperature }),
     ...(use.includes('schema') && { responseFormat: { type: 'json', ...answer } }),
     ...(use.includes('tools') && {
       tools: tools.map(({ name, description, input }) => ({ type: 'function', name, description, inputSchema: input })),
     }),
-    // Otherwise the SDK forces a tool call on a model that it does not know, and drops the text of the reply.
-    providerOptions: { anthropic: { structuredOutputMode: 'outputFormat' } },
+    providerOptions: providerOptions(spec),
   };
 }
 
@@ -90,9 +89,12 @@ async function generate(
       const generated = await ask(spec, endpoint, { ...optionsFor(spec, request, use), abortSignal }, onText);
       // Only an answer proves that the features given up were the obstacle.
       refusals.set(server, new Set([...(refusals.get(server) ?? []), ...lacking]));
-      return replyOf(generated, endpoint.key);
+      const without = [...lacking].filter((feature) => feature === 'schema' || request.tools.length > 0);
+      return { ...replyOf(generated, endpoint.key), ...(without.length > 0 && { without }) };
     } catch (error) {
       if (isFiltered(error)) return { text: '', toolCalls: [], finish: 'refusal', inputTokens: 0, outputTokens: 0 };
+      if (spec.provider === 'openai' && endpoint.api !== 'responses' && wantsResponses(error))
+        return generate(spec, { ...endpoint, api: 'responses' }, request, abortSignal, onText);
       const feature = refusedFeature(error, use);
       if (feature === undefined) throw error;
       lacking.add(feature);
@@ -123,7 +125,8 @@ function failureOf(error: unknown, key: string): ModelFailure {
 export const complete: ModelClient['complete'] = async (spec, request, signal, onText) => {
   const stop = new AbortController();
   const abort = (): void => stop.abort();
-  const timer = setTimeout(abort, spec.timeoutSeconds * 1000);
+  const { seconds } = limitsOf(spec);
+  const timer = setTimeout(abort, seconds * 1000);
   signal.addEventListener('abort', abort);
   let endpoint: Endpoint | undefined;
   try {
@@ -133,7 +136,7 @@ export const complete: ModelClient['complete'] = async (spec, request, signal, o
   } catch (error) {
     if (signal.aborted) return { failure: { kind: 'interrupted', message: 'the call was stopped' } };
     if (!stop.signal.aborted) return { failure: failureOf(error, endpoint?.key ?? '') };
-    const message = `timed out after ${spec.timeoutSeconds} s; raise timeoutSeconds for a slow model`;
+    const message = `timed out after ${seconds} s; raise timeoutSeconds for a slow model`;
     return { failure: { kind: 'timeout', message } };
   } finally {
     clearTimeout(timer);

@@ -6,6 +6,19 @@ export type SdkModel = Extract<LanguageModel, { specificationVersion: 'v3' }>;
 export type CallOptions = Parameters<SdkModel['doGenerate']>[0];
 export type Generated = Pick<Awaited<ReturnType<SdkModel['doGenerate']>>, 'content' | 'finishReason' | 'usage'>;
 
+export function providerOptions({ provider, effort: given }: ModelSpec): CallOptions['providerOptions'] {
+  const effort = given ?? (provider === 'ollama' ? 'none' : undefined);
+  const thinks = effort !== undefined && effort !== 'none';
+  return {
+    // The Responses API would keep each prompt, and with it the portfolio.
+    openai: { reasoningEffort: effort, store: false },
+    // Otherwise the SDK forces a tool call on a model that it does not know, and drops the text of the reply.
+    anthropic: { structuredOutputMode: 'outputFormat', ...(thinks && { effort }) },
+    google: effort ? { thinkingConfig: thinks ? { thinkingLevel: effort } : { thinkingBudget: 0 } } : {},
+    compatible: { reasoningEffort: effort },
+  };
+}
+
 /** Loads only the package of the provider in use. */
 export async function loadModel(
   { provider, model }: ModelSpec,
@@ -14,9 +27,10 @@ export async function loadModel(
 ): Promise<SdkModel> {
   const settings = { baseURL: endpoint.baseUrl, apiKey: endpoint.key, fetch: send };
   switch (provider) {
-    case 'openai':
-      // Chat Completions, because gateways speak it too, and it stores nothing by default.
-      return (await import('@ai-sdk/openai')).createOpenAI(settings).chat(model);
+    case 'openai': {
+      const openai = (await import('@ai-sdk/openai')).createOpenAI(settings);
+      return endpoint.api === 'responses' ? openai.responses(model) : openai.chat(model);
+    }
     case 'anthropic':
       return (await import('@ai-sdk/anthropic')).createAnthropic(settings)(model);
     case 'google':

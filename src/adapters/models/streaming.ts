@@ -47,7 +47,9 @@ export async function streamed(
       // The SDK finishes a stream that broke off too, but with no reason. So does a blocked prompt, which has usage.
       const { finishReason, usage } = part;
       const wasBlocked = bytes === 0 && Boolean(usage.inputTokens.total);
-      if (finishReason.raw !== undefined || wasBlocked) return { content, finishReason, usage };
+      // The Responses API gives a reason only for a reply that is incomplete, and usage only at the end.
+      const isWhole = model.provider.endsWith('.responses') && Boolean(usage.inputTokens.total);
+      if (finishReason.raw !== undefined || wasBlocked || isWhole) return { content, finishReason, usage };
     }
   } catch (error) {
     throw unwrapped(error);

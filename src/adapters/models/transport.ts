@@ -2,6 +2,7 @@ import { messageOf } from '../../domain/errors.js';
 import { readCapped } from '../http/reply.js';
 import type { Endpoint } from './endpoint.js';
 import { CallError, statusError } from './failure.js';
+import { askOllama } from './ollama.js';
 
 export const MOST_REPLY_BYTES = 1024 * 1024;
 /** A stream wraps every token in a few hundred bytes. What they add up to is held to the limit above. */
@@ -40,9 +41,11 @@ function checkedReply(text: string, { headers }: Response, keyEnv: string): unkn
   throw statusError(code >= 400 && code < 600 ? code : 502, headers, text, keyEnv);
 }
 
-const send = ({ baseUrl }: Endpoint, ...[url, init]: Parameters<typeof fetch>): Promise<Response> =>
+const send = ({ baseUrl, api }: Endpoint, ...[url, init]: Parameters<typeof fetch>): Promise<Response> =>
   // A redirect would carry the key to another host.
-  fetch(url, { ...init, redirect: 'manual' }).catch((error: unknown) => Promise.reject(networkError(error, baseUrl)));
+  (api === 'ollama' ? askOllama : fetch)(url, { ...init, redirect: 'manual' }).catch((error: unknown) =>
+    Promise.reject(networkError(error, baseUrl)),
+  );
 
 async function whole(response: Response, { baseUrl, keyEnv }: Endpoint): Promise<Response> {
   const bytes = await readCapped(response, MOST_REPLY_BYTES).catch((error: unknown) => {

@@ -1,15 +1,20 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync, writeSync } from 'node:fs';
+import { request } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { parse } from 'yaml';
 import { failInvariant } from '../../domain/errors.js';
 import type { Endpoints } from '../../ports/services.js';
+import { writeWhole } from '../write-whole.js';
 import type { ChildSpec } from './child.js';
 import { logFile, packageFile, servicesFolder } from './layout.js';
 import { LOOPBACK, type Ports } from './ports.js';
 import { titleFor } from './processes.js';
-import type { Launch } from './protocol.js';
+import { addressesIn, type Launch } from './protocol.js';
 
 const PROBE_TIMEOUT_MS = 2000;
 const WORKER_DRAIN_MS = 3000;
@@ -36,17 +41,43 @@ function retentionSeconds(): number {
   return Number(hours ?? failInvariant('temporal-dev.yml gives no --retention in hours')) * 3600;
 }
 
-/** True once the namespace answers and keeps closed runs long enough. */
-async function prepareNamespace(httpPort: number, seconds: number): Promise<boolean> {
-  const url = `http://${LOOPBACK}:${httpPort}/api/v1/namespaces/default`;
+/** A browser cannot send this name, and the HTTP API answers to no other. */
+const API_HOST = 'bullpen.invalid';
+
+/** Not `fetch`, which sends no Host header of the caller's. */
+async function askTemporal(port: number, path: string, body?: object): Promise<unknown> {
+  const method = body ? 'POST' : 'GET';
   const signal = AbortSignal.timeout(PROBE_TIMEOUT_MS);
-  const { config } = (await (await fetch(url, { signal })).json()) as {
-    config?: { workflowExecutionRetentionTtl: string };
-  };
+  const asked = request({ host: LOOPBACK, port, path, method, signal, agent: false, headers: { host: API_HOST } });
+  const [reply] = await once(asked.end(body && JSON.stringify(body)), 'response');
+  return json(reply);
+}
+
+/** True once the namespace answers and keeps closed runs long enough. */
+async function prepareNamespace(httpPort: number, name: string, seconds: number): Promise<boolean> {
+  const path = `/api/v1/namespaces/${encodeURIComponent(name)}`;
+  type Described = { config?: { workflowExecutionRetentionTtl: string } };
+  const { config } = (await askTemporal(httpPort, path)) as Described;
   if (!config) return false;
   if (Number.parseInt(config.workflowExecutionRetentionTtl, 10) >= seconds) return true;
-  const body = JSON.stringify({ config: { workflowExecutionRetentionTtl: `${seconds}s` } });
-  return (await fetch(`${url}/update`, { method: 'POST', body, signal })).ok;
+  const longer = { config: { workflowExecutionRetentionTtl: `${seconds}s` } };
+  return 'config' in ((await askTemporal(httpPort, `${path}/update`, longer)) as Described);
+}
+
+const FILE_PARTS = ['', '-wal', '-shm', '-journal'];
+
+/** The dev server never migrates its file. With a new one, the worker starts what was open again from the store. */
+function setAsideIfOtherVersion(database: string, program: string, log: number): void {
+  const version = /Server (\d+\.\d+)/.exec(spawnSync(program, ['--version'], { encoding: 'utf8' }).stdout)?.[1];
+  if (version === undefined) return;
+  const mark = `${database}.version`;
+  const maker = existsSync(mark) ? readFileSync(mark, 'utf8') : version;
+  if (maker !== version && existsSync(database)) {
+    for (const part of FILE_PARTS.filter((one) => existsSync(database + one)).reverse())
+      renameSync(database + part, `${database}.${maker}${part}`);
+    writeSync(log, `Temporal ${version} cannot use the file of ${maker}, which is now ${database}.${maker}.\n`);
+  }
+  writeWhole(mark, version);
 }
 
 export function temporalSpec(home: string, program: string, ports: Ports): ChildSpec {
@@ -54,13 +85,15 @@ export function temporalSpec(home: string, program: string, ports: Ports): Child
   const unfinished = `${database}.unfinished`;
   const { command, environment } = composeService('temporal');
   const seconds = retentionSeconds();
+  const { namespace } = addressesIn(process.env);
   const args = replaceFlags(command, {
     '--ip': LOOPBACK,
     '--port': ports.temporal,
     '--ui-port': ports.temporalUi,
     '--http-port': ports.temporalHttp,
     '--db-filename': database,
-  });
+    ...(namespace !== 'default' && { '--namespace': namespace }),
+  }).concat(`--dynamic-config-value=frontend.httpAllowedHosts=["${API_HOST}"]`);
   // The user's TEMPORAL_* variables describe a client's connection, not this server.
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_'));
   return {
@@ -69,43 +102,57 @@ export function temporalSpec(home: string, program: string, ports: Ports): Child
     // On SIGTERM the server idles for a second. All that it has acknowledged is already committed to its file.
     graceMs: 0,
     spawn(log): ChildProcess {
+      setAsideIfOtherVersion(database, program, log);
       // The server creates its tables only in a new file, so a file whose first start was cut short never works.
       if (existsSync(unfinished)) {
-        for (const suffix of ['', '-wal', '-shm', '-journal']) rmSync(database + suffix, { force: true });
+        for (const part of FILE_PARTS) rmSync(database + part, { force: true });
       }
       if (!existsSync(database)) writeFileSync(unfinished, '');
       const env = { ...Object.fromEntries(inherited), ...environment };
       return spawn(program, args, { env, stdio: ['ignore', log, log] });
     },
     async probe(): Promise<boolean> {
-      if (!(await prepareNamespace(ports.temporalHttp, seconds))) return false;
+      if (!(await prepareNamespace(ports.temporalHttp, namespace, seconds))) return false;
       rmSync(unfinished, { force: true });
       return true;
     },
   };
 }
 
-function answersPing(port: number): Promise<boolean> {
+function takesPassword(port: number, password: string): Promise<boolean> {
   return new Promise((resolve, reject) => {
-    const socket = connect(port, LOOPBACK, () => socket.write('PING\r\n'));
+    const socket = connect(port, LOOPBACK, () => socket.write(`AUTH ${password}\r\n`));
     socket.setTimeout(PROBE_TIMEOUT_MS, () => socket.destroy());
     socket.on('error', reject).on('close', () => resolve(false));
     socket.once('data', (data) => {
-      resolve(data.toString().startsWith('+PONG'));
+      resolve(data.toString().startsWith('+OK'));
       socket.destroy();
     });
   });
 }
 
+/** In a file, since every user can read a command line. */
+const redisConfig = (home: string): string => join(servicesFolder(home), 'redis.conf');
+
+export function redisPassword(home: string): string {
+  const file = redisConfig(home);
+  const kept = existsSync(file) && /^requirepass (\S+)$/.exec(readFileSync(file, 'utf8'))?.[1];
+  if (kept) return kept;
+  const password = randomUUID();
+  writeWhole(file, `requirepass ${password}`, 0o600);
+  return password;
+}
+
 export function redisSpec(home: string, program: string, port: number): ChildSpec {
   const flags = composeService('redis').command.slice(1);
-  const args = [...flags, '--bind', LOOPBACK, '--port', String(port), '--dir', servicesFolder(home)];
+  const password = redisPassword(home);
+  const args = [redisConfig(home), ...flags, '--bind', LOOPBACK, '--port', String(port), '--dir', servicesFolder(home)];
   return {
     label: 'Redis',
     log: logFile(home, 'redis'),
     graceMs: 0,
     spawn: (log) => spawn(program, args, { argv0: titleFor(home, 'redis-server'), stdio: ['ignore', log, log] }),
-    probe: () => answersPing(port),
+    probe: () => takesPassword(port, password),
   };
 }
 

@@ -6,7 +6,7 @@ import { readRecord, writeRecord } from './layout.js';
 import { pointToLog } from './logs.js';
 import { LOOPBACK, type Ports } from './ports.js';
 import { type Acquire, addressesIn, hostsWorker, type Launch, type Request, receive, send } from './protocol.js';
-import { httpSpec, redisSpec, temporalSpec, workerSpec } from './specs.js';
+import { httpSpec, redisPassword, redisSpec, temporalSpec, workerSpec } from './specs.js';
 
 const START_TIMEOUT_MS = 60_000;
 /** A server of the user's is already up, so a long wait would only hide a wrong address. */
@@ -48,7 +48,7 @@ export class Supervisor {
     this.endpoints = {
       temporal: this.addresses.temporal ?? `${LOOPBACK}:${ports.temporal}`,
       temporalUi: temporal ? `http://${LOOPBACK}:${ports.temporalUi}` : null,
-      redis: redis ? `redis://${LOOPBACK}:${ports.redis}` : this.addresses.redis,
+      redis: redis ? `redis://:${redisPassword(home)}@${LOOPBACK}:${ports.redis}` : this.addresses.redis,
     };
     this.temporal = temporal ? new Child(temporalSpec(home, temporal, ports), events) : null;
     this.redis = redis ? new Child(redisSpec(home, redis, ports.redis), events) : null;

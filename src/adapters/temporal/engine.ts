@@ -37,22 +37,26 @@ const START_POLICY = {
   workflowTaskTimeout: '4 seconds',
 } as const;
 
-async function start(client: Client, storeId: string, { runId, asOf }: { runId: string; asOf: string }): Promise<void> {
+/** Starts a workflow, or joins it. Another kind of workflow that has taken its id is ended first. */
+async function start(
+  client: Client,
+  type: string,
+  workflowId: string,
+  input: { storeId: string } & object,
+): Promise<void> {
+  const { storeId } = input;
+  const options = { ...START_POLICY, workflowId, args: [input], memo: { storeId } };
   try {
-    await client.workflow.start(WORKFLOW_TYPE, {
-      ...START_POLICY,
-      workflowId: runId,
-      args: [{ asOf, storeId }],
-      memo: { storeId },
-      workflowIdConflictPolicy: 'FAIL',
-    });
+    await client.workflow.start(type, { ...options, workflowIdConflictPolicy: 'FAIL' });
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-    const owner = (await client.workflow.getHandle(runId).describe()).memo?.storeId ?? storeId;
-    if (owner === storeId) return;
-    throw new InputError(
-      `Another home has a run ${runId} open on this Temporal. Give each its own TEMPORAL_NAMESPACE.`,
-    );
+    const open = await client.workflow.getHandle(workflowId).describe();
+    if (open.type !== type || open.taskQueue !== TASK_QUEUE)
+      await client.workflow.start(type, { ...options, workflowIdConflictPolicy: 'TERMINATE_EXISTING' });
+    else if ((open.memo?.storeId ?? storeId) !== storeId)
+      throw new InputError(
+        `Another home has a run ${workflowId} open on this Temporal. Give each its own TEMPORAL_NAMESPACE.`,
+      );
   }
 }
 
@@ -104,26 +108,12 @@ export async function temporalEngine(address: string, storeId: string, shared?: 
   const transient = (error: unknown): boolean => error instanceof ServiceError || isGrpcServiceError(error);
   const call = <T>(work: () => Promise<T>): Promise<T> => patiently(address, work, transient);
   const handle = (runId: string): ReturnType<Client['workflow']['getHandle']> => client.workflow.getHandle(runId);
+  const begin = (type: string, id: string, input: object): Promise<void> =>
+    call(() => start(client, type, id, { ...input, storeId }));
   return {
-    start: (run) => call(() => start(client, storeId, run)),
-    startOrder: ({ key, runId }) =>
-      call(async () => {
-        await client.workflow.start(ORDER_WORKFLOW_TYPE, {
-          ...START_POLICY,
-          workflowId: key,
-          args: [{ key, runId, storeId }],
-          workflowIdConflictPolicy: 'USE_EXISTING',
-        });
-      }),
-    startGuard: (accountId) =>
-      call(async () => {
-        await client.workflow.start(GUARD_WORKFLOW_TYPE, {
-          ...START_POLICY,
-          workflowId: guardId(storeId, accountId),
-          args: [{ accountId, storeId }],
-          workflowIdConflictPolicy: 'USE_EXISTING',
-        });
-      }),
+    start: ({ runId, asOf }) => begin(WORKFLOW_TYPE, runId, { asOf }),
+    startOrder: ({ key, runId }) => begin(ORDER_WORKFLOW_TYPE, key, { key, runId }),
+    startGuard: (accountId) => begin(GUARD_WORKFLOW_TYPE, guardId(storeId, accountId), { accountId }),
     isStalled: (id) => handle(id).describe().then(isStalled, orElse(false)),
     terminate: (id, reason) =>
       handle(id)
@@ -148,16 +138,27 @@ export async function temporalEngine(address: string, storeId: string, shared?: 
 
 const KEYWORD = 2;
 
-/** Whether the namespace has our search attributes, after an attempt to add them, which a cluster may forbid. */
-export async function ensureSearchAttributes(operator: Connection['operatorService']): Promise<boolean> {
+/**
+ * Whether the namespace has our search attributes, after an attempt to add them. Temporal Cloud forbids that and even
+ * their listing, but any server refuses a query by an attribute that it does not know.
+ */
+export async function ensureSearchAttributes({
+  operatorService,
+  workflowService,
+}: Pick<Connection, 'operatorService' | 'workflowService'>): Promise<boolean> {
+  const where = { namespace: namespace() };
   try {
-    const { customAttributes } = await operator.listSearchAttributes({ namespace: namespace() });
+    const { customAttributes } = await operatorService.listSearchAttributes(where);
     const missing = SEARCH_ATTRIBUTES.filter((name) => !(name in customAttributes));
     if (missing.length === 0) return SEARCH_ATTRIBUTES.every((name) => customAttributes[name] === KEYWORD);
     const searchAttributes = Object.fromEntries(missing.map((name) => [name, KEYWORD]));
-    await operator.addSearchAttributes({ namespace: namespace(), searchAttributes });
+    await operatorService.addSearchAttributes({ ...where, searchAttributes });
     return true;
   } catch {
-    return false;
+    const query = SEARCH_ATTRIBUTES.map((name) => `${name}="any"`).join(' AND ');
+    return workflowService.countWorkflowExecutions({ ...where, query }).then(
+      () => true,
+      () => false,
+    );
   }
 }

@@ -1,8 +1,7 @@
-import { isUtf8 } from 'node:buffer';
 import { Parser } from 'htmlparser2';
 import { DateTime } from 'luxon';
 import { BullpenError } from '../../domain/errors.js';
-import { codePages } from '../data/tables/code-pages.js';
+import { toText } from '../data/tables/decode.js';
 import { unreadable } from './get.js';
 import { plainText } from './markup.js';
 import { storyOf } from './rows.js';
@@ -23,23 +22,6 @@ type Fields = Map<string, string>;
 
 const refused = (label: string, what: string): BullpenError =>
   new BullpenError('vendor_refused', `${label} ${what}. Use another feed.`);
-
-function decode(bytes: Buffer, contentType: string): string {
-  if (bytes[0] === 0xff || bytes[0] === 0xfe) return codePages().decode(bytes, 'utf16');
-  // Old servers label every reply with one default, and text in another encoding hardly ever passes for UTF-8.
-  if (isUtf8(bytes)) return bytes.toString();
-  const labels = [
-    /<\?xml[^>]*encoding=["']([\w-]+)/.exec(bytes.toString('latin1', 0, 200))?.[1],
-    /charset=["']?([\w-]+)/i.exec(contentType)?.[1],
-  ];
-  const named = labels.find(
-    (label) =>
-      label !== undefined &&
-      /^(euc|ks|cp|ms|win|iso|utf|shift|gb|big)/i.test(label) &&
-      codePages().encodingExists(label),
-  );
-  return codePages().decode(bytes, (named ?? 'cp949') as 'cp949');
-}
 
 /** Null without a zone, since a guess could make a story known before it was. */
 function instantOf(text = ''): number | null {
@@ -93,8 +75,8 @@ function readFields(xml: string, label: string): { title: string; items: Fields[
 }
 
 /** RSS or Atom. `label` names the feed in a refusal. */
-export function parseFeed(bytes: Buffer, contentType: string, label: string): Item[] {
-  const { title, items } = readFields(decode(bytes, contentType), label);
+export function parseFeed(bytes: Buffer, label: string): Item[] {
+  const { title, items } = readFields(toText(bytes).text, label);
   const feedName = plainText(title);
   return items.flatMap((fields) => {
     const first = (...names: string[]): string | undefined =>

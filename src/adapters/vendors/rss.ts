@@ -15,9 +15,9 @@ export function rssVendor(template: string, wire: Wire): Vendor {
 
   async function read(url: string): Promise<Item[]> {
     if (!URL.canParse(url)) throw new InputError(`${site.label} has no valid address. Correct its url in data.also.`);
-    const { bytes, text, headers } = accepted(await get(wire, site, url), site);
+    const { bytes, text } = accepted(await get(wire, site, url), site);
     const { parseFeed } = await import('./feed.js');
-    return parseFeed(bytes ?? Buffer.from(text), headers['content-type'] ?? '', site.label);
+    return parseFeed(bytes ?? Buffer.from(text), site.label);
   }
   const general = shared(wire, MINUTE_MS, () => read(template));
 

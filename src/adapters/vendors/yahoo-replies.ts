@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Rate } from '../../domain/data/types.js';
-import type { IsoDate } from '../../domain/dates.js';
+import { dayOf, type IsoDate } from '../../domain/dates.js';
 import { rateOf } from '../data/rates.js';
 import { readJson, unreadable } from './get.js';
 import { barsOf, nameOf, type Row, storyOf } from './rows.js';
@@ -9,15 +9,29 @@ import { adjustedOnce } from './yahoo-splits.js';
 
 export const YAHOO = 'Yahoo Finance';
 
+/** The quote is always the present one, also beside the rows of a range long past. */
+const LONGEST_BREAK_DAYS = 10;
+
 const seconds = z.number().min(-2e9).max(1e10);
 const words = z.string().nullish();
 const column = z.array(z.number().nullable()).default([]);
+const figure = z.number().nullish().catch(null);
 const positive = z.number().positive();
 const eventsOf = <T>(event: z.ZodType<T>): z.ZodDefault<z.ZodRecord<z.ZodString, z.ZodType<T>>> =>
   z.record(z.string(), event).default({});
 
 const resultSchema = z.object({
-  meta: z.object({ exchangeTimezoneName: z.string(), instrumentType: words, longName: words, shortName: words }),
+  meta: z.object({
+    exchangeTimezoneName: z.string(),
+    instrumentType: words,
+    longName: words,
+    shortName: words,
+    regularMarketTime: seconds.nullish().catch(null),
+    regularMarketPrice: figure,
+    regularMarketDayHigh: figure,
+    regularMarketDayLow: figure,
+    regularMarketVolume: figure,
+  }),
   timestamp: z.array(seconds).default([]),
   events: z
     .object({
@@ -80,6 +94,18 @@ function readChart(text: string): z.infer<typeof resultSchema> & { rows: Row[] }
       volume: volume[row] ?? (meta.instrumentType === 'INDEX' ? 0 : null),
     }),
   );
+  // For hours after a close that day's row may be null or absent, while the quote in `meta` is for it.
+  const date = meta.regularMarketTime ? dateAt(meta.regularMarketTime) : '';
+  const last = rows.findLast((row) => row.date === date);
+  const priced = rows.findLast((row) => row.close != null);
+  const before = priced?.close;
+  if (priced && before != null && priced.date < date && dayOf(date) - dayOf(priced.date) <= LONGEST_BREAK_DAYS) {
+    const { regularMarketDayHigh: top, regularMarketDayLow: bottom } = meta;
+    // The quote has no open. The previous close, held within the day's range, stands in until the row comes.
+    const first = last?.open ?? Math.min(Math.max(before, bottom ?? before), top ?? before);
+    const traded = meta.instrumentType === 'INDEX' ? (meta.regularMarketVolume ?? 0) : meta.regularMarketVolume;
+    rows.push({ date, open: first, high: top, low: bottom, close: meta.regularMarketPrice, volume: traded });
+  }
   return { ...result, rows };
 }
 
@@ -93,6 +119,8 @@ export function parseRates(text: string, from: IsoDate, to: IsoDate): Rate[] {
 
 export function parseChart(text: string, from: IsoDate, to: IsoDate): VendorBars {
   const { meta, events, rows } = readChart(text);
+  // A KOSDAQ code with .KS is answered so, with a name made of codes and at times another's price.
+  if (meta.instrumentType === 'MUTUALFUND' && meta.exchangeTimezoneName === 'Asia/Seoul') return barsOf([], from, to);
   const dateAt = datesIn(meta.exchangeTimezoneName);
   const dated = <T extends { date: number }>(byTime: Record<string, T>): (Omit<T, 'date'> & { date: IsoDate })[] =>
     Object.values(byTime)
@@ -115,5 +143,5 @@ export function parseChart(text: string, from: IsoDate, to: IsoDate): VendorBars
 /** A search pads its answer with stories about other companies. */
 export const parseSearch = (text: string, spellings: string[]): Story[] =>
   readJson(text, searchSchema, YAHOO)
-    .news.filter(({ relatedTickers }) => relatedTickers?.some((ticker) => spellings.includes(ticker)) ?? true)
+    .news.filter(({ relatedTickers }) => relatedTickers?.some((ticker) => spellings.includes(ticker)))
     .flatMap(({ title, publisher, providerPublishTime: time }) => storyOf(title, publisher, time ? time * 1000 : null));

@@ -1,12 +1,13 @@
 import { Argument, type Command, Option } from 'commander';
 import { flushAlerts } from '../../desk/alerts/alerts.js';
-import { answerRun, cancelRun, type Reply, refuseIfOverruled } from '../../desk/answer.js';
+import { answerRun, cancelRun, type Reply, refuseIfOverruled, signAnswer, signStart } from '../../desk/answer.js';
 import type { Desk } from '../../desk/desk.js';
 import { attentionFor, guardFirst, guardPaperInstead, isSetupBroken } from '../../desk/guard.js';
 import { findRun, trialsBeside } from '../../desk/inspect.js';
 import { continueRun } from '../../desk/pause.js';
 import { type Started, type StartRequest, startRun, termsOf } from '../../desk/start.js';
 import { isSimulated } from '../../domain/config.js';
+import { ConflictError } from '../../domain/errors.js';
 import { marketOf } from '../../domain/market/index.js';
 import type { Side } from '../../domain/market/types.js';
 import { NODE_NAMES, type NodeName } from '../../domain/run/nodes.js';
@@ -107,6 +108,21 @@ async function answer(
   return exitStatusOf(view);
 }
 
+async function sign({
+  desk,
+  args: [what, runId = ''],
+  options,
+}: Call<RunOptions & { by?: string; reason?: string }>): Promise<number> {
+  const { asOf, symbols, by = loginName(), reason } = options;
+  const signed =
+    what === 'start'
+      ? await signStart(desk, runId, { asOf, symbols })
+      : await signAnswer(desk, runId, { decision: what as Reply['decision'], by, reason });
+  if (signed === null) throw new ConflictError(`Run ${runId} has that answer already, so it needs no signal.`);
+  process.stdout.write(`${JSON.stringify(signed)}\n`);
+  return EXIT.done;
+}
+
 async function goOn({ desk, args: [runId = ''], options }: Call<{ by?: string; wait?: boolean }>): Promise<number> {
   const fresh = await continueRun(desk, runId, options.by ?? loginName());
   if (!fresh) note(`Run ${runId} is past its breakpoint already.`, 'yellow');
@@ -164,6 +180,17 @@ export function addTradeCommands(program: Command): void {
       .option(...NO_WAIT)
       .action(withDesk((call) => answer(call, decision)));
   }
+
+  program
+    .command('sign')
+    .description("print a start input or an approval signal, with its proof, for Temporal's own program")
+    .addArgument(new Argument('<what>').choices(['start', 'approve', 'reject']))
+    .argument('<id>', 'the workflow id')
+    .option(...AS_OF)
+    .option('--symbols <list>', 'add these to the watchlist, as A,B', commaList)
+    .option('--by <name>', 'who answers (default: your login name)')
+    .option('--reason <text>', 'why, for the record')
+    .action(withDesk(sign, { makesHome: true }));
 
   program
     .command('continue <id>')

@@ -13,6 +13,8 @@ export interface ModelReply {
   finish: 'stop' | 'length' | 'refusal';
   inputTokens: number;
   outputTokens: number;
+  /** What the request had, and the server would not take: `schema`, `tools` or both. */
+  without?: string[];
 }
 
 export interface ModelFailure {
@@ -65,6 +67,7 @@ export interface ModelCall {
     reply: string | null;
     inputTokens: number;
     outputTokens: number;
+    without?: string[];
     /** Null when the model has no price, or the server did not count the tokens. */
     cost: Money | null;
   };
@@ -100,10 +103,18 @@ export const usageSchema = z.strictObject({
   cost: moneySchema,
   /** Answered calls that `cost` leaves out, because their model has no price or their tokens were not counted. */
   unpricedCalls: z.int(),
+  /** One sentence for each feature that a model's server refused. */
+  lost: z.array(z.string()).optional(),
 });
 export type Usage = z.infer<typeof usageSchema>;
 
+export const lostFeature = (model: string, feature: string): string =>
+  feature === 'tools'
+    ? `${model} takes no tools, so it has only the evidence in its prompt.`
+    : `${model} takes no JSON schema, so more of its answers may be invalid.`;
+
 export function usageOf(calls: ModelCall[]): Usage {
+  const lost = calls.flatMap(({ model, ending }) => (ending?.without ?? []).map((one) => lostFeature(model, one)));
   const answered = calls.flatMap(({ ending }) => (ending?.reply ? [ending] : []));
   return {
     calls: calls.length,
@@ -111,5 +122,6 @@ export function usageOf(calls: ModelCall[]): Usage {
     outputTokens: answered.reduce((total, { outputTokens }) => total + outputTokens, 0),
     cost: sum(answered.map(({ cost }) => dec(cost ?? 0))).toString(),
     unpricedCalls: answered.filter(({ cost }) => cost === null).length,
+    ...(lost.length > 0 && { lost: [...new Set(lost)] }),
   };
 }

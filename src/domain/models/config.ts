@@ -15,7 +15,7 @@ export const ROLES = [
 export type Role = (typeof ROLES)[number];
 export type AnalystRole = (typeof ANALYST_ROLES)[number];
 
-/** `ollama` and `openrouter` are `openai-compatible` with a usual address. */
+/** `openrouter` is `openai-compatible` with a usual address. */
 export const PROVIDERS = ['openai', 'anthropic', 'google', 'openai-compatible', 'ollama', 'openrouter'] as const;
 
 const perMillion = z.number().min(0).max(100_000);
@@ -42,11 +42,30 @@ export const modelSchema = z.strictObject({
   price: z.strictObject({ input: perMillion, output: perMillion }).nullable().default(null),
   /** The last day that its training data may tell of. A backtest marks the days up to it as contaminated. */
   trainingCutoff: z.iso.date('expected a date such as 2025-01-31').nullable().default(null),
-  maxOutputTokens: z.int().min(100).max(64_000).default(4000),
-  timeoutSeconds: z.number().positive().max(900).default(120),
+  maxOutputTokens: z.int().min(100).max(64_000).nullable().default(null),
+  timeoutSeconds: z.number().positive().max(900).nullable().default(null),
   temperature: z.number().min(0).max(2).nullable().default(null),
+  /** How long a reasoning model thinks. Absent: as its provider likes, but not at all at Ollama. */
+  effort: z.enum(['none', 'low', 'medium', 'high']).optional(),
 });
 export type ModelSpec = z.output<typeof modelSchema>;
+
+/** Ollama serves one call at a time, on the user's own machine. Any other model gets room to think before it answers. */
+export function limitsOf({
+  provider,
+  effort = 'none',
+  ...spec
+}: ModelSpec): Record<'outputTokens' | 'seconds' | 'atOnce', number> {
+  const isOllama = provider === 'ollama';
+  return {
+    outputTokens: spec.maxOutputTokens ?? (isOllama && effort === 'none' ? 2000 : 16_000),
+    seconds: spec.timeoutSeconds ?? (isOllama ? 600 : 300),
+    atOnce: isOllama ? 1 : 24,
+  };
+}
+
+/** Some ten times what a daily run of the full team takes. */
+const DAY_TOKENS = 5_000_000;
 
 const budgetSchema = z.strictObject({
   calls: z.int().min(0).nullable().default(null),
@@ -60,10 +79,14 @@ export const modelsSchema = z.strictObject({
   roles: z.partialRecord(z.enum(ROLES), modelSchema).default({}),
   /** Tried in order when a role's own model fails. */
   fallbacks: z.array(modelSchema).max(5).default([]),
-  /** Enough for four analysts on five or six symbols at once. */
-  concurrency: z.int().min(1).max(256).default(24),
+  concurrency: z.int().min(1).max(256).nullable().default(null),
   retries: z.int().min(0).max(5).default(2),
-  budget: z.strictObject({ run: budgetSchema.prefault({}), day: budgetSchema.prefault({}) }).prefault({}),
+  budget: z
+    .strictObject({
+      run: budgetSchema.prefault({}),
+      day: budgetSchema.extend({ tokens: z.int().min(0).nullable().default(DAY_TOKENS) }).prefault({}),
+    })
+    .prefault({}),
 });
 export type Models = z.output<typeof modelsSchema>;
 

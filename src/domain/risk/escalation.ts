@@ -12,6 +12,7 @@ export interface Circumstances {
   /** Real money is at stake. */
   live: boolean;
   strategyVersion: string;
+  unproven?: true;
 }
 
 type Trigger = (order: Intent, circumstances: Circumstances) => string | false;
@@ -38,6 +39,7 @@ export const TRIGGERS: Record<string, Trigger> = {
     purpose === 'plan' &&
     book.holdings.some((held) => held.symbol === symbol && held.adopted) &&
     `it sells ${symbol}, which you bought yourself; "bullpen reconcile --agree ${symbol}" allows that for good`,
+  'no-proof': (_order, { unproven }) => unproven === true && 'the run was started in Temporal with no proof of who did',
   'approval-always': (_order, { config }) => config.approval.mode === 'always' && 'approval.mode is "always"',
 };
 

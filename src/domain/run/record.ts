@@ -58,6 +58,8 @@ export interface RunRecord extends EventScope, RunRequest {
   forkOf?: ForkOrigin;
   /** A breakpoint. */
   pauseBefore?: NodeName;
+  /** It was started in Temporal by someone who showed no proof. */
+  unproven?: true;
   createdAtMs: number;
   /** The one thing that is added later: what `prune` has removed. */
   pruned?: Part[];

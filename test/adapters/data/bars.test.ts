@@ -158,7 +158,11 @@ test.each<[string, string | Buffer, string]>([
   ['an open quotation mark', PLAIN.replace('12.5', '"12.5'), 'line 3: a quotation mark'],
   ['only an adjusted close', PLAIN.replace('close', 'adj_close'), 'has no column named close'],
   ['two closes', `${HEADER},Close\n${FIRST},1`, 'two columns stand for close'],
-  ['an unknown code page', iconv.encode(`Цены акций\n${PLAIN}`, 'win1251'), 'line 1: the text is not UTF-8'],
+  [
+    'UTF-8 that is damaged',
+    Buffer.concat([Buffer.from('시세\n'), Buffer.of(0xe9), Buffer.from(`\n${PLAIN}`)]),
+    'line 2: the text is damaged',
+  ],
   ['a workbook', Buffer.from('PK\x03\x04\x00\x00'), 'save the sheet as CSV'],
   ['no rows', HEADER, 'has a header but no bars'],
   ['nothing', '', 'A.csv is empty'],

@@ -197,3 +197,14 @@ test.each(['us', 'krx'] as const)('the built-in %s universe has distinct, valid 
   const symbols = defaultUniverse(market).map(({ symbol }) => symbol);
   expect([...new Set(symbols.map((symbol) => toSymbol(symbol, market)))]).toEqual(symbols);
 });
+
+test('a last bar that the vendor revises in the evening is replaced, and is taken for no split', async () => {
+  const one = stub('one');
+  const { clock, history } = await rig(one);
+  const early = barOn((await history()).series, '2025-06-10');
+  one.data.bars = one.data.bars.map((bar) => (bar.date === '2025-06-10' ? { ...bar, close: 103, volume: 7 } : bar));
+  clock.ms = at('06-11 17:00');
+  const { series, splits } = await history();
+  expect([barOn(series, '2025-06-10'), splits]).toEqual([{ ...early, close: 103, volume: 7 }, []]);
+  expect(barOn(series, '2025-06-09')?.open).toBe(100);
+});

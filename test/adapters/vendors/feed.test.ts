@@ -8,7 +8,7 @@ import { reply } from '../../support/vendors/fake.js';
 import { fakeFeed, rss } from '../../support/vendors/feed.js';
 import { rig, stock, story, WEEK } from './rig.js';
 
-const parse = (xml: string | Buffer) => parseFeed(Buffer.from(xml), '', 'The feed').map((item) => item.story);
+const parse = (xml: string | Buffer) => parseFeed(Buffer.from(xml), 'The feed').map((item) => item.story);
 const one = (fields: string) => parse(rss(`<item>${fields}</item>`, 'Daily'))[0];
 
 test.each([

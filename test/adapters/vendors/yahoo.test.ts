@@ -65,13 +65,13 @@ test('a repeated last row replaces the first, unless it is empty', () => {
   expect(parse(chart(times, [5, null]))).toMatchObject({ bars: [{ close: 5 }] });
 });
 
-test('only a story that names other tickers is left out', () => {
+test('a story that names other tickers, or none, is left out', () => {
   const news = [
     { title: 'Ours', relatedTickers: ['X', 'ACME'] },
     { title: 'Theirs', relatedTickers: ['X'] },
     { title: 'Unsaid' },
   ];
-  expect(parseSearch(JSON.stringify({ news }), ['ACME']).map(({ text }) => text)).toEqual(['Ours', 'Unsaid']);
+  expect(parseSearch(JSON.stringify({ news }), ['ACME']).map(({ text }) => text)).toEqual(['Ours']);
 });
 
 test('a Korean code is tried on KOSPI, then on KOSDAQ, and the answer is remembered', async () => {
@@ -131,4 +131,18 @@ test('any chart gives clean bars in order, or a refusal', () => {
   });
   fc.assert(property, { numRuns: 1000 });
   expect(read).toBeGreaterThan(50);
+});
+
+test("a last day with null prices is recovered from the reply's quote", async () => {
+  const { vendor, fake } = await rig('yahoo', fakeYahoo());
+  fake.bars.set('AAPL', [bar(DAY, 100.5), bar(NEXT, 103.25)]);
+  fake.late.add('AAPL');
+  expect((await vendor.bars('AAPL', DAY, NEXT)).bars).toEqual([bar(DAY, 100.5), { ...bar(NEXT, 103.25), open: 100.5 }]);
+});
+
+test('a KOSDAQ code is not taken from the fund that answers to its .KS spelling', async () => {
+  const { vendor, fake } = await rig('yahoo', fakeYahoo(), { market: KRX });
+  fake.bars.set('247540', [bar(NEXT)]);
+  fake.kosdaq.add('247540');
+  expect(await vendor.bars('247540', DAY, NEXT)).toMatchObject({ bars: [bar(NEXT)], name: null });
 });

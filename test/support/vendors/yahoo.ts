@@ -17,6 +17,8 @@ export function fakeYahoo() {
     funds: new Set<string>(),
     /** Korean codes that end in .KQ. */
     kosdaq: new Set<string>(),
+    /** Symbols whose last row has null prices, as for hours after a close. */
+    late: new Set<string>(),
   };
 
   function symbolOf(spelling: string) {
@@ -27,6 +29,16 @@ export function fakeYahoo() {
 
   function chart(spelling: string, query: URLSearchParams) {
     const symbol = symbolOf(spelling);
+    if (spelling.endsWith('.KS') && data.kosdaq.has(spelling.slice(0, 6))) {
+      const meta = {
+        instrumentType: 'MUTUALFUND',
+        exchangeTimezoneName: SEOUL.zone,
+        shortName: `${spelling},0P0000,1`,
+      };
+      const quote = [{ open: [7], high: [7], low: [7], close: [7], volume: [0] }];
+      const timestamp = [Number(query.get('period2')) - 50_000];
+      return reply(200, { chart: { result: [{ meta, timestamp, indicators: { quote } }] } });
+    }
     const known = data.bars.get(symbol);
     if (known === undefined) return reply(404, { chart: { result: null, error: NOT_FOUND } });
     const { zone, opens } = /^\d|^\^KS/.test(spelling) ? SEOUL : NEW_YORK;
@@ -36,6 +48,15 @@ export function fakeYahoo() {
         .filter(({ date }) => date >= Number(query.get('period1')) && date < Number(query.get('period2')));
     const byTime = (rows: { date: number }[]) => Object.fromEntries(rows.map((row) => [row.date, row]));
     const rows = within(known);
+    const last = data.late.has(symbol) && rows.pop();
+    if (last) rows.push({ date: last.date });
+    const quoted = last && {
+      regularMarketTime: last.date + 23_400,
+      regularMarketPrice: last.close,
+      regularMarketDayHigh: last.high,
+      regularMarketDayLow: last.low,
+      regularMarketVolume: last.volume,
+    };
     const prices = (['open', 'high', 'low', 'close'] as const).map((name) => [
       name,
       rows.map((row) => (row[name] == null ? null : Math.fround(row[name]))),
@@ -48,7 +69,13 @@ export function fakeYahoo() {
     }));
     const instrumentType = spelling.startsWith('^') ? 'INDEX' : data.funds.has(symbol) ? 'ETF' : 'EQUITY';
     const result = {
-      meta: { symbol: spelling, instrumentType, exchangeTimezoneName: zone, longName: data.names.get(symbol) },
+      meta: {
+        symbol: spelling,
+        instrumentType,
+        exchangeTimezoneName: zone,
+        longName: data.names.get(symbol),
+        ...quoted,
+      },
       ...(rows.length > 0 && { timestamp: rows.map(({ date }) => date) }),
       events: { splits: byTime(splits), dividends: byTime(within(data.dividends.get(symbol))) },
       indicators: { quote: [rows.length > 0 ? quote : {}] },
@@ -64,7 +91,8 @@ export function fakeYahoo() {
       providerPublishTime: publishedMs === null ? undefined : Math.floor(publishedMs / 1000),
       relatedTickers: [spelling],
     }));
-    return reply(200, { quotes: [], news: news.slice(0, Number(query.get('newsCount') ?? 4)) });
+    const general = { title: 'Markets today', publisher: 'Wire', providerPublishTime: news[0]?.providerPublishTime };
+    return reply(200, { quotes: [], news: [...news, general].slice(0, Number(query.get('newsCount') ?? 4)) });
   }
 
   return Object.assign(data, {

@@ -19,6 +19,8 @@ type Matches = Map<BarColumn, number[]>;
 export interface Block {
   label: string;
   table: Table<BarColumn>;
+  /** The ticker has one column, which stands for all four prices. */
+  closesOnly?: boolean;
 }
 
 // The date is not required by name: an index column often has none.
@@ -38,10 +40,24 @@ function unjoined(cells: readonly string[]): { fields: string[]; labels: string[
   return { fields: cells.map((cell, at) => parts[at]?.field ?? cell), labels: parts.map((part) => part?.label ?? '') };
 }
 
+const TICKER = new RegExp(`^${LABEL}$`);
+
+/** A date, and then one column for each ticker. `LOW` and `C` are tickers too, so it takes two longer headings to rule that out. */
+function isClosesOnly([first = '', ...rest]: readonly string[]): boolean {
+  if (rest.length === 0 || !rest.every((cell) => TICKER.test(cell) && !/^\d{1,5}(\.\d+)?$/.test(cell))) return false;
+  const headings = matchPlain(rest.filter((cell) => cell.length > 1));
+  const isPlain = PRICES.every((name) => matchPlain(rest).has(name)) || headings.has('close') || headings.size > 1;
+  return !isPlain && matchPlain([first]).has('date');
+}
+
 const FORM: Form<BarColumn> = {
   ...LAYOUT,
   example: 'date,open,high,low,close,volume',
   match(cells): Matches {
+    if (isClosesOnly(cells)) {
+      const places = [...cells.keys()].slice(1);
+      return new Map([['date', [0]], ...PRICES.map((name): [BarColumn, number[]] => [name, places])]);
+    }
     const matches = matchPlain(cells);
     return matches.has('open') ? matches : matchPlain(unjoined(cells).fields);
   },
@@ -54,7 +70,12 @@ const isAside = (cells: string[]): boolean =>
 
 /** By its name in any row of the header, or else the first column that holds a date and is not a number of ours. */
 function datePlaces({ grid, header, file, firstLine }: Sheet, { below, rows }: Body, matches: Matches): number[] {
-  const named = [matches, ...below.map(matchPlain)].find((each) => each.has('date'))?.get('date');
+  const named = [
+    matches,
+    ...below.filter((cells) => !namesTickers(cells)).map((cells) => matchPlain(cells.slice(0, 1))),
+  ]
+    .find((each) => each.has('date'))
+    ?.get('date');
   if (named !== undefined) return named;
   const isIndex = (place: number): boolean => /^(|unnamed: 0|index)$/i.test(header?.[place] ?? '');
   const place = grid.cells(rows[0] ?? 0).findIndex((cell, at) => isDate(cell) && (isIndex(at) || !isNumber(cell)));
@@ -92,12 +113,13 @@ export function barBlocks(bytes: Buffer, file: string, settings: ReadSettings): 
   }
   matches.set('date', dates);
   const closes = matches.get('close') ?? [];
-  const tickers = closes.length === 0 ? undefined : tickerRow(sheet, body, closes);
+  const closesOnly = isClosesOnly(sheet.header);
+  const tickers = closesOnly ? sheet.header : closes.length === 0 ? undefined : tickerRow(sheet, body, closes);
   return (tickers ? closes.map((place) => tickers[place] ?? '') : ['']).map((label) => {
     const own: Matches = new Map(matches);
     for (const name of tickers ? FIELDS : []) {
       own.set(name, matches.get(name)?.filter((place) => tickers?.[place] === label) ?? []);
     }
-    return { label, table: tableOf(sheet, body, onePlaceEach(sheet, own, PRICES), settings) };
+    return { label, closesOnly, table: tableOf(sheet, body, onePlaceEach(sheet, own, PRICES), settings) };
   });
 }

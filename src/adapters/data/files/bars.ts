@@ -20,6 +20,24 @@ type Values = Record<Column, number[]>;
 /** A vendor may repeat today's bar with a later time; only intraday data does so on this share of its rows. */
 const INTRADAY_SHARE = 1 / 3;
 
+const AMPLE_VOLUME = 1e9;
+const CLOSES_ONLY =
+  "It has closes alone. So a paper order fills at the next day's close, a stop sees no low, and no rule can check volume.";
+
+/** Times that were saved in another zone than the exchange's put a fifth of the rows on a weekend. */
+function shiftWarning({ symbol, series: { day } }: FileBars): string[] {
+  const on = (weekday: number): number => day.reduce((count, one) => count + Number((one + 4) % 7 === weekday), 0);
+  const [sundays, saturdays] = [on(0), on(6)];
+  const isEarly = sundays > day.length / 10 && on(5) < sundays / 2;
+  if (!isEarly && !(saturdays > day.length / 10 && on(1) < saturdays / 2)) return [];
+  const shift = isEarly
+    ? 'Sunday to Thursday, so they are dated a day early'
+    : 'Tuesday to Saturday, so they are dated a day late';
+  return [
+    `The rows${symbol ? ` of ${symbol}` : ''} run from ${shift}, and cannot be traded on. Export them in the exchange's time zone.`,
+  ];
+}
+
 function rowsBySymbol({ table, label }: Block): Map<string, number[]> {
   const cellAt = table.cells('symbol');
   const spell = (text: string): string => symbolAnywhere(text, table.settings.market) ?? plainLine(text);
@@ -140,7 +158,14 @@ function readBlock(block: Block, isShared: boolean): FileBars[] {
   const read = readNumbers(table, ['open', 'high', 'low', 'close', 'volume', 'adj_close', 'dividends']);
   const columnsOf = actionReader(table, day, read);
   const [open, high, low, close] = [read('open'), read('high'), read('low'), read('close')];
-  const values: Values = { day, open, high, low, close, volume: read('volume') };
+  const values: Values = {
+    day,
+    open,
+    high,
+    low,
+    close,
+    volume: block.closesOnly ? close.map(() => AMPLE_VOLUME) : read('volume'),
+  };
   const [originAt, dateAt, timeAt] = [table.cells('origin'), table.cells('date'), table.cells('time')];
   const stampOf = (row: number): string => `${dateAt(row)},${timeAt(row)}`;
 
@@ -167,6 +192,8 @@ export function readBars(bytes: Buffer, file: string, settings: ReadSettings = {
   const { reading } = (blocks as [Block])[0].table;
   const dropped = bars.reduce((sum, each) => sum + each.dropped, 0);
   if (dropped > 0) reading.warnings.push(`${plural(dropped, 'row')} left out for repeating a date.`);
+  if (blocks[0]?.closesOnly) reading.warnings.push(CLOSES_ONLY);
+  reading.warnings.push(...bars.flatMap(shiftWarning).slice(0, 1));
   return { reading, bars };
 }
 

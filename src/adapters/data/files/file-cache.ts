@@ -1,5 +1,6 @@
 import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { InputError, messageOf, orRefusal } from '../../../domain/errors.js';
+import { isWorkbook } from '../tables/decode.js';
 import { checkLimit } from '../tables/limits.js';
 
 const HEAD_BYTES = 4096;
@@ -28,13 +29,14 @@ export function readBytes(file: string): Buffer {
   return opening(file, () => readFileSync(file));
 }
 
-/** The first few whole lines. */
+/** The first few whole lines, or all of a workbook. */
 export function readHead(file: string): Buffer {
   const head = Buffer.alloc(HEAD_BYTES);
   const descriptor = opening(file, () => openSync(file, 'r'));
   try {
     const length = opening(file, () => readSync(descriptor, head));
-    return head.subarray(0, length < HEAD_BYTES ? length : head.lastIndexOf('\n') + 1);
+    if (isWorkbook(head)) return readBytes(file);
+    return head.subarray(0, length < HEAD_BYTES ? length : head.includes(0) ? length : head.lastIndexOf('\n') + 1);
   } finally {
     closeSync(descriptor);
   }

@@ -2,7 +2,7 @@ import type { Catalog, Dividend, Instrument, Rate, Split } from '../../../domain
 import { dateOf } from '../../../domain/dates.js';
 import { InputError } from '../../../domain/errors.js';
 import type { Market } from '../../../domain/market/types.js';
-import { quoted } from '../../../domain/text.js';
+import { plural, quoted } from '../../../domain/text.js';
 import type { Reading, ReadSettings } from '../../../ports/files.js';
 import { rateOf } from '../rates.js';
 import { daysWhereGiven, readDays } from '../tables/days.js';
@@ -53,9 +53,14 @@ const readLabels = (cells: string[]): (string | null)[] =>
   cells.map((text) => (isNull(text) ? null : tidy(text).replace(/ +/g, ' ')));
 
 /** A row that is repeated exactly counts once; two rows that disagree are refused. */
-function distinct<Entry>(table: Table<'symbol'>, entries: Entry[], keyOf: (entry: Entry) => string): Entry[] {
+function distinct<Entry>(
+  table: Table<'symbol'>,
+  entries: (Entry | undefined)[],
+  keyOf: (entry: Entry) => string,
+): Entry[] {
   const seen = new Map<string, Entry>();
   for (const [row, entry] of entries.entries()) {
+    if (entry === undefined) continue;
     if (JSON.stringify(seen.get(keyOf(entry)) ?? entry) !== JSON.stringify(entry)) {
       table.refuse(row, 'symbol', 'has an earlier row that says something else. Keep one of the two.');
     }
@@ -74,13 +79,25 @@ export function readUniverse(
   const types = readLabels(columnOf(table, 'type'));
   const odd = types.find((type) => type !== null && !FUND.test(type) && !STOCK.test(type));
   if (odd) table.reading.warnings.push(`The type ${quoted(odd)} is read as a stock. Write etf for a fund.`);
-  const entries = readSymbols(table, market).map(
-    (symbol, row): Instrument => ({
-      symbol,
-      name: names[row] ?? symbol,
-      sector: sectors[row] ?? null,
-      ...(FUND.test(types[row] ?? '') && { type: 'etf' }),
-    }),
+  const symbols = columnOf(table, 'symbol').map((text) => symbolInFile(text, market));
+  // A screener's list holds preferred shares, units and warrants. One that is mostly such is for another market.
+  const strange = [...symbols.keys()].filter((row) => symbols[row] === undefined);
+  if (strange.length * 2 >= symbols.length) readSymbols(table, market);
+  if (strange[0] !== undefined) {
+    const first = `line ${table.line(strange[0])} (${quoted(table.cells('symbol')(strange[0]))})`;
+    table.reading.warnings.push(
+      `${plural(strange.length, 'row')} left out, first at ${first}: not a symbol that can be traded here.`,
+    );
+  }
+  const entries = symbols.map((symbol, row): Instrument | undefined =>
+    symbol === undefined
+      ? undefined
+      : {
+          symbol,
+          name: names[row] ?? symbol,
+          sector: sectors[row] ?? null,
+          ...(FUND.test(types[row] ?? '') && { type: 'etf' }),
+        },
   );
   if (entries.length === 0) throw new InputError(`${file} lists no symbol. Add some, or remove it to use every file.`);
   return { instruments: distinct(table, entries, (entry) => entry.symbol), reading: table.reading };

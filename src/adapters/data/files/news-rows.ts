@@ -8,7 +8,7 @@ import { matcherFor } from '../tables/headings.js';
 import { checkLines } from '../tables/limits.js';
 import { type Table, tableReader } from '../tables/table.js';
 
-const LAYOUT = { required: ['published_at', 'symbol', 'headline'], optional: ['source', 'origin', 'time'] } as const;
+const LAYOUT = { required: ['published_at', 'headline'], optional: ['symbol', 'source', 'origin', 'time'] } as const;
 export type NewsColumn = (typeof LAYOUT)[keyof typeof LAYOUT][number];
 
 interface NewsRows {

@@ -1,4 +1,4 @@
-import { parse } from 'node:path';
+import { basename, parse } from 'node:path';
 import type { Headline } from '../../../domain/data/types.js';
 import type { Market } from '../../../domain/market/types.js';
 import { remembered } from '../../../domain/remembered.js';
@@ -9,7 +9,7 @@ import { tidy } from '../tables/decode.js';
 import { someRow, type Table } from '../tables/table.js';
 import { type NewsColumn, newsRows } from './news-rows.js';
 import { knownAt } from './news-time.js';
-import { symbolInFile } from './symbols.js';
+import { symbolInFile, symbolInName } from './symbols.js';
 
 export interface NewsFile {
   bySymbol: Map<string, Headline[]>;
@@ -54,7 +54,10 @@ export function readNews(bytes: Buffer, file: string, market: Market, settings: 
   const [dateAt, symbolAt, textAt] = [table.cells('published_at'), table.cells('symbol'), table.cells('headline')];
   const [sourceAt, originAt, ownOrigin] = [table.cells('source'), table.cells('origin'), parse(file).name];
   const timeAt = timesIn(table, market);
-  const symbolOf = remembered((cell: string) => symbolInFile(cell, market));
+  // With no column for it, the name gives the symbol, as in ACME_news.csv.
+  const name = basename(file).replace(/[\s_.-]*(news|headlines?|뉴스)[\s_-]*/i, '');
+  const named = 'symbol' in table.reading.columns || name.startsWith('.') ? undefined : symbolInName(name, market);
+  const symbolOf = remembered((cell: string) => named ?? symbolInFile(cell, market));
 
   const bySymbol = new Map<string, Headline[]>();
   for (let row = 0; row < table.size; row++) {

@@ -131,7 +131,7 @@ export function filesSource(
     dividendsIn: orOwnRows(dividendsIn, (bytes, file) => readDividends(bytes, file, market, settings).bySymbol),
     fundsOf,
   });
-  const universeIn = fileCache((bytes, file) => readUniverse(bytes, file, market).instruments);
+  const universeIn = fileCache((bytes, file) => readUniverse(bytes, file, market));
   const fundsIn = fileCache((bytes, file) => readSectorFunds(bytes, file, market));
   const financialsIn = fileCache((bytes, file) => readFinancials(bytes, file, market, settings));
   const factsIn = fileCache((bytes, file) => parseCompanyFacts(decodeText(bytes, file), file, market.calendar));
@@ -140,7 +140,9 @@ export function filesSource(
   /** A table that cannot be read is the catalog's to refuse, so that holdings can still be priced. */
   function fundsOf({ universe, sectorFunds }: Folder): Set<string> {
     const lists = [
-      orRefusal(() => (universe === undefined ? [] : universeIn(universe).filter(({ type }) => type === 'etf'))),
+      orRefusal(() =>
+        universe === undefined ? [] : universeIn(universe).instruments.filter(({ type }) => type === 'etf'),
+      ),
       orRefusal(() => (sectorFunds === undefined ? [] : fundsIn(sectorFunds))),
     ];
     const listed = lists.flatMap((list) => (list instanceof InputError ? [] : list.map(({ symbol }) => symbol)));
@@ -175,7 +177,7 @@ export function filesSource(
     const named =
       folder.universe === undefined
         ? stocks.map(bareInstrument)
-        : universeIn(folder.universe).filter(({ symbol }) => isTradable(symbol));
+        : universeIn(folder.universe).instruments.filter(({ symbol }) => isTradable(symbol));
     const universe = named.map((each): Instrument => (funds.has(each.symbol) ? { ...each, type: 'etf' } : each));
 
     const read = async (symbols: string[]): Promise<History[]> => [
@@ -185,7 +187,12 @@ export function filesSource(
     const latest =
       lastCloseDate(await read(leading)) ??
       latestAmong(path, await read([...universe.map(({ symbol }) => symbol), ...leading]));
-    return { universe, benchmark, volatilityIndex, sectorFunds, latest };
+    const notes = folder.universe === undefined ? [] : universeIn(folder.universe).reading.warnings;
+    const warnings = [
+      ...notes.filter((note) => note.includes('left out')).map((note) => `${folder.universe}: ${note}`),
+      ...folder.unused.map((file) => `${file} is not used, since another table is of its kind. Keep one.`),
+    ];
+    return { universe, benchmark, volatilityIndex, sectorFunds, latest, ...(warnings.length > 0 && { warnings }) };
   }
 
   return {

@@ -1,8 +1,12 @@
 import { isUtf8 } from 'node:buffer';
+import { createRequire } from 'node:module';
 import { stripVTControlCharacters } from 'node:util';
-import { InputError } from '../../../domain/errors.js';
+import type * as Workbooks from '@e965/xlsx';
+import type Iconv from 'iconv-lite';
+import type * as Detector from 'jschardet';
+import { InputError, messageOf } from '../../../domain/errors.js';
 import { plainLine } from '../../../domain/text.js';
-import { codePages } from './code-pages.js';
+import { checkLimit } from './limits.js';
 
 export interface Decoded {
   /** With no byte-order mark, and with `\n` between lines. */
@@ -10,51 +14,81 @@ export interface Decoded {
   encoding: string;
 }
 
-/** How many known headings the start of a text holds. */
-type Score = (text: string) => number;
-
-/** Bytes do not tell these from the usual code pages, so one is taken only when it makes sense of more headings. */
-const RARER_PAGES = ['shift_jis', 'gbk', 'big5', 'windows-1250'];
+/** Loads a library on first use, since nearly all text is UTF-8 and every command would wait for its tables. */
+const load = createRequire(import.meta.url);
+const detectEncodings = [
+  'utf-8',
+  'utf-16',
+  'utf-16-le',
+  'utf-16-be',
+  'cp949',
+  'cp1252',
+  'cp1250',
+  'cp932',
+  'gb18030',
+  'big5',
+];
 const SAMPLE_BYTES = 4096;
-const WORKBOOK_SIGNATURES = ['504b0304', 'd0cf11e0'];
 
-function utf16Order([first, second]: Buffer): string | undefined {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
-  return undefined;
+/** Any bytes as text. The detector is shown only the lines that are not ASCII, since rows of numbers mislead it. */
+export function toText(bytes: Buffer): Decoded {
+  const isWide = bytes.includes(0);
+  if (!isWide && isUtf8(bytes)) return { text: bytes.toString(), encoding: 'utf-8' };
+  const lines = bytes
+    .toString('latin1')
+    .split('\n')
+    .filter((line) => isWide || /[\x80-\xff]/.test(line));
+  // UTF-8 with a damaged byte further on must not be taken for a code page.
+  if (!isWide && isUtf8(Buffer.from(lines[0] ?? '', 'latin1'))) return { text: bytes.toString(), encoding: 'utf-8' };
+  const sample = Buffer.from(lines.join('\n').slice(0, SAMPLE_BYTES), 'latin1');
+  const found = (load('jschardet') as typeof Detector).detect(sample, { detectEncodings }).encoding ?? 'utf-8';
+  const encoding = found.toLowerCase().replace(/16-(?=[bl]e)/, '16');
+  return { text: (load('iconv-lite') as typeof Iconv).decode(bytes, encoding), encoding };
 }
 
-function usualPage(bytes: Buffer): string | undefined {
-  // Western text often passes for CP949 too, but gives stray syllables where Korean gives words.
-  const korean = codePages().decode(bytes, 'cp949');
-  if (!korean.includes('\ufffd') && /[가-힣]{2}/.test(korean)) return 'cp949';
-  // Any bytes pass for Windows-1252, but no Western word has four accents in a row, or a letter in UTF-8.
-  const isOtherScript = /[\xa1-\xff]{4}|(?:[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf])/.test(bytes.toString('latin1'));
-  return isOtherScript ? undefined : 'windows-1252';
-}
+export const isWorkbook = (bytes: Buffer): boolean => ['504b0304', 'd0cf11e0'].includes(bytes.toString('hex', 0, 4));
 
-function encodingOf(bytes: Buffer, file: string, score: Score): string {
-  const unicode = utf16Order(bytes) ?? (isUtf8(bytes) || bytes.includes(0) ? 'utf-8' : undefined);
-  if (unicode !== undefined) return unicode;
-  const scoreIn = (page: string): number => score(codePages().decode(bytes.subarray(0, SAMPLE_BYTES), page));
-  let best = usualPage(bytes);
-  for (const page of RARER_PAGES) if (scoreIn(page) > scoreIn(best ?? 'latin1')) best = page;
-  if (best !== undefined) return best;
-  const text = bytes.toString('utf8');
-  const line = text.slice(0, text.indexOf('\ufffd')).split(/\r\n?|\n/).length;
-  throw new InputError(
-    `${file} line ${line}: the text is not UTF-8, UTF-16, CP949 or Windows-1252. Save the file as UTF-8.`,
-  );
-}
-
-export function decode(bytes: Buffer, file: string, score: Score = () => 0): Decoded {
-  if (WORKBOOK_SIGNATURES.includes(bytes.toString('hex', 0, 4))) {
-    throw new InputError(`${file} is a workbook or an archive, not text. Open it and save the sheet as CSV UTF-8.`);
+/** A workbook's first sheet as delimited text, with its numbers in full and its dates in one spelling. */
+function sheetText(bytes: Buffer, file: string): string {
+  // Each entry of an archive's directory says how large its part is once unpacked.
+  let unpacked = 0;
+  for (
+    let at = bytes.indexOf('PK\x01\x02');
+    at >= 0 && at + 28 <= bytes.length;
+    at = bytes.indexOf('PK\x01\x02', at + 4)
+  )
+    unpacked += bytes.readUInt32LE(at + 24);
+  checkLimit(file, 'MB', unpacked / 2 ** 20);
+  const { read } = load('@e965/xlsx') as typeof Workbooks;
+  try {
+    const { Sheets } = read(bytes, { sheets: 0, dense: true, cellDates: true, UTC: true, cellText: false });
+    const rows = (Object.values(Sheets)[0]?.['!data'] ?? []).map((cells) =>
+      Array.from(cells, (cell) =>
+        cell?.v instanceof Date ? cell.v.toISOString().slice(0, 19) : String(cell?.t === 'e' ? '' : (cell?.v ?? '')),
+      ),
+    );
+    const width = rows.reduce((most, cells) => Math.max(most, cells.length), 0);
+    const quotedRow = (cells: string[] = []): string =>
+      Array.from({ length: width }, (_, at) => `"${(cells[at] ?? '').replaceAll('"', '""')}"`).join(',');
+    return Array.from(rows, (cells) => quotedRow(cells)).join('\n');
+  } catch (error) {
+    throw new InputError(
+      `${file} cannot be read as a workbook (${messageOf(error)}). Open it and save the sheet as CSV UTF-8.`,
+    );
   }
-  const encoding = encodingOf(bytes, file, score);
-  const text = encoding === 'utf-8' ? bytes.toString('utf8') : codePages().decode(bytes, encoding);
+}
+
+export function decode(bytes: Buffer, file: string): Decoded {
+  const { text, encoding } = isWorkbook(bytes) ? { text: sheetText(bytes, file), encoding: 'workbook' } : toText(bytes);
   if (text.includes('\0')) {
     throw new InputError(`${file} is not a text file: it holds a NUL character. Save it as plain text in UTF-8.`);
+  }
+  const damagedAt = text.indexOf('\ufffd');
+  if (damagedAt >= 0 && encoding !== 'workbook' && !isUtf8(bytes)) {
+    const line = text.slice(0, damagedAt).split(/\r\n?|\n/).length;
+    throw new InputError(
+      `${file} line ${line}: the text is damaged, or in an unknown encoding. Save the file as UTF-8.`,
+    );
   }
   return {
     text: text.replace(/^\ufeff+/, '').replace(/\r\n?/g, '\n'),

@@ -81,9 +81,13 @@ function firstValues<Name extends string>(lines: string[], form: Form<Name>): St
   return undefined;
 }
 
+/** Which of a form's columns the file's header names. */
+export const headingsIn = <Name extends string>(bytes: Buffer, file: string, form: Form<Name>): string[] =>
+  likeliestHeader(headLines(decode(bytes, file).text), form)?.found ?? [];
+
 /** The one way in for delimited files. */
 export function openSheet<Name extends string>(bytes: Buffer, file: string, form: Form<Name>): Sheet {
-  const { text, encoding } = decode(bytes, file, (head) => likeliestHeader(headLines(head), form)?.found.length ?? 0);
+  const { text, encoding } = decode(bytes, file);
   checkLines(file, text);
   if (WEB_PAGE.test(text.slice(0, 1000))) {
     throw new InputError(

@@ -1,0 +1,8 @@
+import { answerProof } from '../../src/activities/run/proof.js';
+import type { Ports } from '../../src/ports/index.js';
+
+/** An approval signal as the home's owner would send it. */
+export const signed = async (ports: Ports, runId: string, answer) => ({
+  ...answer,
+  proof: await answerProof(ports, runId, answer),
+});
