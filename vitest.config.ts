@@ -1,8 +1,16 @@
 import { defineConfig } from 'vitest/config';
 
+/** These crash, restore or overload real servers, or drive the built program for long. */
+const LONG = [
+  'test/{backup,chaos,durability,releases,scale,simulation,workers}/**/*.test.ts',
+  'test/*/program.test.ts',
+];
+
 /** Files here leave their process as they found it, so they share one and load the source once. */
-const TIDY =
-  'test/{activities,adapters,agents,backtest,cli,desk,domain,interop,plugins,report,server,streams}/**/*.test.ts';
+const TIDY = [
+  'test/{agents,cli,data,integrations,interop,markets,orders,platform,plugins,portfolio,report}/**/*.test.ts',
+  'test/{research/backtest,risk,runs,server,strategies,streams}/**/*.test.ts',
+];
 
 const common = {
   setupFiles: ['test/support/seed.ts'],
@@ -19,8 +27,9 @@ export default defineConfig({
     // Many tests wait on servers, so one more than two cores keeps both busy.
     maxWorkers: 3,
     projects: [
-      { test: { ...common, name: 'apart', include: ['test/**/*.test.ts'], exclude: [TIDY] } },
-      { test: { ...common, name: 'together', include: [TIDY], isolate: false } },
+      { test: { ...common, name: 'long', include: LONG } },
+      { test: { ...common, name: 'apart', include: ['test/**/*.test.ts'], exclude: [...TIDY, ...LONG] } },
+      { test: { ...common, name: 'together', include: TIDY, exclude: LONG, isolate: false } },
     ],
   },
 });

@@ -1,8 +1,8 @@
-// Prints the totals in a vitest JSON report, and fails unless tests ran and all passed.
+// Prints the totals in vitest's JSON reports, and fails unless tests ran and all passed.
 import { existsSync, readFileSync } from 'node:fs';
 
-const report = process.argv[2];
-const files = existsSync(report) ? JSON.parse(readFileSync(report, 'utf8')).testResults : [];
+const reports = process.argv.slice(2).filter(existsSync);
+const files = reports.flatMap((report) => JSON.parse(readFileSync(report, 'utf8')).testResults);
 const count = (tests, status) => tests.filter((test) => test.status === status).length;
 const tests = files.flatMap((file) => file.assertionResults);
 // A file that fails to load, or fails in a hook, has no failed test of its own.

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { createRun } from '../src/activities/run/journal.js';
+import { createRun } from '../src/app/runs/journal.js';
 import { configSchema } from '../src/domain/config.js';
 import { openPorts } from '../src/wiring/ports.js';
 import { against, bullpen, inScratch, percentile, SILENT, timed } from './support.js';

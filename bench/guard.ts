@@ -1,15 +1,15 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { reconcileAccount } from '../src/activities/account/reconcile.js';
-import { placeStops } from '../src/activities/guard/guard.js';
-import { openErrand } from '../src/activities/run/errand.js';
-import { meetBroker } from '../src/activities/run/opening.js';
-import { openStore } from '../src/adapters/store/index.js';
-import { bookAdoption } from '../src/domain/account/bookkeeping.js';
+import { placeStops } from '../src/app/guard/guard.js';
+import { reconcileAccount } from '../src/app/portfolio/reconcile.js';
+import { openMaintenanceRun } from '../src/app/runs/maintenance-run.js';
+import { meetBroker } from '../src/app/runs/opening.js';
 import { configSchema } from '../src/domain/config.js';
 import { buildSeries } from '../src/domain/data/series.js';
 import { failInvariant } from '../src/domain/errors.js';
+import { bookAdoption } from '../src/domain/portfolio/bookkeeping.js';
+import { openStore } from '../src/platform/store/index.js';
 import { atBroker } from '../test/durability/at-broker.js';
 import { openRig } from '../test/durability/rig.js';
 import { fakeAlpaca } from '../test/support/brokers/alpaca.js';
@@ -26,18 +26,18 @@ export async function guard(): Promise<void> {
   const server = await atBroker(rig, fake, {});
   try {
     const { ports } = rig;
-    (ports.beacon ?? failInvariant('the rig has no Redis')).commons.take = async () => 0;
+    (ports.bus ?? failInvariant('the rig has no Redis')).sharedCache.take = async () => 0;
     for (const symbol of SYMBOLS) [fake.prices.set(symbol, 100), fake.positions.set(symbol, 5)];
     const met = await meetBroker(ports, configSchema.parse(server.config({})));
-    const trader = await openErrand(ports, { ...met, runId: 'opening', kind: 'reconcile', prompts: {}, path: '' });
+    const ctx = await openMaintenanceRun(ports, { ...met, runId: 'opening', kind: 'reconcile', prompts: {}, path: '' });
     const terms = { key: 'seed', side: 'buy', quantity: 5, value: '500', fees: '0', date: met.asOf, atMs: 0 } as const;
-    await reconcileAccount(trader, (opened) =>
+    await reconcileAccount(ctx, (opened) =>
       SYMBOLS.reduce(
         (account, symbol) => bookAdoption(account, { ...terms, symbol, sector: null, strategyVersion: '' }),
         { ...opened, foreign: {}, leftAlone: {} },
       ),
     );
-    await placeStops(ports, trader.run.accountId);
+    await placeStops(ports, ctx.run.accountId);
     await rig.worker.startStock();
     await sleep(10_000);
 

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { reconcileAccount } from '../src/activities/account/reconcile.js';
-import { sendOrders } from '../src/activities/orders/execute.js';
-import { createRun, loadRun } from '../src/activities/run/journal.js';
-import { pinAccount } from '../src/activities/run/opening.js';
-import { traderFor } from '../src/activities/trader.js';
+import { sendOrders } from '../src/app/orders/execute.js';
+import { reconcileAccount } from '../src/app/portfolio/reconcile.js';
+import { contextFor } from '../src/app/runs/context.js';
+import { createRun, loadRun } from '../src/app/runs/journal.js';
+import { pinAccount } from '../src/app/runs/opening.js';
 import { configSchema } from '../src/domain/config.js';
 import { failInvariant } from '../src/domain/errors.js';
 import { atBroker, MANY_ORDERS } from '../test/durability/at-broker.js';
@@ -21,16 +21,16 @@ const SYMBOLS = Array.from({ length: ORDERS }, (_, index) => `S${index}`);
 
 /** Through the real claim and send, but around the rate limit, which would spread that over minutes. */
 async function placeOrders({ ports }: Rig, config: object): Promise<void> {
-  const commons = ports.beacon?.commons ?? failInvariant('the rig has no Redis');
-  commons.take = async () => 0;
+  const sharedCache = ports.bus?.sharedCache ?? failInvariant('the rig has no Redis');
+  sharedCache.take = async () => 0;
   const pinned = await pinAccount(ports, 'run', configSchema.parse(config), DAY);
   await createRun(ports, { ...pinned, runId: 'open', kind: 'run', symbols: [], order: null, prompts: {}, path: '' });
-  const trader = traderFor(ports, (await loadRun(ports, 'open')).run);
-  await reconcileAccount(trader);
+  const ctx = contextFor(ports, (await loadRun(ports, 'open')).run);
+  await reconcileAccount(ctx);
   const terms = { side: 'buy', purpose: 'manual', quantity: 1, target: null, sector: null } as const;
   const prices = { referencePrice: '100', limitPrice: '101', averageVolume: 2_000_000 };
   const intents = SYMBOLS.map((symbol) => ({ symbol, ...terms, ...prices }));
-  await sendOrders(trader, intents, null);
+  await sendOrders(ctx, intents, null);
 }
 
 interface Case {

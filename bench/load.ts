@@ -2,8 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { randomStream } from '../src/adapters/data/sample/random.js';
 import { dateOf, dayOf } from '../src/domain/dates.js';
+import { randomStream } from '../src/integrations/sample/names.js';
 import { inScratch, percentile } from './support.js';
 
 const SIZES = [60, 200, 600];
@@ -15,8 +15,8 @@ const DATES = Array.from({ length: 3653 }, (_, index) => dateOf(dayOf('2015-01-0
 
 const built = (path: string): string => JSON.stringify(new URL(`../dist/${path}.js`, import.meta.url).href);
 const LOADER = `
-  import { filesSource } from ${built('adapters/data/files/source')};
-  import { marketOf } from ${built('domain/market/index')};
+  import { filesSource } from ${built('integrations/files/source')};
+  import { marketOf } from ${built('domain/markets/index')};
   const [start, before] = [performance.now(), process.memoryUsage.rss()];
   const source = filesSource(process.argv[1], marketOf({ market: 'us', closures: [] }));
   const histories = await source.histories((await source.catalog()).universe.map(({ symbol }) => symbol));

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import { endRun } from '../src/activities/run/ending.js';
-import { createRun, loadRun } from '../src/activities/run/journal.js';
-import { runStage } from '../src/activities/run/stage.js';
+import { runStage } from '../src/activities/stage.js';
+import { endRun } from '../src/app/runs/ending.js';
+import { createRun, loadRun } from '../src/app/runs/journal.js';
 import { configSchema } from '../src/domain/config.js';
-import { NODE_NAMES, NODE_TARGETS_MS, STAGE_NAMES } from '../src/domain/run/nodes.js';
+import { NODE_NAMES, NODE_TARGETS_MS, STAGE_NAMES } from '../src/domain/runs/nodes.js';
 import { openPorts } from '../src/wiring/ports.js';
 import { runPipeline } from '../src/workflows/pipeline.js';
 import { against, inScratch, percentile, SILENT, UNATTENDED, US, writeMarket } from './support.js';

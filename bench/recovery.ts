@@ -1,5 +1,5 @@
-import { answerRun } from '../src/desk/answer.js';
-import { NODE_NAMES } from '../src/domain/run/nodes.js';
+import { answerRun } from '../src/app/runs/answer.js';
+import { NODE_NAMES } from '../src/domain/runs/nodes.js';
 import { ASK, openRig, type Rig } from '../test/durability/rig.js';
 
 const TARGET_SECONDS = 10;
@@ -28,7 +28,7 @@ export async function recovery(): Promise<void> {
     await rig.waiting('waiting');
     await report(rig, 'server, during an approval wait', 'waiting', async () => {
       await rig.temporal.restart();
-      await answerRun(rig.desk, 'waiting', { decision: 'approve', by: 'bench' });
+      await answerRun(rig.app, 'waiting', { decision: 'approve', by: 'bench' });
     });
   } finally {
     await rig.close();

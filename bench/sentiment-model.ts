@@ -1,11 +1,11 @@
 import pLimit from 'p-limit';
-import { askerFor } from '../src/activities/models/ask.js';
-import { createRun, loadRun } from '../src/activities/run/journal.js';
+import { askerFor } from '../src/agents/calls/run-roles.js';
 import { consult, type Task, type Team } from '../src/agents/consult.js';
 import { numbered } from '../src/agents/evidence.js';
 import { headlineFacts } from '../src/agents/market-facts.js';
-import { total } from '../src/domain/analysis/signal.js';
-import { marketOf } from '../src/domain/market/index.js';
+import { createRun, loadRun } from '../src/app/runs/journal.js';
+import { marketOf } from '../src/domain/markets/index.js';
+import { total } from '../src/domain/strategies/analysis/signal.js';
 import type { Settings } from '../src/ports/index.js';
 import { openPorts } from '../src/wiring/ports.js';
 import type { Label, Row } from './sentiment-scores.js';

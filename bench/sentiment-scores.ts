@@ -1,8 +1,8 @@
 import { parse } from 'csv-parse/sync';
-import { headlineTone } from '../src/domain/analysis/headline-tone.js';
-import { mean, NEUTRAL } from '../src/domain/analysis/signal.js';
 import { sha256 } from '../src/domain/digest.js';
 import { InputError } from '../src/domain/errors.js';
+import { headlineTone } from '../src/domain/strategies/analysis/headline-tone.js';
+import { mean, NEUTRAL } from '../src/domain/strategies/analysis/signal.js';
 import { compareText } from '../src/domain/text.js';
 
 const LABELS = ['positive', 'neutral', 'negative'] as const;

@@ -2,10 +2,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { loadDotEnv } from '../src/adapters/config/env.js';
-import { loadConfig } from '../src/adapters/config/load.js';
 import { InputError } from '../src/domain/errors.js';
-import { chainFor, modelName } from '../src/domain/models/config.js';
+import { chainFor, modelName } from '../src/domain/team/config.js';
+import { loadConfig } from '../src/platform/config/load.js';
+import { loadDotEnv } from '../src/platform/config/optional-file.js';
 import { askSentimentRole } from './sentiment-model.js';
 import { byRules, type Label, macroF1, majorityOf, type Row, rowsOf, sampleOf } from './sentiment-scores.js';
 

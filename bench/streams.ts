@@ -2,13 +2,13 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { redisBeacon } from '../src/adapters/redis/beacon.js';
-import type { Desk } from '../src/desk/desk.js';
-import { addToken } from '../src/desk/tokens.js';
+import type { AppContext } from '../src/app/context.js';
+import { addToken } from '../src/app/operations/tokens.js';
 import { serverSchema } from '../src/domain/access.js';
+import { redisBus } from '../src/platform/redis/bus.js';
 import { createApp } from '../src/server/app.js';
-import { listen } from '../src/server/listen.js';
-import { openDesk } from '../src/wiring/desk.js';
+import { listen } from '../src/server/main.js';
+import { openApp } from '../src/wiring/app.js';
 import { framesIn } from '../test/support/event-stream.js';
 import { startRedis } from '../test/support/servers.js';
 import { against, inScratch, percentile } from './support.js';
@@ -24,14 +24,14 @@ async function delaysAt(response: Response): Promise<number[]> {
   throw new Error(`A client got ${delays.length} of ${EVENTS} events (HTTP ${response.status}).`);
 }
 
-async function measure(desk: Desk, name: string, redisUrl = ''): Promise<string> {
-  const { token } = await addToken(desk, name, 'viewer');
-  const server = await listen(createApp(desk, serverSchema.parse({})), '127.0.0.1', 0);
+async function measure(app: AppContext, name: string, redisUrl = ''): Promise<string> {
+  const { token } = await addToken(app, name, 'viewer');
+  const server = await listen(createApp(app, serverSchema.parse({})), '127.0.0.1', 0);
   try {
     const request = { headers: { authorization: `Bearer ${token}` }, signal: AbortSignal.timeout(120_000) };
     const connect = () => fetch(`http://127.0.0.1:${server.port}/api/events?mode=custom`, request);
     const clients = await Promise.all(Array.from({ length: CLIENTS }, connect));
-    const args = [...process.execArgv, WRITER, desk.home, String(EVENTS), redisUrl];
+    const args = [...process.execArgv, WRITER, app.home, String(EVENTS), redisUrl];
     const [seen] = await Promise.all([Promise.all(clients.map(delaysAt)), promisify(execFile)(process.execPath, args)]);
     const slowest = Array.from({ length: EVENTS }, (_, index) => Math.max(...seen.map((delays) => delays[index] ?? 0)));
     const [median, p95] = [percentile(slowest, 0.5), percentile(slowest, 0.95)];
@@ -46,14 +46,14 @@ export async function streams(): Promise<void> {
   console.log(`${EVENTS} events, about 20 a second. The clients share the server's process.`);
   await inScratch(async (cwd) => {
     process.env.BULLPEN_HOME = join(cwd, '.bullpen');
-    const desk = await openDesk({ cwd }, () => {}).finally(() => delete process.env.BULLPEN_HOME);
+    const app = await openApp({ cwd }, () => {}).finally(() => delete process.env.BULLPEN_HOME);
     const redis = await startRedis();
     try {
-      console.log(`No Redis: ${await measure(desk, 'polling')}`);
-      desk.ports.beacon = redisBeacon(redis.url, desk.ports.store.id);
-      console.log(`With Redis: ${await measure(desk, 'nudged', redis.url)}`);
+      console.log(`No Redis: ${await measure(app, 'polling')}`);
+      app.ports.bus = redisBus(redis.url, app.ports.store.id);
+      console.log(`With Redis: ${await measure(app, 'nudged', redis.url)}`);
     } finally {
-      await desk.close();
+      await app.close();
       await redis.stop();
     }
   });

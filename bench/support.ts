@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { sampleSource } from '../src/adapters/data/sample/source.js';
 import { barAt, type Series } from '../src/domain/data/series.js';
-import { marketOf } from '../src/domain/market/index.js';
+import { marketOf } from '../src/domain/markets/index.js';
+import { sampleSource } from '../src/integrations/sample/source.js';
 
 export const US = marketOf({ market: 'us', closures: [] });
 export const SILENT = { info() {}, warn() {} };

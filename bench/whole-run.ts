@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
-import { TASK_QUEUE, WORKFLOW_TYPE } from '../src/workflows/contract.js';
+import { TASK_QUEUE, WORKFLOW_TYPE } from '../src/domain/runs/workflow-contract.js';
 import { runFloor, startFloorWorker } from './floor/start.js';
 import { against, bullpen, inScratch, percentile, residentMb, timed, UNATTENDED, US, writeMarket } from './support.js';
 

@@ -2,21 +2,19 @@ import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
 import { NativeConnection } from '@temporalio/worker';
 import { createActivities } from './activities/index.js';
-import { watchSchedules } from './activities/schedules/watch.js';
-import { startWatchdog } from './activities/watchdog.js';
-import { loadConfig } from './adapters/config/load.js';
-import { redisBeacon } from './adapters/redis/beacon.js';
-import { connectionOptions, namespace, patiently } from './adapters/temporal/connection.js';
-import { ensureSearchAttributes, temporalEngine } from './adapters/temporal/engine.js';
-import { createWorkers, installRuntime, type Tuning } from './adapters/temporal/workers.js';
-import { startAlerts } from './desk/alerts/alerts.js';
-import type { Selection } from './desk/desk.js';
+import { startAlerts } from './app/alerts/alerts.js';
+import type { Selection } from './app/context.js';
+import { startWatchdog } from './app/operations/watchdog.js';
+import { watchSchedules } from './app/schedules/fire.js';
 import { messageOf } from './domain/errors.js';
+import { loadConfig } from './platform/config/load.js';
+import { redisBus } from './platform/redis/bus.js';
+import { connectionOptions, namespace, withRetry } from './platform/temporal/connection.js';
+import { ensureSearchAttributes, temporalEngine } from './platform/temporal/engine.js';
+import { createWorkers, installRuntime, type Tuning } from './platform/temporal/workers.js';
 import type { Ports } from './ports/index.js';
 import type { Endpoints } from './ports/services.js';
-import { openLog } from './wiring/log.js';
-import { openNotifier } from './wiring/notifier.js';
-import { openPortsPatiently } from './wiring/patience.js';
+import { openLog, openNotifier, openPortsWithRetry } from './wiring/ports.js';
 
 export interface WorkerSetup extends Tuning {
   endpoints: Pick<Endpoints, 'temporal' | 'redis'>;
@@ -32,7 +30,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   setFlagsFromString('--heap-growing-percent=30');
   const log = openLog();
   installRuntime(log);
-  await serve(await openPortsPatiently(log, setup.until), setup);
+  await serve(await openPortsWithRetry(log, setup.until), setup);
 }
 
 /** Serves the task queues with these ports, and closes them when it stops. */
@@ -40,12 +38,12 @@ export async function serve(
   ports: Ports,
   { endpoints, selection, onReady, until, ...tuning }: WorkerSetup,
 ): Promise<void> {
-  if (endpoints.redis !== null) ports.beacon = redisBeacon(endpoints.redis, ports.store.id);
+  if (endpoints.redis !== null) ports.bus = redisBus(endpoints.redis, ports.store.id);
 
   const address = endpoints.temporal;
-  const connection = await patiently(address, () => NativeConnection.connect(connectionOptions(address)));
+  const connection = await withRetry(address, () => NativeConnection.connect(connectionOptions(address)));
   const checkHealth = (): Promise<unknown> => connection.workflowService.describeNamespace({ namespace: namespace() });
-  await patiently(address, checkHealth);
+  await withRetry(address, checkHealth);
   const indexed = await ensureSearchAttributes(connection);
   const engine = await temporalEngine(address, ports.store.id, connection);
   ports.engine = engine;
@@ -67,7 +65,7 @@ export async function serve(
     await served;
   } finally {
     await Promise.all([stopWatchdog(), stopSchedules(), stopAlerts()]);
-    await Promise.all([connection.close(), ports.beacon?.close(), ports.store.close()]);
+    await Promise.all([connection.close(), ports.bus?.close(), ports.store.close()]);
   }
 }
 

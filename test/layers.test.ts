@@ -10,16 +10,17 @@ const inRepo = (path: string) => fileURLToPath(new URL(`../${path}`, import.meta
 const ALLOWED: Record<string, string[]> = {
   domain: [],
   ports: ['domain'],
-  report: ['domain', 'backtest'],
-  agents: ['domain', 'ports'],
-  adapters: ['domain', 'ports', 'workflows'],
-  activities: ['domain', 'ports', 'agents', 'workflows'],
-  workflows: ['domain', 'activities'],
-  backtest: ['domain', 'ports', 'agents', 'activities', 'workflows', 'report'],
-  desk: ['domain', 'ports', 'agents', 'activities', 'workflows', 'report', 'backtest'],
-  cli: ['domain', 'ports', 'desk', 'report', 'wiring', 'backtest', 'server'],
-  server: ['domain', 'ports', 'desk', 'report', 'wiring', 'backtest'],
-  web: ['domain', 'desk', 'report', 'server'],
+  report: ['domain'],
+  workflows: ['domain'],
+  app: ['domain', 'ports', 'report'],
+  agents: ['domain', 'ports', 'app', 'report'],
+  activities: ['domain', 'ports', 'app', 'agents'],
+  research: ['domain', 'ports', 'app', 'agents', 'activities', 'workflows', 'report'],
+  integrations: ['domain', 'ports', 'platform'],
+  platform: ['domain', 'ports', 'integrations'],
+  cli: ['domain', 'ports', 'app', 'agents', 'research', 'report', 'wiring', 'server'],
+  server: ['domain', 'ports', 'app', 'agents', 'research', 'report', 'wiring'],
+  web: ['domain', 'app', 'agents', 'research', 'report', 'server'],
 };
 const LAYERS = [...Object.keys(ALLOWED), 'wiring'];
 

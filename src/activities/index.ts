@@ -1,24 +1,48 @@
-import { failInvariant } from '../domain/errors.js';
-import { usesModels } from '../domain/models/config.js';
-import { STAGE_NAMES, type StageName } from '../domain/run/nodes.js';
-import type { RunRecord } from '../domain/run/record.js';
-import type { Step } from '../domain/run/steps.js';
-import type { Ports, Settings } from '../ports/index.js';
-import type { Activities, Ending, RunRef } from '../workflows/contract.js';
-import { durably } from './durable.js';
-import { guardAccount, guardAfter } from './guard/guard.js';
-import { headStartMs } from './kill/head-start.js';
-import { awaitOrders, stepOrder } from './orders/execute.js';
-import { withPooledLooks } from './orders/pooled-looks.js';
-import { enterTrials } from './release/trials.js';
-import { awaitAnswer } from './run/approval.js';
-import { cancelRunOrders, endRun } from './run/ending.js';
-import { loadRun } from './run/journal.js';
-import { openRun, refuseForeign } from './run/opening.js';
-import { awaitContinue } from './run/pause.js';
-import { runStage } from './run/stage.js';
-import { fireSchedule } from './schedules/fire.js';
-import type { SettingsOf } from './schedules/records.js';
+import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
+import { guardAccount, guardAfter } from '../app/guard/guard.js';
+import { killGraceMs } from '../app/kill-switch/enforce.js';
+import { awaitOrders, stepOrder } from '../app/orders/execute.js';
+import { withPooledPolls } from '../app/orders/follow.js';
+import { awaitAnswer, awaitContinue } from '../app/runs/approval.js';
+import { cancelRunOrders, endRun } from '../app/runs/ending.js';
+import { loadRun } from '../app/runs/journal.js';
+import { openRun, refuseForeign } from '../app/runs/opening.js';
+import { fireSchedule } from '../app/schedules/fire.js';
+import type { SettingsOf } from '../app/schedules/records.js';
+import { enterTrials } from '../app/strategies/trials.js';
+import { BullpenError, failInvariant, messageOf, UnavailableError } from '../domain/errors.js';
+import { STAGE_NAMES, type StageName } from '../domain/runs/nodes.js';
+import type { RunRecord } from '../domain/runs/record.js';
+import type { Step } from '../domain/runs/steps.js';
+import { type Activities, type Ending, RUN_ENDED, type RunRef } from '../domain/runs/workflow-contract.js';
+import { usesModels } from '../domain/team/config.js';
+import type { Log, Ports, Settings } from '../ports/index.js';
+import { runStage } from './stage.js';
+
+const HEARTBEAT_MS = 500;
+
+/** Runs an activity's work with heartbeats, and tells Temporal whether a failure is worth another attempt. */
+async function durably<T>(log: Log, runId: string, work: (cancelled: AbortSignal) => Promise<T>): Promise<T> {
+  const context = Context.current();
+  const heartbeats = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+  try {
+    return await work(context.cancellationSignal);
+  } catch (error) {
+    // Passed on as it is, Temporal can tell a cancelled run from a worker that is shutting down.
+    if (error instanceof CancelledFailure) throw error;
+    const known = error instanceof BullpenError;
+    const { activityType: node, attempt } = context.info;
+    if (!known || error.code !== RUN_ENDED)
+      log.warn({ runId, node, attempt, err: known ? undefined : error }, messageOf(error));
+    throw ApplicationFailure.create({
+      message: messageOf(error),
+      type: known ? error.code : 'failed',
+      nonRetryable: known && !(error instanceof UnavailableError),
+    });
+  } finally {
+    clearInterval(heartbeats);
+  }
+}
 
 const STEP_BYTES_MAX = 160_000;
 const ITEMS_KEPT = 20;
@@ -71,7 +95,7 @@ async function finish(ports: Ports, runId: string, ending: Ending): Promise<Step
 async function advance(ports: Ports, key: string): Promise<number | null> {
   const kill = await ports.store.kill.get();
   const [order] = kill === null ? [] : await ports.store.ledger.orders({ key });
-  return headStartMs(kill, order, ports.nowMs()) || stepOrder(ports, key);
+  return killGraceMs(kill, order, ports.nowMs()) || stepOrder(ports, key);
 }
 
 export function createActivities(ports: Ports, { defaults, settingsOf, indexed }: WorkerFacts): Activities {
@@ -80,7 +104,7 @@ export function createActivities(ports: Ports, { defaults, settingsOf, indexed }
       refuseForeign(ports, ref.storeId);
       return work(cancelled);
     });
-  const watching = withPooledLooks(ports);
+  const watching = withPooledPolls(ports);
   const stages = STAGE_NAMES.map((name) => [
     name,
     (ref: RunRef) => ours(ref, (cancelled) => runStage(ports, ref.runId, name, cancelled).then(forHistory)),

@@ -1,9 +1,9 @@
-import { abstain, mean, NEWS_AGENT, opinion, signed, total } from '../domain/analysis/signal.js';
-import type { Signal } from '../domain/analysis/types.js';
-import { ANALYST_ROLES, type AnalystRole } from '../domain/models/config.js';
-import type { Evidence, Opinion } from '../domain/models/opinion.js';
+import { abstain, mean, NEWS_AGENT, opinion, signed, total } from '../domain/strategies/analysis/signal.js';
+import type { Signal } from '../domain/strategies/analysis/types.js';
+import { ANALYST_ROLES, type AnalystRole } from '../domain/team/config.js';
+import type { Evidence, Opinion } from '../domain/team/opinion.js';
 import { abstention, consult, type Task, type Team } from './consult.js';
-import type { Dossier } from './dossier.js';
+import type { Dossier } from './evidence.js';
 import type { Tool } from './tools.js';
 
 interface Brief {

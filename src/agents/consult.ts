@@ -1,13 +1,12 @@
 import type { Config } from '../domain/config.js';
-import type { ModelReply, ToolCall } from '../domain/models/call.js';
-import type { Role } from '../domain/models/config.js';
-import type { Evidence, Opinion } from '../domain/models/opinion.js';
+import type { ModelReply, ToolCall } from '../domain/team/call.js';
+import type { Role } from '../domain/team/config.js';
+import type { Evidence, Opinion } from '../domain/team/opinion.js';
+import { type PromptOverrides, rolePrompt, systemPrompt } from '../domain/team/prompts.js';
 import type { ModelRequest } from '../ports/models.js';
-import { type AnswerForm, FORMS } from './answers.js';
+import { type AnswerForm, FORMS, type Reading, readAnswer } from './answers.js';
 import { numbered, observation, type Subject } from './evidence.js';
 import { type Grounded, ground } from './grounding.js';
-import { type PromptOverrides, rolePrompt, systemPrompt } from './prompts.js';
-import { type Reading, readAnswer } from './reading.js';
 import { runTools, type Tool } from './tools.js';
 
 export interface Question<T> {

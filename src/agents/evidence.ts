@@ -1,5 +1,6 @@
-import type { Evidence } from '../domain/models/opinion.js';
+import type { Evidence } from '../domain/team/opinion.js';
 import { plainLine, shorten } from '../domain/text.js';
+import type { Tool } from './tools.js';
 
 /** Who a task is about, as code knows it. */
 export interface Subject {
@@ -40,3 +41,25 @@ export function observation({ symbol, name, sector, asOf, currency }: Subject, e
     ...lines,
   ].join('\n');
 }
+
+/** All that is known of one symbol, by kind. Each role is shown a part, and an id means the same to all of them. */
+export interface Dossier {
+  subject: Subject;
+  price: Evidence[];
+  technical: Evidence[];
+  market: Evidence[];
+  fundamentals: Evidence[];
+  /** Why the reports could not be read, when that is why there are none. */
+  filingsFault?: string | undefined;
+  headlines: Evidence[];
+  lessons: Evidence[];
+  tools: Record<'bars' | 'headlines' | 'filings', Tool>;
+}
+
+export const primaryEvidence = ({ price, technical, market, fundamentals, headlines }: Dossier): Evidence[] => [
+  ...price,
+  ...technical,
+  ...market,
+  ...fundamentals,
+  ...headlines,
+];

@@ -1,6 +1,6 @@
-import { signedPercent } from '../domain/analysis/signal.js';
 import { type Filing, yearBefore } from '../domain/data/filings.js';
 import { dayOf, type IsoDate } from '../domain/dates.js';
+import { signedPercent } from '../domain/strategies/analysis/signal.js';
 import { plural } from '../domain/text.js';
 
 type Part = string | null;

@@ -1,9 +1,56 @@
-import type { Evidence, Opinion } from '../domain/models/opinion.js';
+import type { Evidence, Opinion } from '../domain/team/opinion.js';
 import { plainLine, quoted, shorten } from '../domain/text.js';
-import type { Spoken } from './answers.js';
+import type { Reading, Spoken } from './answers.js';
 import type { Subject } from './evidence.js';
-import { inventedPrice } from './quoted-prices.js';
-import type { Reading } from './reading.js';
+
+/** A price that is not in the evidence, and is off the close by more than this factor, was made up. */
+const FAR = 1.5;
+
+// Refusing an honest answer silences a role, while a missed figure reaches no order. So a number counts as a price
+// only when nothing but linking words joins it to this stock: not to earnings, an index, a product or a change.
+const NUMBER = String.raw`\d+(?:,\d{3})*(?:\.\d+)?(?![,.]?\d)`;
+const OTHER_UNIT = String.raw`\s?(?:[%×만억조배일]|[-/:]\d|-?(?:[xkmbt]|[bm]n|times|percent|thousand|[mb]illion|trillion|(?:day|week|month|year|bar)s?)\b)`;
+const OPENING = String.raw`(?:^|[.;:,]\s|\b(?:the|a|its|our|current|last|latest|with|and|but)\s)`;
+const STOCK = String.raw`\b(?:stock|shares|share price|it(?= trades))|${OPENING}(?:price|clos(?:e|ed|ing)|trading|trades|target|support|resistance)`;
+const LINK =
+  "(?:'s| (?:price[ds]?|target|level|is|are|was|has|have|now|currently|last|still|trad(?:es?|ed|ing)|clos(?:e[ds]?|ing)|sits?|stands?|rose|fell))";
+const AS_MONEY = `(?: (?:at|near|around|about|of|to|is)|:){1,2} (?:[$₩]|USD |KRW )(${NUMBER})(?!${OTHER_UNIT})`;
+const AS_NUMBER = String.raw` (?:at|near|around|of) (${NUMBER})(?=$|[.,;)]| (?:won|dollars|USD|KRW|and|but|with|after|on|today)\b)`;
+const ENGLISH = new RegExp(`(?:${STOCK})${LINK}{0,4}(?:${AS_MONEY}|${AS_NUMBER})`, 'gi');
+
+const KOREAN_AMOUNT = String.raw`(?=\d)(?:(${NUMBER})만\s?)?(${NUMBER})?\s?(?:원|달러)`;
+const KOREAN_CHANGE = String.raw`(?:이나|가량|이)?\s?(?:상승|하락|급등|급락|상향|하향|[올오내떨뛰빠높낮])`;
+const KOREAN = new RegExp(
+  String.raw`(?:주가|종가|현재가|목표가)[은는이가]?\s?(?:현재 |약 )?${KOREAN_AMOUNT}(?!${KOREAN_CHANGE})`,
+  'g',
+);
+
+const toNumber = (digits = '0'): number => Number(digits.replaceAll(',', ''));
+const koreanAmounts = (text: string, pattern: RegExp): number[] =>
+  [...text.matchAll(pattern)].map(([, myriads, rest]) => toNumber(myriads) * 10_000 + toNumber(rest));
+
+function citedPrices(prose: string, { symbol, name }: Subject): number[] {
+  const names = [name, symbol].map((text) => text.replace(/[^\p{L}\p{N} ]/gu, (char) => `[\\${char}]`));
+  const plain = prose.replace(new RegExp(String.raw`(?<![\w,.$])(?:${names.join('|')})(?!\w)`, 'g'), 'stock');
+  return [
+    ...[...plain.matchAll(ENGLISH)].map(([, money, number]) => toNumber(money ?? number)),
+    ...koreanAmounts(prose, KOREAN),
+  ];
+}
+
+/** The 50 of "50-day" or "50%" does not vouch for a price of 50. */
+const shownAmounts = (text: string): number[] => [
+  ...(text.match(new RegExp(`${NUMBER}(?!${OTHER_UNIT})`, 'gi')) ?? []).map((digits) => toNumber(digits)),
+  ...koreanAmounts(text, new RegExp(KOREAN_AMOUNT, 'g')),
+];
+
+/** The first price that the prose gives for this stock which is far from its close and in none of the evidence. */
+function inventedPrice(prose: string, subject: Subject, evidence: Evidence[]): number | undefined {
+  const far = citedPrices(prose, subject).filter((price) => price > subject.close * FAR || price < subject.close / FAR);
+  if (far.length === 0) return undefined;
+  const shown = evidence.flatMap(({ fact, quote }) => shownAmounts(`${fact} ${quote ?? ''}`));
+  return far.find((price) => !shown.some((amount) => Math.abs(amount - price) <= price * 0.01));
+}
 
 const MOST_CLAIMS = 6;
 

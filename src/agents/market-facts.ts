@@ -1,10 +1,10 @@
-import { adx, atr, bollinger, macd, rsi, sma, yearlyVolatility } from '../domain/analysis/indicators.js';
-import { usableListing } from '../domain/analysis/listings.js';
-import { mean, signedPercent } from '../domain/analysis/signal.js';
-import type { NewsItem } from '../domain/analysis/types.js';
 import { cell, type Series } from '../domain/data/series.js';
 import type { Snapshot } from '../domain/data/types.js';
 import { formatPercent } from '../domain/money.js';
+import { adx, atr, bollinger, macd, rsi, sma, yearlyVolatility } from '../domain/strategies/analysis/indicators.js';
+import { usableListing } from '../domain/strategies/analysis/scanner.js';
+import { mean, signedPercent } from '../domain/strategies/analysis/signal.js';
+import type { NewsItem } from '../domain/strategies/analysis/types.js';
 import { type Item, label } from './evidence.js';
 
 export const figure = (value: number): string => value.toFixed(Math.abs(value) >= 1000 ? 0 : 2);

@@ -1,10 +1,11 @@
-import { worth } from '../domain/account/account.js';
-import { type Book, isOurs, worstCase } from '../domain/account/book.js';
-import { isAnalyst, NEWS_AGENT, signalsFor, signed } from '../domain/analysis/signal.js';
-import type { Proposal, Signal } from '../domain/analysis/types.js';
 import type { Config } from '../domain/config.js';
-import type { Opinion } from '../domain/models/opinion.js';
 import { type Decimal, dec, formatPercent, sum } from '../domain/money.js';
+import { worth } from '../domain/portfolio/account.js';
+import { isOurs, type RiskView, worstCase } from '../domain/portfolio/risk-view.js';
+import { isAnalyst, NEWS_AGENT, signalsFor, signed } from '../domain/strategies/analysis/signal.js';
+import type { Proposal, Signal } from '../domain/strategies/analysis/types.js';
+import { type Memory, scoreIn } from '../domain/team/memory.js';
+import type { Opinion } from '../domain/team/opinion.js';
 import { plural } from '../domain/text.js';
 import type { Item, Subject } from './evidence.js';
 
@@ -29,7 +30,7 @@ export const spokenViews = (opinions: Opinion[], withClaims: boolean): Item[] =>
   });
 
 /** Shares of equity only: a model has no need of the account's size. */
-export function positionFacts({ symbol, sector }: Subject, book: Book, { exits }: Config): Item[] {
+export function positionFacts({ symbol, sector }: Subject, book: RiskView, { exits }: Config): Item[] {
   const share = (amount: Decimal): string =>
     formatPercent(dec(book.equity).gt(0) ? amount.div(book.equity).toNumber() : 0);
   const all = worstCase(book);
@@ -43,8 +44,19 @@ export function positionFacts({ symbol, sector }: Subject, book: Book, { exits }
   ];
 }
 
-export function proposalFacts(proposal: Proposal, others: string[], { close }: Subject, book: Book): Item[] {
+export function proposalFacts(proposal: Proposal, others: string[], { close }: Subject, book: RiskView): Item[] {
   const weight = formatPercent(dec(close).times(proposal.quantity).div(book.equity).toNumber());
   const beside = others.length === 0 ? '' : ` Also proposed today: ${others.join(', ')}.`;
   return [`Proposed: a buy of ${weight} of equity at the next open, on a vote of ${signed(proposal.score)}.${beside}`];
+}
+
+/** A lesson repeats what models said, so its text is as untrusted as a note's. */
+export function memoryFact(memory: Memory): Item {
+  const { scope, text = '', knownAt } = memory;
+  const score = scoreIn(memory);
+  const fact =
+    score === undefined
+      ? `The user's note on ${scope.symbol ?? 'all stocks'}, from ${knownAt.slice(0, 10)}:`
+      : `One past decision, on ${scope.symbol} on ${score.date}:`;
+  return { fact, quote: text };
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import type { NewsItem } from '../domain/analysis/types.js';
 import { barAt, type Series } from '../domain/data/series.js';
-import type { ToolCall } from '../domain/models/call.js';
+import type { NewsItem } from '../domain/strategies/analysis/types.js';
+import type { ToolCall } from '../domain/team/call.js';
 import type { ToolSpec } from '../ports/models.js';
 import type { Item } from './evidence.js';
 import { figure, headlineFacts } from './market-facts.js';

@@ -1,10 +1,11 @@
 import { userInfo } from 'node:os';
 import type { Command } from 'commander';
-import type { Desk } from '../desk/desk.js';
+import type { AppContext } from '../app/context.js';
+import type { Finding } from '../app/operations/doctor.js';
 import { InputError } from '../domain/errors.js';
 import { plural, quoted } from '../domain/text.js';
-import type { OpenDesk, Opening } from '../wiring/desk.js';
-import { note } from './terminal.js';
+import type { OpenApp, Opening } from '../wiring/app.js';
+import { type Cell, note, print, table } from './terminal.js';
 
 export const EXIT = { done: 0, failed: 1, badInput: 2, waiting: 3, halted: 4, interrupted: 130 } as const;
 
@@ -18,7 +19,7 @@ export interface CommonOptions {
 }
 
 export interface Call<Options = object> {
-  desk: Desk;
+  app: AppContext;
   options: Options & CommonOptions;
   args: string[];
 }
@@ -42,45 +43,45 @@ export const interrupted = (): Promise<void> =>
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => resolve());
   });
 
-export async function checkSettings({ desk }: Call): Promise<void> {
-  await desk.ports.sourceFor(desk.settings().config).catalog();
+export async function checkSettings({ app }: Call): Promise<void> {
+  await app.ports.sourceFor(app.settings().config).catalog();
 }
 
 /** A wrong flag is refused also by a command that has no use for it. */
 export async function checkFlags(call: Call): Promise<void> {
   const { config, data, source, market, model } = call.options;
   if (data !== undefined) await checkSettings(call);
-  else if ((config ?? source ?? market ?? model) !== undefined) call.desk.settings();
+  else if ((config ?? source ?? market ?? model) !== undefined) call.app.settings();
 }
 
 async function open<Options>(
-  input: Omit<Call<Options>, 'desk'>,
+  input: Omit<Call<Options>, 'app'>,
   { makesHome, withoutStore }: Needs<Options>,
-): Promise<OpenDesk> {
-  const { openDesk } = await import('../wiring/desk.js');
+): Promise<OpenApp> {
+  const { openApp } = await import('../wiring/app.js');
   const { config: file, data, source, market, model } = input.options;
   const selection = { cwd: process.cwd(), file, data, source, market, model };
   const onProgress = (message: string): void => note(message, 'dim');
-  const desk = await openDesk(selection, onProgress, { makeHome: makesHome === true, withoutStore });
-  if (desk.hasHome || typeof makesHome !== 'function') return desk;
-  const wanted = await makesHome({ ...input, desk }).catch(async (error) => {
-    await desk.close();
+  const app = await openApp(selection, onProgress, { makeHome: makesHome === true, withoutStore });
+  if (app.hasHome || typeof makesHome !== 'function') return app;
+  const wanted = await makesHome({ ...input, app }).catch(async (error) => {
+    await app.close();
     throw error;
   });
-  if (wanted === false) return desk;
-  await desk.close();
-  return openDesk(selection, onProgress, { makeHome: true });
+  if (wanted === false) return app;
+  await app.close();
+  return openApp(selection, onProgress, { makeHome: true });
 }
 
-async function leave(desk: OpenDesk): Promise<void> {
-  const { runs, ledger } = desk.ports.store;
+async function leave(app: OpenApp): Promise<void> {
+  const { runs, ledger } = app.ports.store;
   const unfinished = (await runs.list({ limit: 3, unfinished: true }).catch(() => [])).map(({ run }) => run.runId);
   const orders = (await ledger.orders({ unended: true }).catch(() => [])).filter(
     ({ watched, purpose }) => watched && purpose !== 'stop',
   );
-  const { stopped } = await desk.close();
-  if (!desk.services.hostsWorker) return;
-  const unwatched = orders.length > 0 && !(await desk.services.status())?.serving;
+  const { stopped } = await app.close();
+  if (!app.services.hostsWorker) return;
+  const unwatched = orders.length > 0 && !(await app.services.status())?.serving;
   if (!unwatched && !(stopped && unfinished.length > 0)) return;
   note(
     `Still open: ${[...unfinished, ...(orders.length > 0 ? [plural(orders.length, 'order')] : [])].join(', ')}.`,
@@ -90,20 +91,20 @@ async function leave(desk: OpenDesk): Promise<void> {
 }
 
 /** Gives an action the open home, and lets go of the services however it ends. The action returns the exit status. */
-export function withDesk<Options = object>(
+export function withApp<Options = object>(
   action: (call: Call<Options>) => Promise<number>,
   needs: Needs<Options> = {},
 ): (this: Command) => Promise<void> {
   return async function (this: Command): Promise<void> {
     const input = { options: this.optsWithGlobals() as Options & CommonOptions, args: this.args };
-    const desk = await open(input, needs);
-    const call = { ...input, desk };
+    const app = await open(input, needs);
+    const call = { ...input, app };
     const work = needs.anySettings ? action(call) : checkFlags(call).then(() => action(call));
     const stopped = needs.lasting ? [] : [interrupted().then(() => EXIT.interrupted)];
     try {
       process.exitCode = await Promise.race([work, ...stopped]);
     } finally {
-      await leave(desk);
+      await leave(app);
     }
   };
 }
@@ -131,4 +132,22 @@ export function loginName(): string {
   } catch {
     return process.env.USER || `uid ${process.getuid?.()}`;
   }
+}
+
+/** Call it after adding the subcommands, which would inherit it and accept stray words. */
+export function needsSubcommand(group: Command, choices: string): void {
+  group.allowExcessArguments().action(() => {
+    const [word] = group.args;
+    const cause =
+      word === undefined ? `${group.name()} needs a command` : `${quoted(word)} is not a command of ${group.name()}`;
+    throw new InputError(`${cause}. Write ${choices}.`);
+  });
+}
+
+/** Prints a tick or a cross for each, and returns the exit status. */
+export function printChecks(json: boolean | undefined, checks: Finding[]): number {
+  const ok = checks.every((check) => check.ok);
+  const rows = checks.map((check): Cell[] => [check.ok ? ['✓', 'green'] : ['✗', 'red'], check.name, check.detail]);
+  print(json, { ok, checks }, (pen) => table(pen, ['', '', ''], rows));
+  return ok ? EXIT.done : EXIT.failed;
 }

@@ -3,7 +3,7 @@ import { type Config, isLiveData, openingCash } from '../domain/config.js';
 
 function dataSection(config: Config, folder: string): string {
   const { source, path } = config.data;
-  if (isLiveData(config)) return `data:\n  source: ${source}   # docs/live-data.md`;
+  if (isLiveData(config)) return `data:\n  source: ${source}   # docs/data.md`;
   if (path !== null) return `data:\n  source: files\n  path: ${JSON.stringify(relative(folder, path) || '.')}`;
   return `# With no source, runs trade an invented market, and "analyze" asks Yahoo about real symbols.
 # data:
@@ -13,7 +13,7 @@ function dataSection(config: Config, folder: string): string {
 function modelSection({ models }: Config): string {
   if (models.default === null) return '';
   const { provider, model } = models.default;
-  return `\nmodels:   # docs/models.md\n  default: { provider: ${provider}, model: ${JSON.stringify(model)} }\n`;
+  return `\nmodels:   # docs/agents.md\n  default: { provider: ${provider}, model: ${JSON.stringify(model)} }\n`;
 }
 
 /** A first config file: the chosen market, data and model, and the settings that people change first, at their defaults. */

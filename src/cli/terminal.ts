@@ -1,4 +1,6 @@
 import { styleText } from 'node:util';
+import Table from 'cli-table3';
+import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { plainLine } from '../domain/text.js';
 import { withPastableCommands } from './invocation.js';
@@ -81,3 +83,64 @@ export async function confirm(question: string): Promise<boolean> {
   lines.close();
   return /^y(es)?$/i.test(typed.trim());
 }
+
+export type Cell = string | [text: string, tone: Tone | undefined];
+
+const BORDERS = ['top', 'top-mid', 'top-left', 'top-right', 'bottom', 'bottom-mid', 'bottom-left', 'bottom-right'];
+const RULES = ['left', 'left-mid', 'mid', 'mid-mid', 'right', 'right-mid', 'middle'];
+const NO_LINES = Object.fromEntries([...BORDERS, ...RULES].map((name) => [name, '']));
+const NARROWEST_COLUMN = 40;
+const INDENT = '  ';
+
+/** One line a row, all of the same width. */
+function align(headings: string[], rows: string[][]): string[] {
+  const grid = new Table({
+    chars: NO_LINES,
+    style: { 'padding-left': 0, 'padding-right': 2, head: [], border: [], compact: true },
+    colAligns: headings.map((heading) => (heading.endsWith('>') ? 'right' : 'left')),
+  });
+  for (const row of rows) grid.push(row);
+  return grid.toString().split('\n');
+}
+
+/**
+ * Columns without lines. A heading that ends in `>` aligns right. The last column is for free text: it wraps, or
+ * moves below its row where the terminal leaves it too little room.
+ */
+export function table(pen: Pen, headings: string[], rows: Cell[][]): string {
+  const names = headings.map((heading) => pen(heading.replace(/>$/, ''), 'dim'));
+  const body = rows.map((row) => row.map((cell) => (Array.isArray(cell) ? pen(...cell) : pen(cell))));
+  const cells = names.some((name) => name !== '') ? [names, ...body] : body;
+  const starts = align(
+    headings,
+    cells.map((row) => row.slice(0, -1)),
+  );
+  const used = stringWidth(starts[0] ?? '');
+  const room = pen.width - used;
+  const beside = room >= NARROWEST_COLUMN || cells.every((row) => stringWidth(row.at(-1) ?? '') <= room);
+
+  const lines = cells.flatMap((row, index) => {
+    const [start, text] = [starts[index] ?? '', row.at(-1) ?? ''];
+    if (text === '' || (row === names && !beside)) return [start];
+    if (beside) return wrap(text, room).map((line, nth) => (nth === 0 ? start : ' '.repeat(used)) + line);
+    return [start, ...wrap(text, pen.width - INDENT.length).map((line) => INDENT + line)];
+  });
+  return lines.map((line) => line.trimEnd()).join('\n');
+}
+
+const BAR_WIDTH = 30;
+const CLEAR_LINE = '\r\u001b[K';
+
+let shown = '';
+
+function draw(text: string): void {
+  if (process.stderr.isTTY && text !== shown) process.stderr.write(CLEAR_LINE + text);
+  shown = text;
+}
+
+/** Redraws one line of standard error, and only on a terminal. */
+export function drawBar(done: number, total: number, label: string): void {
+  draw(`[${'#'.repeat(Math.floor((BAR_WIDTH * done) / total)).padEnd(BAR_WIDTH, '-')}] ${label}`);
+}
+
+export const clearBar = (): void => draw('');

@@ -1,14 +1,14 @@
 import { createInterface } from 'node:readline/promises';
-import { answerRun } from '../desk/answer.js';
-import type { Desk } from '../desk/desk.js';
-import { followRun } from '../desk/follow.js';
-import { runOpinions } from '../desk/report.js';
-import type { RunView } from '../domain/run/view.js';
+import { runOpinions } from '../agents/run-report.js';
+import type { AppContext } from '../app/context.js';
+import { answerRun } from '../app/runs/answer.js';
+import { followRun } from '../app/runs/follow.js';
+import type { RunView } from '../domain/runs/view.js';
 import { plural, shorten } from '../domain/text.js';
 import { EXIT, loginName } from './context.js';
 import { orderLine } from './render/orders.js';
-import { progressLine } from './render/progress.js';
 import { renderEnding, renderRun } from './render/run.js';
+import { progressLine } from './render/stream.js';
 import { note, penFor, print } from './terminal.js';
 
 export function exitStatusOf({ status, errors }: RunView): number {
@@ -64,7 +64,7 @@ export interface Watch {
 
 /** Shows a run's nodes ticking off, asks for an approval in place where it can, and prints the result. */
 export async function watchRun(
-  desk: Desk,
+  app: AppContext,
   runId: string,
   { json, waiting, noWait, aside, full = false }: Watch,
 ): Promise<RunView> {
@@ -73,7 +73,7 @@ export async function watchRun(
   let ticked = false;
   let lastCalls = '';
   const said = new Map<string, string>();
-  const view = await followRun(desk, runId, {
+  const view = await followRun(app, runId, {
     onStep(step) {
       const line = waiting === 'answered' || aside ? null : progressLine(pen, step);
       if (line !== null) process.stderr.write(`${line}\n`);
@@ -107,12 +107,12 @@ export async function watchRun(
       }
       const decision = await askInPlace(over);
       if (over.aborted) return true;
-      if (decision !== 'later') await answerRun(desk, runId, { decision, by: loginName() });
+      if (decision !== 'later') await answerRun(app, runId, { decision, by: loginName() });
       return decision !== 'later';
     },
   });
   if (ticked || said.size > 0) process.stderr.write('\n');
-  const opinions = full && !json ? await runOpinions(desk, runId) : [];
+  const opinions = full && !json ? await runOpinions(app, runId) : [];
   if (!(json && aside))
     print(json, view, (out) => (planShown ? renderEnding(out, view) : renderRun(out, view, full, opinions)));
   if (view.pausedBefore !== null) sayHowToGoOn(view);

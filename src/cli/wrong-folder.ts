@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Desk } from '../desk/desk.js';
+import type { AppContext } from '../app/context.js';
 import { note } from './terminal.js';
 
 // Each folder has a home of its own, so a command in the wrong one misses the accounts that were meant.
@@ -27,7 +27,7 @@ export function warnOfWrongFolder(command: string, { config }: { config?: string
 }
 
 /** A kill makes a home, so only the lack of any run shows that it is a second kill in the wrong folder. */
-export async function warnOfIdleKill({ ports }: Desk): Promise<void> {
+export async function warnOfIdleKill({ ports }: AppContext): Promise<void> {
   const runs = isHomeNamed() ? null : await ports.store.runs.list({ limit: 1 }).catch(() => null);
   if (runs?.length !== 0) return;
   note(`Nothing has ever run in this folder, and this STOPS NOTHING that runs from another. ${cure()}`, 'red');

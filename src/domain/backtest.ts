@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { marketSchema } from './config.js';
-import { usageSchema } from './models/call.js';
 import { type Money, moneySchema } from './money.js';
+import { usageSchema } from './team/call.js';
 
 const date = z.string();
 const orNone = z.number().nullable();

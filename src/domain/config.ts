@@ -2,16 +2,21 @@ import * as z from 'zod';
 import { serverSchema } from './access.js';
 import { alertsSchema } from './alerts/config.js';
 import { isIsoDate } from './dates.js';
-import { agentsSchema, baseUrlSchema, modelsSchema } from './models/config.js';
-import { outsideSchema } from './outside/config.js';
+import { rulesOf } from './markets/index.js';
+import { MARKET_IDS } from './markets/types.js';
 import { retentionSchema } from './retention.js';
+import { agentsSchema, baseUrlSchema, modelsSchema } from './team/config.js';
+import { outsideSchema } from './team/outside-config.js';
 
 const fraction = z.number().gt(0).max(1);
 const count = z.int().min(1);
 const amount = z.number().positive().max(1e15);
 const symbols = z.array(z.string()).default([]);
 export const isoDateSchema = z.string().refine(isIsoDate, 'expected a date such as 2025-05-15');
-export const marketSchema = z.enum(['us', 'krx']);
+export const marketSchema = z.enum(MARKET_IDS);
+
+/** A limit is stricter when it is lower, unless it is entered here with how to take the stricter of two. */
+const STRICTER = z.registry<{ of(a: never, b: never): unknown }>();
 
 /** Fractions are of equity, or of `capital` where that is smaller. */
 const limitsSchema = z.strictObject({
@@ -23,14 +28,27 @@ const limitsSchema = z.strictObject({
   maxSector: fraction.default(0.3),
   maxGross: fraction.default(0.95),
   maxPositions: count.default(12),
-  restricted: symbols,
+  restricted: z
+    .array(z.string())
+    .default([])
+    .register(STRICTER, { of: (a: string[], b: string[]) => [...new Set([...a, ...b])] }),
   maxOrdersPerMinute: count.default(30),
   maxOrdersPerDay: count.default(50),
-  cooldownDays: z.int().min(0).max(250).default(5),
+  cooldownDays: z.int().min(0).max(250).default(5).register(STRICTER, { of: Math.max }),
   maxDailyLoss: fraction.default(0.03),
   maxDrawdown: fraction.default(0.15),
   canaryBudget: fraction.default(1),
 });
+
+/** The stricter of each limit. A run keeps its config, but a limit that was tightened meanwhile holds at sending. */
+export function tighterLimits(pinned: Limits, current: Limits | null): Limits {
+  if (current === null) return pinned;
+  const stricter = Object.entries(limitsSchema.shape).map(([name, schema]) => {
+    const [a, b] = [pinned, current].map((limits) => limits[name as keyof Limits] as never) as [never, never];
+    return [name, (STRICTER.get(schema)?.of ?? Math.min)(a, b)];
+  });
+  return Object.fromEntries(stricter) as Limits;
+}
 
 const BAR_VENDORS = ['yahoo', 'alpaca', 'kis'] as const;
 export const sourceSchema = z.enum(['sample', 'files', ...BAR_VENDORS]);
@@ -50,6 +68,66 @@ const vendorSchema = z.discriminatedUnion('source', [
   }),
 ]);
 export type VendorSpec = z.output<typeof vendorSchema>;
+
+/** Every key under these sections is part of the strategy version. */
+const DECISION_SETTINGS = {
+  scanner: z
+    .strictObject({
+      top: z.int().min(0).max(100).default(5),
+      /** Average daily traded value. Null: 5,000,000 dollars or 1,000,000,000 won. */
+      minTradedValue: z.number().min(0).nullable().default(null),
+    })
+    .prefault({}),
+  news: z
+    .strictObject({
+      lookbackDays: count.max(60).default(3),
+      maxPerSymbol: count.max(50).default(10),
+      /** Hours added to an origin's times. The public StockBench set records some up to five hours early. */
+      delayHours: z.record(z.string(), z.number().min(0).max(168)).default({ stockbench: 5 }),
+      /** Scores by publisher, over the built-in ones. */
+      credibility: z.record(z.string(), z.number().min(0).max(1)).default({}),
+    })
+    .prefault({}),
+  vote: z
+    .strictObject({
+      quorum: count.max(10).default(2),
+      buyAbove: fraction.default(0.2),
+      sellBelow: z.number().min(-1).max(0).default(-0.1),
+      /** The yearly volatility that a position at full conviction adds, as a fraction of equity. */
+      positionVolatility: fraction.default(0.025),
+      /** A holding within this fraction of its target is left alone. */
+      rebalanceBand: fraction.default(0.3),
+    })
+    .prefault({}),
+  /** Null turns an exit off. */
+  exits: z
+    .strictObject({
+      stopLoss: fraction.nullable().default(0.08),
+      trailingStop: fraction.nullable().default(0.12),
+      takeProfit: z.number().positive().nullable().default(0.25),
+      /** Absent: `intraday`, but `close` on an account from before stops could rest. */
+      trigger: z.enum(['intraday', 'close']).optional(),
+      /** A holding worth this many times `risk.maxPosition` is trimmed back to it. */
+      concentration: z.number().min(1).nullable().default(1.5),
+    })
+    .prefault({}),
+  risk: limitsSchema.prefault({}),
+  approval: z
+    .strictObject({
+      mode: z.enum(['triggers', 'always']).default('triggers'),
+      timeoutMinutes: z.number().positive().max(43_200).default(1440),
+      /** The share of `risk.maxDailyLoss` from which a person is asked. */
+      lossNear: fraction.default(0.7),
+      /** A one-day rise of the volatility index that breaks the regime. */
+      vixSpike: z.number().positive().default(0.25),
+      /** A gap or one-day move of the benchmark that breaks the regime. */
+      marketGap: fraction.default(0.03),
+      largeBuy: fraction.default(0.05),
+      lowCredibility: fraction.default(0.4),
+    })
+    .prefault({}),
+};
+type DecisionKey = keyof typeof DECISION_SETTINGS;
 
 export const configSchema = z.strictObject({
   project: z
@@ -132,47 +210,7 @@ export const configSchema = z.strictObject({
       recall: z.int().min(0).max(20).default(3),
     })
     .prefault({}),
-  scanner: z
-    .strictObject({
-      top: z.int().min(0).max(100).default(5),
-      /** Average daily traded value. Null: 5,000,000 dollars or 1,000,000,000 won. */
-      minTradedValue: z.number().min(0).nullable().default(null),
-    })
-    .prefault({}),
-  news: z
-    .strictObject({
-      lookbackDays: count.max(60).default(3),
-      maxPerSymbol: count.max(50).default(10),
-      /** Hours added to an origin's times. The public StockBench set records some up to five hours early. */
-      delayHours: z.record(z.string(), z.number().min(0).max(168)).default({ stockbench: 5 }),
-      /** Scores by publisher, over the built-in ones. */
-      credibility: z.record(z.string(), z.number().min(0).max(1)).default({}),
-    })
-    .prefault({}),
-  vote: z
-    .strictObject({
-      quorum: count.max(10).default(2),
-      buyAbove: fraction.default(0.2),
-      sellBelow: z.number().min(-1).max(0).default(-0.1),
-      /** The yearly volatility that a position at full conviction adds, as a fraction of equity. */
-      positionVolatility: fraction.default(0.025),
-      /** A holding within this fraction of its target is left alone. */
-      rebalanceBand: fraction.default(0.3),
-    })
-    .prefault({}),
-  /** Null turns an exit off. */
-  exits: z
-    .strictObject({
-      stopLoss: fraction.nullable().default(0.08),
-      trailingStop: fraction.nullable().default(0.12),
-      takeProfit: z.number().positive().nullable().default(0.25),
-      /** Absent: `intraday`, but `close` on an account from before stops could rest. */
-      trigger: z.enum(['intraday', 'close']).optional(),
-      /** A holding worth this many times `risk.maxPosition` is trimmed back to it. */
-      concentration: z.number().min(1).nullable().default(1.5),
-    })
-    .prefault({}),
-  risk: limitsSchema.prefault({}),
+  ...DECISION_SETTINGS,
   /** A canary is rolled back once it passes any of these. */
   canary: z
     .strictObject({
@@ -185,37 +223,24 @@ export const configSchema = z.strictObject({
       maxDrift: z.number().positive().max(2).default(0.5),
     })
     .prefault({}),
-  approval: z
-    .strictObject({
-      mode: z.enum(['triggers', 'always']).default('triggers'),
-      timeoutMinutes: z.number().positive().max(43_200).default(1440),
-      /** The share of `risk.maxDailyLoss` from which a person is asked. */
-      lossNear: fraction.default(0.7),
-      /** A one-day rise of the volatility index that breaks the regime. */
-      vixSpike: z.number().positive().default(0.25),
-      /** A gap or one-day move of the benchmark that breaks the regime. */
-      marketGap: fraction.default(0.03),
-      largeBuy: fraction.default(0.05),
-      lowCredibility: fraction.default(0.4),
-    })
-    .prefault({}),
 });
 
 export type Config = z.output<typeof configSchema>;
 export type Limits = Config['risk'];
 
-const MARKET_DEFAULTS = {
-  us: { cash: 100_000, commissionBps: 0, minTradedValue: 5_000_000 },
-  krx: { cash: 100_000_000, commissionBps: 1.5, minTradedValue: 1_000_000_000 },
-} as const;
+export const decisionSettings = (config: Config): Pick<Config, DecisionKey> =>
+  Object.fromEntries(Object.keys(DECISION_SETTINGS).map((key) => [key, config[key as DecisionKey]])) as Pick<
+    Config,
+    DecisionKey
+  >;
 
-export const openingCash = ({ broker, market }: Config): number => broker.cash ?? MARKET_DEFAULTS[market].cash;
+export const openingCash = ({ broker, market }: Config): number => broker.cash ?? rulesOf(market).defaults.cash;
 
 export const commissionBps = ({ broker, market }: Config): number =>
-  broker.commissionBps ?? MARKET_DEFAULTS[market].commissionBps;
+  broker.commissionBps ?? rulesOf(market).defaults.commissionBps;
 
 export const minTradedValue = ({ scanner, market }: Config): number =>
-  scanner.minTradedValue ?? MARKET_DEFAULTS[market].minTradedValue;
+  scanner.minTradedValue ?? rulesOf(market).defaults.minTradedValue;
 
 export const isSimulated = ({ broker }: Config): boolean => broker.kind === 'paper';
 

@@ -1,4 +1,4 @@
-import { remembered } from './remembered.js';
+import { memoize } from './memoize.js';
 
 /** A calendar date as `YYYY-MM-DD`, in the market's own time zone. Such strings sort as dates do. */
 export type IsoDate = string;
@@ -10,8 +10,8 @@ export const DAY_MS = 86_400_000;
 export const TRADING_DAYS_A_YEAR = 252;
 
 /** Days since 1970-01-01, the form in which a series keeps its dates. */
-export const dayOf = remembered((date: IsoDate): number => Date.parse(date) / DAY_MS);
-export const dateOf = remembered((day: number): IsoDate => new Date(day * DAY_MS).toISOString().slice(0, 10));
+export const dayOf = memoize((date: IsoDate): number => Date.parse(date) / DAY_MS);
+export const dateOf = memoize((day: number): IsoDate => new Date(day * DAY_MS).toISOString().slice(0, 10));
 
 export function isIsoDate(text: string): boolean {
   return /^\d{4}-\d{2}-\d{2}$/.test(text) && Number.isFinite(dayOf(text)) && dateOf(dayOf(text)) === text;

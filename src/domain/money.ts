@@ -1,7 +1,7 @@
 import Big from 'big.js';
 import * as z from 'zod';
 import { InputError } from './errors.js';
-import { remembered } from './remembered.js';
+import { memoize } from './memoize.js';
 import { quoted } from './text.js';
 
 /** Exact decimal arithmetic. A constructor of our own keeps its settings away from other users of big.js. */
@@ -22,7 +22,7 @@ export const least = (a: Decimal, b: Decimal): Decimal => (a.lt(b) ? a : b);
 export const greatest = (a: Decimal, b: Decimal): Decimal => (a.gt(b) ? a : b);
 
 /** A price from a bar, cut to the six decimals that any market needs, which drops a vendor's float noise. */
-export const priceOf = remembered((value: number): Decimal => dec(value + 0).round(6));
+export const priceOf = memoize((value: number): Decimal => dec(value + 0).round(6));
 
 /**
  * `|a / b| * 10 ** decimals`, rounded down. It divides the digits as bigints, since big.js divides slowly, by

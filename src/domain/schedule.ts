@@ -1,6 +1,6 @@
 import { DAY_MS, type IsoDate, MINUTE_MS } from './dates.js';
 import { InputError } from './errors.js';
-import type { Calendar } from './market/types.js';
+import type { Calendar } from './markets/types.js';
 import { clockAt } from './orders/timing.js';
 import { quoted } from './text.js';
 

@@ -1,11 +1,11 @@
-import type { Activity } from '../domain/account/activity.js';
-import type { Statement } from '../domain/account/reconcile.js';
 import type { CorporateAction } from '../domain/data/actions.js';
 import type { IsoDate } from '../domain/dates.js';
 import type { Order } from '../domain/orders/order.js';
 import type { Quote } from '../domain/orders/pricing.js';
 import type { BrokerOrder, OrderReport } from '../domain/orders/report.js';
 import type { MarketClock } from '../domain/orders/timing.js';
+import type { Activity } from '../domain/portfolio/entries.js';
+import type { Statement } from '../domain/portfolio/reconcile.js';
 
 /** The request never left, or was stopped at the broker's door (a throttle, a stale token) before it became an order. */
 export interface TurnedAway {

@@ -1,13 +1,12 @@
 import type { Config, Limits } from '../domain/config.js';
-import type { RunRecord } from '../domain/run/record.js';
-import type { Beacon } from './beacon.js';
+import type { PluginFile, Plugins } from '../domain/plugins/plugin.js';
+import type { Part, Retention } from '../domain/retention.js';
+import type { RunRecord } from '../domain/runs/record.js';
 import type { Broker } from './broker.js';
-import type { Copies } from './copies.js';
 import type { MarketSource } from './data.js';
 import type { Engine } from './engine.js';
-import type { ModelClient } from './models.js';
-import type { OutsideWorld } from './outside.js';
-import type { PluginLoader } from './plugins.js';
+import type { EventBus } from './event-bus.js';
+import type { ModelClient, OutsideWorld } from './models.js';
 import type { Store } from './store.js';
 
 export interface Log {
@@ -21,7 +20,7 @@ export interface Ports {
   build: string;
   store: Store;
   /** Null where no Redis is running. */
-  beacon: Beacon | null;
+  bus: EventBus | null;
   /** Null outside a worker. */
   engine: Pick<Engine, 'start' | 'startOrder' | 'startGuard' | 'wake'> | null;
   /** Only where the store can be reached from other machines. */
@@ -62,4 +61,48 @@ export interface Interest {
   symbols: string[];
   /** Only a vendor will do, even if the settings name a folder. */
   live?: boolean;
+}
+
+/** The store's copies of a user's config and data files, for workers on machines that do not have them. */
+export interface Copies {
+  /** Does nothing about a null path, or a file that this machine does not have. */
+  refresh(configPath: string | null, dataPath?: string | null): Promise<void>;
+  /** The limits in the copy of a run's config file, if there is one. */
+  limitsOf(run: RunRecord): Promise<Limits | null>;
+  settingsOf(selection: Selection): Promise<Settings>;
+  sourceAt(path: string, open: (path: string) => MarketSource): MarketSource;
+}
+
+export interface PluginLoader {
+  /**
+   * The code of exactly these contents, with every call bounded in time. Rejects with an `InputError` if any file
+   * is missing, broken or no longer what was pinned.
+   */
+  load(files: PluginFile[]): Promise<Plugins>;
+  /** A loader whose plug-ins are loaded afresh, and fail when they open a data file at or under `path`. */
+  blindTo?(path: string): PluginLoader;
+}
+
+export interface PruneOrder {
+  policy: Retention;
+  nowMs: number;
+  /** Also the documents whose keys match one of these, in which `%` is any text. */
+  caches: string[];
+  dryRun: boolean;
+}
+
+export interface Pruned {
+  /** Those that lost something. */
+  runs: number;
+  /** Bytes are those of the content, without the database's overhead. */
+  removed: Record<Part | 'caches', { count: number; bytes: number }>;
+  /** A run that has not ended and may yet use some of the content, which therefore waits for a later prune. */
+  heldBy: string | null;
+}
+
+export interface Pruner {
+  /** Safe beside workers, and safe to break off: the next one finishes it. */
+  prune(order: PruneOrder): Promise<Pruned>;
+  /** Tidies the freed space. On SQLite that shrinks the file, and nothing else can write meanwhile. */
+  compact(): Promise<void>;
 }

@@ -1,13 +1,12 @@
-import type { Account } from '../domain/account/account.js';
 import type { Snapshot } from '../domain/data/types.js';
 import type { ClaimFacts } from '../domain/orders/claim.js';
 import type { Order } from '../domain/orders/order.js';
-import type { EventDraft, EventEnvelope } from '../domain/run/event.js';
-import type { RunRecord, RunSummary } from '../domain/run/record.js';
-import type { Step } from '../domain/run/steps.js';
-import type { Memories, MemoryWrite } from './memories.js';
-import type { ModelCalls, Texts } from './models.js';
-import type { Pruner } from './pruner.js';
+import type { Account } from '../domain/portfolio/account.js';
+import type { EventDraft, EventEnvelope } from '../domain/runs/event.js';
+import type { RunRecord, RunSummary } from '../domain/runs/record.js';
+import type { Step } from '../domain/runs/steps.js';
+import type { Pruner } from './index.js';
+import type { Memories, MemoryWrite, ModelCalls, Texts } from './models.js';
 
 export interface StoredRun {
   run: RunRecord;

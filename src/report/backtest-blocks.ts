@@ -1,9 +1,9 @@
-import { signed, signedPercent } from '../domain/analysis/signal.js';
 import type { Backtest, Estimate, Excess, Metrics } from '../domain/backtest.js';
 import { formatMoney, formatPercent } from '../domain/money.js';
-import { plural } from '../domain/text.js';
+import { signed, signedPercent } from '../domain/strategies/analysis/signal.js';
+import { type CsvRow, csvLine, plural } from '../domain/text.js';
 import { comparisonRows } from './backtest-rows.js';
-import { cash, count } from './figures.js';
+import { cash, count } from './document.js';
 
 // The words and tables of a backtest, shared by the terminal and the page.
 
@@ -110,3 +110,33 @@ export const faults = ({ lookahead, models, warnings }: Backtest): string[] => [
 
 export const cautions = (result: Backtest): string[] =>
   result.warnings.filter((warning) => !faults(result).includes(warning));
+
+const csv = (rows: CsvRow[]): string => rows.map((row) => `${csvLine(row)}\n`).join('');
+
+export const daysCsv = ({ curve }: Backtest): string =>
+  csv([
+    ['date', 'equity', 'cash', 'benchmark', 'without_models', 'contaminated', 'deposit'],
+    ...curve.map((day) => [
+      day.date,
+      day.equity,
+      day.cash,
+      day.benchmark,
+      day.withoutModels,
+      String(day.contaminated ?? 'unknown'),
+      day.deposit ?? '0',
+    ]),
+  ]);
+
+export const tradesCsv = ({ trades }: Backtest): string =>
+  csv([
+    ['date', 'symbol', 'side', 'quantity', 'price', 'fees', 'purpose'],
+    ...trades.map((trade) => [
+      trade.date,
+      trade.symbol,
+      trade.side,
+      trade.quantity,
+      trade.price,
+      trade.fees,
+      trade.purpose,
+    ]),
+  ]);

@@ -6,8 +6,7 @@ import { DAY_MS } from '../domain/dates.js';
 import { formatMoney } from '../domain/money.js';
 import * as blocks from './backtest-blocks.js';
 import type { Markup } from './chart.js';
-import { type Block, listOf, type Tone, tableOf } from './document.js';
-import { count, price } from './figures.js';
+import { type Block, count, listOf, price, type Tone, tableOf } from './document.js';
 import { type Drawing, toHtml } from './html.js';
 
 interface Curve {

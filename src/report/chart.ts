@@ -1,12 +1,12 @@
 import { scaleLinear, scaleUtc } from 'd3-scale';
 import { line } from 'd3-shape';
 import { html } from 'hono/html';
-import { sma } from '../domain/analysis/indicators.js';
 import { cell, type Series } from '../domain/data/series.js';
 import { DAY_MS, dateOf } from '../domain/dates.js';
 import { formatMoney } from '../domain/money.js';
 import type { Decision } from '../domain/risk/plan.js';
-import { price } from './figures.js';
+import { sma } from '../domain/strategies/analysis/indicators.js';
+import { price } from './document.js';
 import type { Words } from './words.js';
 
 export type Markup = ReturnType<typeof html>;

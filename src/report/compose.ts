@@ -1,20 +1,22 @@
-import { signed } from '../domain/analysis/signal.js';
-import { type ModelCall, usageOf } from '../domain/models/call.js';
-import { ROLES, usesModels } from '../domain/models/config.js';
 import { prunedNote } from '../domain/retention.js';
+import { signed } from '../domain/strategies/analysis/signal.js';
+import { type ModelCall, usageOf } from '../domain/team/call.js';
+import { ROLES, usesModels } from '../domain/team/config.js';
 import {
   type Block,
+  bps,
   type Cell,
   type Column,
+  cost,
+  count,
   listOf,
+  price,
   type ReportDocument,
   type RunFacts,
   type Tone,
   tableOf,
 } from './document.js';
-import { errorLines } from './failures.js';
-import { bps, cost, count, price } from './figures.js';
-import { whyDecided } from './reasons.js';
+import { errorLines, whyDecided } from './failures.js';
 import { anchorOf, decisionTag, symbolSection, verdictTag } from './symbol.js';
 import { WORDS, type Words } from './words.js';
 

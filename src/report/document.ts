@@ -1,9 +1,11 @@
 import type { Snapshot } from '../domain/data/types.js';
-import type { ModelCall } from '../domain/models/call.js';
-import type { Evidence, Opinion } from '../domain/models/opinion.js';
-import type { PipelineState } from '../domain/run/state.js';
-import type { RunView } from '../domain/run/view.js';
+import { dec, formatMoney, type Money } from '../domain/money.js';
+import type { PipelineState } from '../domain/runs/state.js';
+import type { RunView } from '../domain/runs/view.js';
+import type { ModelCall, Usage } from '../domain/team/call.js';
+import type { Evidence, Opinion } from '../domain/team/opinion.js';
 import type { Chart } from './chart.js';
+import type { Words } from './words.js';
 
 /** All that a report is made from. */
 export interface RunFacts {
@@ -74,3 +76,23 @@ export const cardsOf = (cards: Card[]): Block[] => (cards.length === 0 ? [] : [{
 export const listOf = (items: string[]): Block[] => (items.length === 0 ? [] : [{ kind: 'list', items }]);
 export const tableOf = (columns: Column[], rows: Cell[][]): Block[] =>
   rows.length === 0 ? [] : [{ kind: 'table', columns, rows }];
+
+/** Two decimals; none for a whole number of won; four under a dollar, where a tick is a hundredth of a cent. */
+export function price(value: string | number | null): string {
+  if (value === null) return '';
+  const amount = dec(value);
+  if (amount.gte(1000) && amount.eq(amount.round())) return formatMoney(amount, 0);
+  return formatMoney(amount, amount.lt(1) && !amount.eq(amount.round(2)) ? 4 : 2);
+}
+
+export const cash = (amount: Money, currency: string): string => formatMoney(amount, currency === 'KRW' ? 0 : 2);
+
+export const bps = (value: number | null): string => (value === null ? '' : `${value.toFixed(1)} bps`);
+
+export const count = (value: number): string => formatMoney(value, 0);
+
+/** In the currency of the configured prices. A call without a price is never passed off as free. */
+export function cost({ cost: amount, unpricedCalls }: Usage, words: Words): string {
+  if (unpricedCalls === 0) return formatMoney(amount, 4);
+  return dec(amount).eq(0) ? words.noPrice : `≥ ${formatMoney(amount, 4)}`;
+}

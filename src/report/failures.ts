@@ -1,4 +1,6 @@
-import type { RunError } from '../domain/run/state.js';
+import type { Decision } from '../domain/risk/plan.js';
+import type { RunError } from '../domain/runs/state.js';
+import type { RunView } from '../domain/runs/view.js';
 
 const MODEL_FAILURE = /^(\w+): (.+?) abstained\. (.+)$/s;
 
@@ -20,3 +22,13 @@ export function errorLines(errors: RunError[]): string[] {
   const others = errors.filter((error) => partsOf(error) === null).map(({ message }) => message);
   return [...modelCauses(errors).map(lineFor), ...others];
 }
+
+/** Where an order came from, as against the risk rules that judged it. */
+const ORIGINS = ['vote', 'manual'];
+
+/** A decision's reasons as sentences. Those for which a person is asked are left out, to be listed once elsewhere. */
+export const whyDecided = ({ reasons }: Decision, approval: RunView['approval']): string =>
+  reasons
+    .filter(({ message }) => !approval?.reasons.some((ask) => ask.message === message))
+    .map(({ rule, message }) => `${ORIGINS.includes(rule) ? '' : `${rule}: `}${message.replace(/\.$/, '')}.`)
+    .join(' ');

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { barsOf } from '../domain/data/series.js';
-import { evidenceSchema, opinionSchema } from '../domain/models/opinion.js';
 import { decisionSchema } from '../domain/risk/plan.js';
+import { evidenceSchema, opinionSchema } from '../domain/team/opinion.js';
 import type { Block, ReportDocument } from './document.js';
 
 const [text, figure] = [z.string(), z.number()];

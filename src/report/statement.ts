@@ -1,8 +1,8 @@
-import type { StatementLines } from '../domain/account/statement.js';
 import { dec, type Money, sum } from '../domain/money.js';
+import type { StatementLines } from '../domain/portfolio/statement.js';
 import { type CsvRow, csvLine } from '../domain/text.js';
 import type { Column } from './document.js';
-import { cash } from './figures.js';
+import { cash } from './document.js';
 
 export interface Statement extends StatementLines {
   account: string;

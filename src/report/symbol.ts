@@ -1,8 +1,8 @@
-import { DEBATE_AGENT, isAnalyst, NEUTRAL, NEWS_AGENT, signed } from '../domain/analysis/signal.js';
-import type { Signal } from '../domain/analysis/types.js';
-import type { Opinion } from '../domain/models/opinion.js';
 import type { Decision } from '../domain/risk/plan.js';
 import type { Verdict } from '../domain/risk/verdict.js';
+import { DEBATE_AGENT, isAnalyst, NEUTRAL, NEWS_AGENT, signed } from '../domain/strategies/analysis/signal.js';
+import type { Signal } from '../domain/strategies/analysis/types.js';
+import type { Opinion } from '../domain/team/opinion.js';
 import {
   type Block,
   type Card,
@@ -10,13 +10,13 @@ import {
   cardsOf,
   headed,
   listOf,
+  price,
   type RunFacts,
   type Section,
   type Tag,
   type Tone,
   tableOf,
 } from './document.js';
-import { price } from './figures.js';
 import { nameOf, type Words } from './words.js';
 
 const TONES: Record<keyof Words['choices'] | Verdict, Tone> = {

@@ -7,17 +7,16 @@ import {
   UnsupportedOperationError,
 } from '@a2a-js/sdk/errors';
 import { type A2ARequestHandler, JsonRpcTransportHandler, ServerCallContext } from '@a2a-js/sdk/server';
-import { type Analysis, analysisOf, startAnalysis } from '../desk/analysis.js';
-import { cancelRun } from '../desk/answer.js';
-import type { Desk } from '../desk/desk.js';
-import { followRun } from '../desk/follow.js';
-import { dispatchRun } from '../desk/start.js';
+import type { AppContext } from '../app/context.js';
+import { cancelRun } from '../app/runs/answer.js';
+import { followRun } from '../app/runs/follow.js';
+import { type Analysis, analysisOf, dispatchRun, startAnalysis } from '../app/runs/start-command.js';
 import type { Caller } from '../domain/access.js';
-import { signed } from '../domain/analysis/signal.js';
 import { digestOf } from '../domain/digest.js';
 import { InputError } from '../domain/errors.js';
-import { type Question, questionSchema } from '../domain/outside/task.js';
-import { isFinal } from '../domain/run/checkpoint.js';
+import { isFinal } from '../domain/runs/checkpoint.js';
+import { signed } from '../domain/strategies/analysis/signal.js';
+import { type Question, questionSchema } from '../domain/team/outside-task.js';
 
 const HOW =
   'Send a data part such as {"symbols": ["AAPL"], "asOf": "2025-05-15"}, or text with the symbols in capitals.';
@@ -52,8 +51,8 @@ const ENDINGS: Partial<Record<Analysis['status'], string>> = {
   cancelled: 'TASK_STATE_CANCELED',
 };
 
-async function taskOf(desk: Desk, id: string): Promise<Task> {
-  const analysis = await analysisOf(desk, id);
+async function taskOf(app: AppContext, id: string): Promise<Task> {
+  const analysis = await analysisOf(app, id);
   const { status, outcome, asOf, market, invented, views } = analysis;
   const parts = [
     { data: { asOf, market, invented, views }, mediaType: 'application/json' },
@@ -71,23 +70,23 @@ async function taskOf(desk: Desk, id: string): Promise<Task> {
 /** A task's id begins with this, so that a caller can reach no run but those that it asked for. */
 const prefixOf = ({ name }: Caller): string => `a2a-${digestOf(name, 8)}-`;
 
-async function ownRunId(desk: Desk, caller: Caller, id: string): Promise<string> {
-  const stored = id.startsWith(prefixOf(caller)) ? await desk.ports.store.runs.load(id) : null;
+async function ownRunId(app: AppContext, caller: Caller, id: string): Promise<string> {
+  const stored = id.startsWith(prefixOf(caller)) ? await app.ports.store.runs.load(id) : null;
   if (stored?.run.kind === 'analyze') return id;
   throw new TaskNotFoundError('This token has no task of that id.');
 }
 
-async function send(desk: Desk, caller: Caller, { message, configuration }: SendMessageRequest): Promise<Task> {
+async function send(app: AppContext, caller: Caller, { message, configuration }: SendMessageRequest): Promise<Task> {
   if (!message?.messageId) throw new RequestMalformedError('The message has no messageId.');
   if (message.taskId) throw new UnsupportedOperationError('A task takes no more messages. Send one with no taskId.');
   const id = prefixOf(caller) + digestOf(message.messageId);
   try {
-    await startAnalysis(desk, questionIn(message), id);
+    await startAnalysis(app, questionIn(message), id);
   } catch (error) {
     throw error instanceof InputError ? new RequestMalformedError(error.message) : error;
   }
-  await (configuration?.returnImmediately ? dispatchRun(desk, id) : followRun(desk, id, {}));
-  return taskOf(desk, id);
+  await (configuration?.returnImmediately ? dispatchRun(app, id) : followRun(app, id, {}));
+  return taskOf(app, id);
 }
 
 function unsupported(): never {
@@ -99,13 +98,13 @@ function noPush(): never {
 }
 
 /** The store of runs is the store of tasks, so a task outlives the server. */
-const handlerFor = (desk: Desk, caller: Caller): A2ARequestHandler => ({
-  sendMessage: (request) => send(desk, caller, request),
-  getTask: async ({ id }) => taskOf(desk, await ownRunId(desk, caller, id)),
+const handlerFor = (app: AppContext, caller: Caller): A2ARequestHandler => ({
+  sendMessage: (request) => send(app, caller, request),
+  getTask: async ({ id }) => taskOf(app, await ownRunId(app, caller, id)),
   async cancelTask({ id }): Promise<Task> {
-    const { view } = await cancelRun(desk, await ownRunId(desk, caller, id), caller.name);
+    const { view } = await cancelRun(app, await ownRunId(app, caller, id), caller.name);
     if (view.status !== 'cancelled') throw new TaskNotCancelableError('The task has ended already.');
-    return taskOf(desk, id);
+    return taskOf(app, id);
   },
   getAgentCard: unsupported,
   getAuthenticatedExtendedAgentCard: unsupported,
@@ -119,8 +118,8 @@ const handlerFor = (desk: Desk, caller: Caller): A2ARequestHandler => ({
 });
 
 /** The SDK's handler throws on a body of `null`, where it answers any other fault. */
-export const answerRpc = (desk: Desk, caller: Caller, body: string): Promise<object> =>
-  new JsonRpcTransportHandler(handlerFor(desk, caller)).handle(
+export const answerRpc = (app: AppContext, caller: Caller, body: string): Promise<object> =>
+  new JsonRpcTransportHandler(handlerFor(app, caller)).handle(
     body.trim() === 'null' ? {} : body,
     new ServerCallContext(),
   );

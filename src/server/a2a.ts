@@ -38,7 +38,7 @@ export const a2aRoutes: Route[] = [
     role: 'viewer',
     summary: 'The A2A agent card',
     reply: 'application/json',
-    handle: ({ desk, request }) => cardFor(request, desk.ports.build),
+    handle: ({ app, request }) => cardFor(request, app.ports.build),
   }),
   route({
     method: 'post',
@@ -46,7 +46,7 @@ export const a2aRoutes: Route[] = [
     role: 'operator',
     summary: 'A2A 1.0 over JSON-RPC: SendMessage, GetTask and CancelTask. A task is an analysis',
     reply: 'application/json',
-    handle: async ({ desk, caller, request }) =>
-      (await import('./a2a-tasks.js')).answerRpc(desk, caller, await request.text()),
+    handle: async ({ app, caller, request }) =>
+      (await import('./a2a-tasks.js')).answerRpc(app, caller, await request.text()),
   }),
 ];

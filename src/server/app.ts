@@ -1,15 +1,103 @@
-import { type Context, Hono } from 'hono';
+import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import type * as z from 'zod';
-import type { Desk } from '../desk/desk.js';
-import type { Caller, ServerSettings } from '../domain/access.js';
+import type { AppContext } from '../app/context.js';
+import { callerOf } from '../app/operations/tokens.js';
+import { type Caller, mayAct, type Role, type ServerSettings } from '../domain/access.js';
+import { MINUTE_MS } from '../domain/dates.js';
 import { InputError, NotFoundError } from '../domain/errors.js';
 import { plainLine, quoted } from '../domain/text.js';
-import { errorResponse, Refusal } from './errors.js';
-import { admit, rateLimit, sameSite, securityHeaders, whileAdmitted } from './guards.js';
 import { withOpenApi } from './openapi.js';
-import type { Call, Route } from './route.js';
+import { type Call, errorResponse, Refusal, type Route } from './route.js';
 import { routesFor } from './routes.js';
+
+const HEADERS = {
+  'content-security-policy':
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; " +
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+  'cache-control': 'no-store',
+  'cross-origin-opener-policy': 'same-origin',
+  'cross-origin-resource-policy': 'same-origin',
+  'referrer-policy': 'no-referrer',
+  'x-content-type-options': 'nosniff',
+  'x-frame-options': 'DENY',
+};
+
+/** A route that sets one of these itself keeps its own. */
+const securityHeaders: MiddlewareHandler = async (context, next) => {
+  await next();
+  for (const [name, value] of Object.entries(HEADERS)) {
+    if (!context.res.headers.has(name)) context.res.headers.set(name, value);
+  }
+};
+
+const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '::1'];
+const nameIn = ({ hostname }: URL): string => hostname.replace(/^\[|\]$/g, '');
+
+/** Keeps out another site's page, also one whose name has been pointed at this machine. */
+function sameSite({ host, allowedHosts }: ServerSettings): MiddlewareHandler {
+  return (context, next) => {
+    const url = new URL(context.req.url);
+    if (![...LOOPBACK_NAMES, host, ...allowedHosts].includes(nameIn(url))) {
+      const cure = 'Add it to server.allowedHosts, and run "bullpen up" again.';
+      throw new Refusal(403, 'bad_host', `This server does not answer to ${quoted(url.hostname)}. ${cure}`);
+    }
+    const origin = context.req.header('origin');
+    if (origin === undefined || URL.parse(origin)?.host === url.host) return next();
+    const cure = "Use the console at the server's own address. A proxy must pass the Host header on.";
+    throw new Refusal(403, 'bad_origin', `A page from ${quoted(origin)} may not call this server. ${cure}`);
+  };
+}
+
+async function admit(app: AppContext, request: Request, least: Role): Promise<Caller> {
+  const token = /^Bearer +(\S+)$/i.exec(request.headers.get('authorization') ?? '')?.[1];
+  const caller = token === undefined ? null : await callerOf(app, token);
+  if (caller === null) {
+    const cause = token === undefined ? 'No token was sent.' : 'The token is unknown or revoked.';
+    const cure = 'Send "Authorization: Bearer TOKEN", with one from "bullpen token add".';
+    throw new Refusal(401, 'unauthorized', `${cause} ${cure}`, { 'www-authenticate': 'Bearer' });
+  }
+  if (mayAct(caller, least)) return caller;
+  throw new Refusal(403, 'forbidden', `This token has the role ${caller.role}. Use one with the role ${least}.`);
+}
+
+const RECHECK_MS = 1000;
+
+/** A stream outlives its request, so it must end when its token is revoked. */
+function whileAdmitted(app: AppContext, request: Request, least: Role, response: Response): Response {
+  if (!response.body || !response.headers.get('content-type')?.startsWith('text/event-stream')) return response;
+  let checkedMs = app.ports.nowMs();
+  const source = response.body.getReader();
+  const gate = new ReadableStream<Uint8Array>({
+    // A pipe would pass on a dropped stream's error only once its stalled client had read on.
+    start: (out) => void source.closed.catch((error: unknown) => out.error(error)),
+    async pull(out): Promise<void> {
+      const { done, value } = await source.read();
+      if (done) return out.close();
+      if (app.ports.nowMs() - checkedMs >= RECHECK_MS) {
+        checkedMs = app.ports.nowMs();
+        if (!(await admit(app, request, least).catch(() => null))) return source.cancel().then(() => out.close());
+      }
+      out.enqueue(value);
+    },
+    cancel: (reason) => source.cancel(reason),
+  });
+  return new Response(gate, response);
+}
+
+/** Counts by token, so that no caller can use up another's share. */
+function rateLimit(perMinute: number, nowMs: () => number): (caller: Caller) => void {
+  const windows = new Map<string, { endMs: number; count: number }>();
+  return ({ name }) => {
+    const [known, atMs] = [windows.get(name), nowMs()];
+    const window = known !== undefined && known.endMs > atMs ? known : { endMs: atMs + MINUTE_MS, count: 0 };
+    windows.set(name, window);
+    if (++window.count <= perMinute) return;
+    const seconds = String(Math.ceil((window.endMs - atMs) / 1000));
+    const message = `This token is over ${perMinute} requests a minute. Wait ${seconds} s, or raise server.requestsPerMinute.`;
+    throw new Refusal(429, 'rate_limited', message, { 'retry-after': seconds });
+  };
+}
 
 const BODY_KB_MAX = 64;
 const NOBODY: Caller = { name: 'anyone', role: 'viewer' };
@@ -47,7 +135,7 @@ function parseJson(text: string): unknown {
   }
 }
 
-async function inputOf({ req }: Context, route: Route): Promise<Omit<Call, 'desk' | 'caller'>> {
+async function inputOf({ req }: Context, route: Route): Promise<Omit<Call, 'app' | 'caller'>> {
   return {
     params: checked('path', route.params, req.param()),
     query: checked('query', route.query, req.query()),
@@ -58,22 +146,22 @@ async function inputOf({ req }: Context, route: Route): Promise<Omit<Call, 'desk
 }
 
 /** No route is served but through the table, so none can miss a guard. */
-export function createApp(desk: Desk, settings: ServerSettings, routes: Route[] = routesFor(desk)): Hono {
-  const count = rateLimit(settings.requestsPerMinute, () => desk.ports.nowMs());
-  const app = new Hono().use(securityHeaders, sameSite(settings));
+export function createApp(app: AppContext, settings: ServerSettings, routes: Route[] = routesFor(app)): Hono {
+  const count = rateLimit(settings.requestsPerMinute, () => app.ports.nowMs());
+  const hono = new Hono().use(securityHeaders, sameSite(settings));
   for (const route of withOpenApi(routes)) {
-    app.on(route.method, route.path, async (context) => {
-      const caller = route.role === 'anyone' ? NOBODY : await admit(desk, context.req.raw, route.role);
+    hono.on(route.method, route.path, async (context) => {
+      const caller = route.role === 'anyone' ? NOBODY : await admit(app, context.req.raw, route.role);
       // Only now, so that a stranger's body is never read.
       await limitBody(context);
       if (caller !== NOBODY && !(await route.unlimited?.(context.req.raw))) count(caller);
-      const reply = await route.handle({ desk, caller, ...(await inputOf(context, route)) });
+      const reply = await route.handle({ app, caller, ...(await inputOf(context, route)) });
       if (!(reply instanceof Response)) return Response.json(reply);
-      return route.role === 'anyone' ? reply : whileAdmitted(desk, context.req.raw, route.role, reply);
+      return route.role === 'anyone' ? reply : whileAdmitted(app, context.req.raw, route.role, reply);
     });
   }
-  const fail = (error: unknown): Response => errorResponse(error, desk.ports.log);
-  return app
+  const fail = (error: unknown): Response => errorResponse(error, app.ports.log);
+  return hono
     .notFound(({ req }) => fail(new NotFoundError(`There is no route ${req.method} ${quoted(req.path)}. ${SEE}`)))
     .onError(fail);
 }

@@ -1,8 +1,8 @@
 import { fork, type StdioOptions } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { BacktestShelf, type Launch } from '../desk/backtests/shelf.js';
-import type { Desk } from '../desk/desk.js';
+import type { AppContext } from '../app/context.js';
 import type { Backtest } from '../domain/backtest.js';
+import { BacktestJobs, type Launch } from '../research/backtest/jobs.js';
 
 export type Report = { day: [done: number, total: number] } | { result: Backtest } | { error: string };
 
@@ -11,7 +11,7 @@ const ENTRY = fileURLToPath(new URL('../../dist/server/backtest-main.js', import
 
 /** In a process of its own, so that it cannot hold up the kill switch. */
 const launcher =
-  ({ home, selection }: Desk): Launch =>
+  ({ home, selection }: AppContext): Launch =>
   (request, { onDay, signal }) =>
     new Promise((resolve, reject) => {
       const env = { ...process.env, BULLPEN_HOME: home };
@@ -27,11 +27,11 @@ const launcher =
         .on('close', (code, cause) => reject(new Error(`Its process ended (${cause ?? code}). See logs/server.log.`)));
     });
 
-const shelves = new WeakMap<Desk, BacktestShelf>();
+const shelves = new WeakMap<AppContext, BacktestJobs>();
 
 /** One for all of a server's routes, so that they run one backtest at a time. */
-export function shelfOf(desk: Desk): BacktestShelf {
-  const shelf = shelves.get(desk) ?? new BacktestShelf(desk, launcher(desk));
-  shelves.set(desk, shelf);
-  return shelf;
+export function listKeyOf(app: AppContext): BacktestJobs {
+  const jobs = shelves.get(app) ?? new BacktestJobs(app, launcher(app));
+  shelves.set(app, jobs);
+  return jobs;
 }

@@ -1,21 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { McpServer, type ToolAnnotations } from '@modelcontextprotocol/server';
 import * as z from 'zod';
-import { portfolio } from '../desk/account.js';
-import { startAnalysis } from '../desk/analysis.js';
-import { type BacktestOrder, backtestOrderSchema } from '../desk/backtests/shelf.js';
-import type { Desk } from '../desk/desk.js';
-import { followRun } from '../desk/follow.js';
-import { listRuns, showRun } from '../desk/inspect.js';
-import { tripKillSwitch } from '../desk/kill/kill.js';
+import type { AppContext } from '../app/context.js';
+import { tripKillSwitch } from '../app/kill-switch/kill.js';
+import { portfolio } from '../app/portfolio/view.js';
+import { followRun } from '../app/runs/follow.js';
+import { listRuns, showRun } from '../app/runs/inspect.js';
+import { startAnalysis } from '../app/runs/start-command.js';
 import { type Caller, mayAct, type Role } from '../domain/access.js';
 import type { Backtest } from '../domain/backtest.js';
 import { BullpenError, messageOf } from '../domain/errors.js';
-import type { RunView } from '../domain/run/view.js';
-import { shelfOf } from './backtests.js';
+import type { RunView } from '../domain/runs/view.js';
+import { type BacktestOrder, backtestOrderSchema } from '../research/backtest/jobs.js';
+import { listKeyOf } from './backtests.js';
 
 interface Call {
-  desk: Desk;
+  app: AppContext;
   caller: Caller;
   /** Aborts when the client gives up. */
   signal: AbortSignal;
@@ -71,13 +71,13 @@ function compact(view: RunView): object {
 const POLL_MS = 200;
 
 /** In a process of its own, so that a kill is not kept waiting. */
-async function backtest(request: BacktestOrder, { desk, caller, signal }: Call): Promise<Backtest> {
-  const shelf = shelfOf(desk);
-  const { id } = await shelf.start(request, caller.name);
-  while ((await shelf.find(id)).status === 'running') {
-    await (signal.aborted ? shelf.cancel(id, caller.name) : sleep(POLL_MS));
+async function backtest(request: BacktestOrder, { app, caller, signal }: Call): Promise<Backtest> {
+  const jobs = listKeyOf(app);
+  const { id } = await jobs.start(request, caller.name);
+  while ((await jobs.find(id)).status === 'running') {
+    await (signal.aborted ? jobs.cancel(id, caller.name) : sleep(POLL_MS));
   }
-  return shelf.result(id);
+  return jobs.result(id);
 }
 
 /** None approves, orders, sells or clears the switch, and none takes a path. */
@@ -88,28 +88,28 @@ const TOOLS: Record<string, Tool> = {
       "Analyse stocks as of a day's close: each analyst's signal, and what would be proposed. Sends no order.",
     input: z.strictObject({ symbols, asOf: date.optional().describe("By default the data's latest day") }),
     hints: WORKS,
-    run: async (question, { desk }) => compact(await followRun(desk, await startAnalysis(desk, question), {})),
+    run: async (question, { app }) => compact(await followRun(app, await startAnalysis(app, question), {})),
   }),
   list_runs: tool({
     role: 'viewer',
     description: 'List runs, the newest first.',
     input: z.strictObject({ limit: z.int().min(1).max(100).default(20) }),
     hints: READS,
-    run: async ({ limit }, { desk }) => ({ runs: await listRuns(desk, limit) }),
+    run: async ({ limit }, { app }) => ({ runs: await listRuns(app, limit) }),
   }),
   get_run: tool({
     role: 'viewer',
     description: "One run's signals, decisions and orders.",
     input: z.strictObject({ runId: z.string() }),
     hints: READS,
-    run: async ({ runId }, { desk }) => compact(await showRun(desk, runId)),
+    run: async ({ runId }, { app }) => compact(await showRun(app, runId)),
   }),
   portfolio: tool({
     role: 'viewer',
     description: 'Cash, positions, profit, open orders, and whether trading is halted.',
     input: z.strictObject({}),
     hints: READS,
-    run: (_none, { desk }) => portfolio(desk),
+    run: (_none, { app }) => portfolio(app),
   }),
   backtest: tool({
     role: 'operator',
@@ -145,7 +145,7 @@ const TOOLS: Record<string, Tool> = {
     // A long reason is cut, not refused. A stray key is refused: it may ask for a sale that would not be made.
     input: z.strictObject({ reason: z.string().optional() }),
     hints: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: true },
-    run: ({ reason }, { desk, caller }) => tripKillSwitch(desk, caller.name, reason),
+    run: ({ reason }, { app, caller }) => tripKillSwitch(app, caller.name, reason),
   }),
 };
 
@@ -155,16 +155,16 @@ const INSTRUCTIONS =
   '`invented: true` marks the made-up sample market.';
 
 /** Offers the tools that the caller's role allows. */
-export function mcpServer(desk: Desk, caller: Caller): McpServer {
-  const server = new McpServer({ name: 'bullpen', version: desk.ports.build }, { instructions: INSTRUCTIONS });
+export function mcpServer(app: AppContext, caller: Caller): McpServer {
+  const server = new McpServer({ name: 'bullpen', version: app.ports.build }, { instructions: INSTRUCTIONS });
   for (const [name, { role, description, input, hints, run }] of Object.entries(TOOLS)) {
     if (!mayAct(caller, role)) continue;
     server.registerTool(name, { description, inputSchema: input, annotations: hints }, async (given, { mcpReq }) => {
       try {
-        const result = await run(given, { desk, caller, signal: mcpReq.signal });
+        const result = await run(given, { app, caller, signal: mcpReq.signal });
         return { content: [{ type: 'text', text: JSON.stringify(result) }], structuredContent: { ...result } };
       } catch (error) {
-        if (!(error instanceof BullpenError)) desk.ports.log.warn({ tool: name, err: error }, messageOf(error));
+        if (!(error instanceof BullpenError)) app.ports.log.warn({ tool: name, err: error }, messageOf(error));
         return { content: [{ type: 'text', text: messageOf(error) }], isError: true };
       }
     });

@@ -23,12 +23,12 @@ export const mcpRoutes: Route[] = [
     summary: 'MCP over stateless HTTP. A viewer reads; an operator also analyses, backtests and trips the kill switch',
     reply: 'application/json',
     unlimited: leadsToKill,
-    async handle({ desk, caller, request }): Promise<Response> {
+    async handle({ app, caller, request }): Promise<Response> {
       const [{ createMcpHandler }, { mcpServer }] = await Promise.all([
         import('@modelcontextprotocol/server'),
         import('./mcp-tools.js'),
       ]);
-      return createMcpHandler(() => mcpServer(desk, caller)).fetch(request);
+      return createMcpHandler(() => mcpServer(app, caller)).fetch(request);
     },
   }),
   route({

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { errorSchema } from './errors.js';
-import { type Route, route } from './route.js';
+import { errorSchema, type Route, route } from './route.js';
 
 function jsonSchema(schema: z.ZodType, io: 'input' | 'output'): z.core.JSONSchema.BaseSchema {
   const { $schema: _, ...rest } = z.toJSONSchema(schema, { io });
@@ -58,8 +57,8 @@ export function withOpenApi(routes: Route[]): Route[] {
     role: 'viewer',
     summary: 'This document',
     reply: 'application/json',
-    handle({ desk }): Response {
-      document ??= documentOf([own, ...routes], desk.ports.build);
+    handle({ app }): Response {
+      document ??= documentOf([own, ...routes], app.ports.build);
       return Response.json(document);
     },
   });

@@ -1,9 +1,11 @@
-import type * as z from 'zod';
-import type { Desk } from '../desk/desk.js';
+import * as z from 'zod';
+import type { AppContext } from '../app/context.js';
 import type { Caller, Role } from '../domain/access.js';
+import { BullpenError, ConflictError, InputError, NotFoundError, UnavailableError } from '../domain/errors.js';
+import type { Log } from '../ports/index.js';
 
 export interface Call<Params = unknown, Query = unknown, Body = unknown, Headers = unknown> {
-  desk: Desk;
+  app: AppContext;
   /** The token's name and role. */
   caller: Caller;
   params: Params;
@@ -39,3 +41,33 @@ export type Route = Spec<unknown, unknown, unknown, unknown, unknown>;
 /** Types a handler by its schemas. */
 export const route = <Params, Query, Body, Headers, Reply>(spec: Spec<Params, Query, Body, Headers, Reply>): Route =>
   spec;
+
+export const errorSchema = z.strictObject({ error: z.strictObject({ code: z.string(), message: z.string() }) });
+
+/** A request that the server itself turns down. */
+export class Refusal extends BullpenError {
+  constructor(
+    readonly status: number,
+    code: string,
+    message: string,
+    readonly headers: Record<string, string> = {},
+  ) {
+    super(code, message);
+  }
+}
+
+function refusalOf(error: unknown, log: Log): Refusal {
+  if (error instanceof Refusal) return error;
+  if (error instanceof NotFoundError) return new Refusal(404, 'not_found', error.message);
+  if (error instanceof ConflictError) return new Refusal(409, 'conflict', error.message);
+  if (error instanceof InputError) return new Refusal(400, error.code, error.message);
+  if (error instanceof UnavailableError) return new Refusal(503, error.code, error.message);
+  log.warn({ err: error }, 'A request failed');
+  if (error instanceof BullpenError) return new Refusal(500, error.code, error.message);
+  return new Refusal(500, 'internal', 'The server failed at this request. See logs/server.log in the home.');
+}
+
+export function errorResponse(error: unknown, log: Log): Response {
+  const { status, code, message, headers } = refusalOf(error, log);
+  return Response.json({ error: { code, message } }, { status, headers });
+}

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { StreamItem } from '../desk/streams/items.js';
-import { openStream, type Stream } from '../desk/streams/stream.js';
+import type { StreamItem } from '../app/streams/items.js';
+import { openStream, type Stream } from '../app/streams/stream.js';
 import { type Route, route } from './route.js';
 
 /** How often a stream shows that it is alive. The guard checks the token as that goes out. */
@@ -54,9 +54,9 @@ export const streamRoutes: Route[] = [
     }),
     headers: z.object({ 'last-event-id': z.string().optional() }),
     reply: 'text/event-stream',
-    async handle({ desk, query, headers, request }): Promise<Response> {
+    async handle({ app, query, headers, request }): Promise<Response> {
       const after = headers['last-event-id'] || undefined;
-      const stream = await openStream(desk, { modes: query.mode.split(','), runId: query.runId, after });
+      const stream = await openStream(app, { modes: query.mode.split(','), runId: query.runId, after });
       // Nobody would read such a body, or cancel it.
       const unread = request.signal.aborted || request.method === 'HEAD';
       if (unread) stream.close();

@@ -1,11 +1,10 @@
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
-import type { Portfolio } from '../desk/account.js';
-import type { KillResult } from '../desk/kill/kill.js';
-import type { OrderView } from '../domain/run/view.js';
-import { change } from './api.js';
+import type { KillResult } from '../app/kill-switch/kill.js';
+import type { Portfolio } from '../app/portfolio/view.js';
+import type { OrderView } from '../domain/runs/view.js';
+import { change, useResource } from './api.js';
 import { moment, plural } from './format.js';
-import { useResource } from './resource.js';
 import { Field, Form, useRefusal, type Values } from './ui/form.js';
 import { List, Notice } from './ui/parts.js';
 

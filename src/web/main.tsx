@@ -1,7 +1,6 @@
 import { render } from 'preact';
 import { adoptToken, happenings, token } from './api.js';
-import { SignIn } from './pages/sign-in.js';
-import { Shell } from './shell.js';
+import { Shell, SignIn } from './shell.js';
 
 const root = document.getElementById('app') as HTMLElement;
 

@@ -1,20 +1,17 @@
 import type { VNode } from 'preact';
 import { useEffect, useErrorBoundary, useRef, useState } from 'preact/hooks';
-import type { KillResult } from '../desk/kill/kill.js';
+import type { KillResult } from '../app/kill-switch/kill.js';
 import type { Caller } from '../domain/access.js';
-import { messageOf, setToken } from './api.js';
+import { messageOf, setToken, useLiveUpdates, useResource, useRoute } from './api.js';
 import { type Kill, KillBanner, KillButton } from './kill.js';
 import { ApprovalsPage, useInbox } from './pages/approvals.js';
 import { BacktestsPage } from './pages/backtests.js';
 import { OverviewPage } from './pages/overview.js';
 import { RunPage } from './pages/run.js';
-import { RunsPage } from './pages/runs.js';
+import { RunsPage, StartPage } from './pages/runs.js';
 import { SchedulesPage } from './pages/schedules.js';
-import { StartPage } from './pages/start.js';
 import { StrategiesPage } from './pages/strategies.js';
-import { useLiveUpdates, useResource } from './resource.js';
-import { useRoute } from './route.js';
-import { CallerContext } from './ui/form.js';
+import { CallerContext, Field, Form } from './ui/form.js';
 import { Badge, Notice, Page } from './ui/parts.js';
 
 const TABS: [path: string, name: string, page: (id?: string) => VNode][] = [
@@ -87,3 +84,23 @@ export function Shell(): VNode {
     </CallerContext.Provider>
   );
 }
+
+export const SignIn = ({ why }: { why?: string }): VNode => (
+  <main class="gate">
+    <div class="panel stack">
+      <img src="/console/icon.svg" alt="" width="36" height="36" />
+      <Page title="Sign in" about="The token stays in this tab, until you close it.">
+        {why && <Notice tone="bad">{why}</Notice>}
+        <Form least="viewer" buttons={{ 'Sign in': 'primary' }} onSubmit={async ({ token }) => setToken(token ?? null)}>
+          <Field
+            label="Token"
+            name="token"
+            type="password"
+            required
+            hint='Open the address that "bullpen up" prints, or make a token with "bullpen token add".'
+          />
+        </Form>
+      </Page>
+    </div>
+  </main>
+);

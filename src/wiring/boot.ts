@@ -1,8 +1,8 @@
-import { readDotEnv } from '../adapters/config/env.js';
 import type { Config } from '../domain/config.js';
-import { allModels } from '../domain/models/config.js';
+import { allModels } from '../domain/team/config.js';
+import { readDotEnv } from '../platform/config/optional-file.js';
 
-export { installService, uninstallService } from '../adapters/services/boot.js';
+export { installService, uninstallService } from '../platform/services/boot.js';
 
 const BROKER_KEYS: Record<string, RegExp> = { alpaca: /^(APCA|ALPACA)_/, kis: /^KIS_/, edgar: /^SEC_USER_AGENT$/ };
 const SERVICES = /^(DATABASE_URL|REDIS_URL|TEMPORAL_.*|BULLPEN_(WORKER|YAHOO_URL))$/;

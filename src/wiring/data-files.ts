@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { loadConfig } from '../adapters/config/load.js';
-import { dataFiles } from '../adapters/data/files/data-files.js';
-import { marketOf } from '../domain/market/index.js';
-import type { DataFiles, ReadSettings } from '../ports/files.js';
+import { marketOf } from '../domain/markets/index.js';
+import { dataFiles } from '../integrations/files/data-files.js';
+import { loadConfig } from '../platform/config/load.js';
+import type { DataFiles, ReadSettings } from '../ports/data.js';
 
 /** Needs no home. A config file, if there is one, gives what the flags do not; with neither, no market is assumed. */
 export function openDataFiles(

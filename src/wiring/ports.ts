@@ -2,36 +2,54 @@ import { chmodSync, existsSync, mkdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { readLimits } from '../adapters/config/load.js';
-import { storedCopies } from '../adapters/copies/index.js';
-import { filesSource } from '../adapters/data/files/source.js';
-import { sampleSource } from '../adapters/data/sample/source.js';
-import { commonsOrLocal } from '../adapters/http/commons.js';
-import { sendHttp } from '../adapters/http/send.js';
-import type { Wire } from '../adapters/http/wire.js';
-import { feedOf } from '../adapters/live/feed.js';
-import { liveSource } from '../adapters/live/source.js';
-import { outsideWorld } from '../adapters/outside/index.js';
-import { pluginLoader } from '../adapters/plugins/loader.js';
-import { nudging } from '../adapters/redis/nudging.js';
-import { buildName } from '../adapters/services/build.js';
-import { hasMoved, openStore } from '../adapters/store/index.js';
-import { marking, readMark } from '../adapters/store/mark.js';
-import { vendorFor } from '../adapters/vendors/index.js';
+import { type Logger, pino } from 'pino';
 import type { Config } from '../domain/config.js';
-import { type Declared, declaredKey, withDeclared } from '../domain/data/declared.js';
+import { type Declared, declaredKey, withDeclared } from '../domain/data/actions.js';
 import type { History } from '../domain/data/types.js';
-import { InputError, messageOf } from '../domain/errors.js';
-import { marketOf } from '../domain/market/index.js';
-import type { Copies } from '../ports/copies.js';
+import { InputError, messageOf, UnavailableError } from '../domain/errors.js';
+import { marketOf } from '../domain/markets/index.js';
+import { REAL_BROKERS } from '../integrations/brokers.js';
+import { filesSource } from '../integrations/files/source.js';
+import { feedOf } from '../integrations/live-data/feed.js';
+import { liveSource } from '../integrations/live-data/source.js';
+import { httpNotifier } from '../integrations/notify/index.js';
+import { outsideWorld } from '../integrations/outside/index.js';
+import { paperBroker } from '../integrations/paper/broker.js';
+import { pluginLoader } from '../integrations/plugins/loader.js';
+import { sampleSource } from '../integrations/sample/source.js';
+import { vendorFor } from '../integrations/vendors/index.js';
+import { readLimits } from '../platform/config/load.js';
+import { storedCopies } from '../platform/copies/index.js';
+import type { HttpContext } from '../platform/http/context.js';
+import { sharedOrLocal } from '../platform/http/local-cache.js';
+import { sendHttp } from '../platform/http/send.js';
+import { withChangeNotices } from '../platform/redis/bus.js';
+import { buildName } from '../platform/services/layout.js';
+import { hasMoved, openStore } from '../platform/store/index.js';
+import { readWatermark, withWatermark } from '../platform/store/restore-watermark.js';
+import type { Broker } from '../ports/broker.js';
 import type { MarketSource } from '../ports/data.js';
-import type { Log, Ports } from '../ports/index.js';
+import type { Copies, Log, Ports } from '../ports/index.js';
+import type { Notifier } from '../ports/notifier.js';
 import type { Store } from '../ports/store.js';
-import { brokers } from './brokers.js';
+
+/** A real broker's client is kept, since it remembers the account's number, the calendar and its token. */
+export function brokers(http: HttpContext, sourceFor: Ports['sourceFor'], store: Ports['store']): Ports['brokerFor'] {
+  const kept = new Map<string, Broker>();
+  return (config, marketNowMs, paper) => {
+    const { kind } = config.broker;
+    if (kind === 'paper')
+      return paperBroker(config, paper?.store ?? store, paper?.source ?? sourceFor(config), marketNowMs);
+    const key = JSON.stringify([config.broker, config.closures]);
+    const broker = kept.get(key) ?? REAL_BROKERS[kind].open(config, http);
+    kept.set(key, broker);
+    return broker;
+  };
+}
 
 export const homeFolder = (): string => resolve(process.env.BULLPEN_HOME || '.bullpen');
 
-function openSource(config: Config, wire: Wire, copies: Copies | undefined): MarketSource {
+function openSource(config: Config, http: HttpContext, copies: Copies | undefined): MarketSource {
   const { source, path, seed, baseUrl, also } = config.data;
   const market = marketOf(config);
   const benchmark = config.benchmark ?? null;
@@ -39,16 +57,16 @@ function openSource(config: Config, wire: Wire, copies: Copies | undefined): Mar
   if (source === 'files' && path !== null) return copies?.sourceAt(path, files) ?? files(path);
   if (source === 'files' || source === 'sample') return sampleSource(seed, market, benchmark);
   const feeds = [{ source, baseUrl }, ...also].map((spec) =>
-    feedOf(vendorFor(spec, market, wire, config.broker), spec, market, wire),
+    feedOf(vendorFor(spec, market, http, config.broker), spec, market, http),
   );
-  return liveSource(feeds, config.data, market, wire.nowMs, benchmark);
+  return liveSource(feeds, config.data, market, http.nowMs, benchmark);
 }
 
 /** A source keeps what it has parsed, so a worker holds on to those that its accounts are using, and no others. */
 const SOURCES_KEPT = { max: 64, ttl: 600_000, ttlAutopurge: true };
 
 /** What people have declared is read each time, since another process may have added to it. */
-const declaring = (source: MarketSource, { market }: Config, { documents }: Wire): MarketSource => ({
+const declaring = (source: MarketSource, { market }: Config, { documents }: HttpContext): MarketSource => ({
   catalog: (asOf) => source.catalog(asOf),
   has: (symbol, range) => source.has(symbol, range),
   news: (...question) => source.news(...question),
@@ -66,11 +84,11 @@ const declaring = (source: MarketSource, { market }: Config, { documents }: Wire
   },
 });
 
-function sources(wire: Wire, copies: Copies | undefined): Ports['sourceFor'] {
+function sources(http: HttpContext, copies: Copies | undefined): Ports['sourceFor'] {
   const kept = new LRUCache<string, MarketSource>(SOURCES_KEPT);
   return (config) => {
     const key = JSON.stringify([config.market, config.closures, config.data, config.benchmark, config.broker.live]);
-    const source = kept.get(key) ?? declaring(openSource(config, wire, copies), config, wire);
+    const source = kept.get(key) ?? declaring(openSource(config, http, copies), config, http);
     kept.set(key, source);
     return source;
   };
@@ -101,7 +119,7 @@ export async function openPorts(home: string, log: Log): Promise<Ports> {
       `The home ${home} cannot be made (${messageOf(error)}). Set BULLPEN_HOME to a writable folder.`,
     );
   }
-  const store = marking(await storeOf(home), home);
+  const store = withWatermark(await storeOf(home), home);
   const copies = process.env.DATABASE_URL ? storedCopies(store.documents, join(home, 'copies')) : undefined;
   return portsOn(store, log, REAL_CLOCK, copies);
 }
@@ -113,43 +131,70 @@ export const emptyPorts = async (log: Log): Promise<Ports> => portsOn(await open
 export async function faultyPorts(home: string, fault: Error, log: Log): Promise<Ports> {
   const empty = await openStore(':memory:');
   const fail = (): Promise<never> => Promise.reject(fault);
-  const id = readMark(home)?.storeId ?? '';
+  const id = readWatermark(home)?.storeId ?? '';
   return portsOn({ ...empty, id, kill: { get: fail, set: fail }, ledger: { ...empty.ledger, orders: fail } }, log);
 }
 
 const REAL_CLOCK = { nowMs: Date.now, sleep: (ms: number): Promise<void> => sleep(ms) };
 
-/** The one place where adapters are chosen. The beacon and the engine are set by whoever learns where they are. */
+/** The one place where adapters are chosen. The event bus and the engine are set by whoever learns where they are. */
 export function portsOn(
   store: Store,
   log: Log,
-  clock: Pick<Wire, 'nowMs' | 'sleep'> = REAL_CLOCK,
+  clock: Pick<HttpContext, 'nowMs' | 'sleep'> = REAL_CLOCK,
   copies?: Copies,
 ): Ports {
-  const wire: Wire = {
+  const http: HttpContext = {
     send: sendHttp,
     ...clock,
-    commons: commonsOrLocal(() => ports.beacon?.commons, clock.nowMs),
+    sharedCache: sharedOrLocal(() => ports.bus?.sharedCache, clock.nowMs),
     documents: store.documents,
     env: process.env,
   };
-  const sourceFor = sources(wire, copies);
+  const sourceFor = sources(http, copies);
   const ports: Ports = {
     build: buildName(),
-    store: nudging(store, () => ports.beacon),
-    beacon: null,
+    store: withChangeNotices(store, () => ports.bus),
+    bus: null,
     engine: null,
     copies,
     log,
     // Loaded on first use: the SDK is large, and most commands call no model.
-    models: { complete: async (...call) => (await import('../adapters/models/index.js')).complete(...call) },
+    models: { complete: async (...call) => (await import('../integrations/models/index.js')).complete(...call) },
     plugins: pluginLoader(),
     outside: outsideWorld,
-    nowMs: wire.nowMs,
-    sleep: wire.sleep,
+    nowMs: http.nowMs,
+    sleep: http.sleep,
     sourceFor,
-    brokerFor: brokers(wire, sourceFor, store),
+    brokerFor: brokers(http, sourceFor, store),
     currentLimits: (run) => readLimits(run.configPath, run.market),
   };
   return ports;
+}
+
+/** The log of a worker or a server: JSON lines on standard error. */
+export function openLog(): Logger {
+  // A log on a full disk must not end the worker that is watching orders.
+  process.stderr.on('error', () => undefined);
+  return pino({ base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
+}
+
+export const openNotifier = (env: NodeJS.ProcessEnv = process.env): Notifier =>
+  httpNotifier({ send: sendHttp, env, nowMs: Date.now });
+
+const PATIENCE_MS = 60_000;
+const PAUSE_MS = 500;
+
+/** A worker may start while its database restarts, as when both are on a machine that has just come up. */
+export async function openPortsWithRetry(log: Log, until: Promise<unknown>): Promise<Ports> {
+  const deadlineMs = Date.now() + PATIENCE_MS;
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await openPorts(homeFolder(), log);
+    } catch (error) {
+      if (!(error instanceof UnavailableError) || Date.now() > deadlineMs) throw error;
+      if (attempt === 1) log.warn({}, `${error.message} Waiting up to ${PATIENCE_MS / 1000} s for it.`);
+      if (await Promise.race([sleep(PAUSE_MS, false), until.then(() => true)])) throw error;
+    }
+  }
 }

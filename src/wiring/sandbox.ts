@@ -1,7 +1,7 @@
-import { paperBroker } from '../adapters/brokers/paper.js';
-import { memoryStore } from '../adapters/memory/index.js';
-import { noOutsideWorld } from '../adapters/outside/index.js';
-import { pluginLoader } from '../adapters/plugins/loader.js';
+import { noOutsideWorld } from '../integrations/outside/index.js';
+import { paperBroker } from '../integrations/paper/broker.js';
+import { pluginLoader } from '../integrations/plugins/loader.js';
+import { memoryStore } from '../platform/in-memory-store/index.js';
 import type { Ports } from '../ports/index.js';
 
 /** Nothing done through these ports can reach a broker, or the home's account, memories or kill switch. */
@@ -10,7 +10,7 @@ export function sandboxOf(home: Ports): Ports {
   return {
     ...home,
     store,
-    beacon: null,
+    bus: null,
     engine: null,
     copies: undefined,
     // Loaded afresh, so that a plug-in remembers nothing of another pass.

@@ -1,13 +1,13 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { loadDotEnv } from '../adapters/config/env.js';
-import { localServices } from '../adapters/services/index.js';
-import { backUpStore, restoreStore } from '../adapters/store/backup.js';
-import { copyStore } from '../adapters/store/copy.js';
 import { InputError } from '../domain/errors.js';
+import { loadDotEnv } from '../platform/config/optional-file.js';
+import { localServices } from '../platform/services/index.js';
+import { backUpStore, restoreStore } from '../platform/store/backup.js';
+import { copyStore } from '../platform/store/copy.js';
 import { homeFolder, storeFile } from './ports.js';
 
-// These work on the store's file, so they cannot go through a desk, which has a store open.
+// These work on the store's file, so they cannot go through an app context, which has a store open.
 
 function homeOf(cwd: string): string {
   loadDotEnv(cwd);

@@ -1,3 +1,2 @@
-export { scheduledRun } from './scheduled-run.js';
 export { tradingPipeline } from './trading-pipeline.js';
-export { accountGuard, orderLife } from './watchers.js';
+export { accountGuard, orderLife, scheduledRun } from './watchers.js';

@@ -1,5 +1,5 @@
-import type { RunKind, StageName } from '../domain/run/nodes.js';
-import type { Answer, Outcome, Update } from '../domain/run/state.js';
+import type { RunKind, StageName } from '../domain/runs/nodes.js';
+import type { Answer, Outcome, Update } from '../domain/runs/state.js';
 
 /** What the pipeline needs of whatever runs it: Temporal for trading, or a plain loop. */
 export interface Host {

@@ -12,11 +12,10 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Checkpoint } from '../domain/run/checkpoint.js';
-import { STAGE_NAMES } from '../domain/run/nodes.js';
-import type { Answer, Outcome, Update } from '../domain/run/state.js';
-import { checkpointOf, type Step } from '../domain/run/steps.js';
-import { runWithBreakpoint } from './breakpoint.js';
+import type { Checkpoint } from '../domain/runs/checkpoint.js';
+import { NODE_NAMES, type NodeName, placeOf, STAGE_NAMES } from '../domain/runs/nodes.js';
+import type { Answer, Outcome, Update } from '../domain/runs/state.js';
+import { checkpointOf, type Step } from '../domain/runs/steps.js';
 import {
   type Activities,
   APPROVAL_SIGNAL,
@@ -27,9 +26,39 @@ import {
   SEARCH_ATTRIBUTES,
   STATE_QUERY,
   WAKE_SIGNAL,
-} from './contract.js';
+} from '../domain/runs/workflow-contract.js';
 import { type Host, runPipeline } from './pipeline.js';
 import { NODE_POLICY, RECORD_POLICY } from './policies.js';
+
+class Expired extends Error {}
+
+/** Runs the pipeline with a pause before a node, or before all three analysts. `pause` resolves to whether to go on. */
+async function runWithBreakpoint(host: Host, before: NodeName, pause: () => Promise<boolean>): Promise<Outcome> {
+  let exiting: Promise<Update> | undefined;
+  let passed: Promise<void> | undefined;
+  const pass = async (): Promise<void> => {
+    await exiting; // A command that sees the pause leaves, and may take the worker with it.
+    if (!(await pause())) throw new Expired();
+  };
+
+  const nodes = { ...host.nodes };
+  nodes.protective_exits = (): Promise<Update> => {
+    exiting = host.nodes.protective_exits();
+    return exiting;
+  };
+  for (const name of NODE_NAMES.filter((node) => placeOf(node) === placeOf(before))) {
+    nodes[name] = (): Promise<Update> => {
+      passed ??= pass();
+      return passed.then(host.nodes[name]);
+    };
+  }
+  try {
+    return await runPipeline({ ...host, nodes });
+  } catch (error) {
+    if (error instanceof Expired) return 'expired';
+    throw error;
+  }
+}
 
 const nodes = proxyActivities<Activities>(NODE_POLICY);
 const slowNodes = proxyActivities<Activities>({ ...NODE_POLICY, taskQueue: MODEL_TASK_QUEUE });

@@ -4,9 +4,16 @@ import {
   defineSignal,
   proxyActivities,
   setHandler,
+  sleep,
   workflowInfo,
 } from '@temporalio/workflow';
-import { type Activities, type GuardRef, type OrderRef, WAKE_SIGNAL } from './contract.js';
+import {
+  type Activities,
+  type GuardRef,
+  type OrderRef,
+  type ScheduleRef,
+  WAKE_SIGNAL,
+} from '../domain/runs/workflow-contract.js';
 import { RECORD_POLICY } from './policies.js';
 
 const { advance_order, guard_account } = proxyActivities<Activities>(RECORD_POLICY);
@@ -37,4 +44,11 @@ export async function orderLife(ref: OrderRef): Promise<void> {
 /** The guard of one account, for as long as that holds anything. */
 export async function accountGuard(ref: GuardRef): Promise<void> {
   if (await repeatStep(() => guard_account(ref))) await continueAsNew<typeof accountGuard>(ref);
+}
+
+const { fire_schedule } = proxyActivities<Activities>(RECORD_POLICY);
+
+/** One firing of a schedule. It does not wait for the run that it starts, so no run can hold up the next day's. */
+export async function scheduledRun(ref: ScheduleRef): Promise<void> {
+  for (let waitMs = await fire_schedule(ref); waitMs !== null; waitMs = await fire_schedule(ref)) await sleep(waitMs);
 }

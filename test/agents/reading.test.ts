@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { FORMS } from '../../src/agents/answers.js';
-import { readAnswer } from '../../src/agents/reading.js';
-import type { ModelReply } from '../../src/domain/models/call.js';
+import { FORMS, readAnswer } from '../../src/agents/answers.js';
+import type { ModelReply } from '../../src/domain/team/call.js';
 
 const VIEW = { symbol: 'ACME', claims: [], summary: 'Even.', rating: 'hold', strength: 0, confidence: 0.5 };
 const json = (changes: object = {}) => JSON.stringify({ ...VIEW, ...changes });

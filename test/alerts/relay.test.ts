@@ -1,15 +1,15 @@
 import { expect, test } from 'vitest';
-import { openChannel, relay } from '../../src/activities/alerts/relay.js';
-import { attentionFor } from '../../src/activities/guard/attention.js';
-import { startAlerts } from '../../src/desk/alerts/alerts.js';
-import { pollButtons } from '../../src/desk/alerts/buttons.js';
-import { tripKillSwitch } from '../../src/desk/kill/kill.js';
+import { startAlerts } from '../../src/app/alerts/alerts.js';
+import { pollButtons } from '../../src/app/alerts/buttons.js';
+import { openChannel, relay } from '../../src/app/alerts/relay.js';
+import { attentionFor } from '../../src/app/guard/attention.js';
+import { tripKillSwitch } from '../../src/app/kill-switch/kill.js';
 import { alertsSchema } from '../../src/domain/alerts/config.js';
-import { shadowProject } from '../../src/domain/release/release.js';
-import { draftEvent } from '../../src/domain/run/event.js';
+import { draftEvent } from '../../src/domain/runs/event.js';
+import { shadowProject } from '../../src/domain/strategies/release.js';
 import type { Ports } from '../../src/ports/index.js';
-import { openNotifier } from '../../src/wiring/notifier.js';
-import { MON, THU, trading, WED } from '../activities/fixtures.js';
+import { openNotifier } from '../../src/wiring/ports.js';
+import { MON, THU, trading, WED } from '../runs/fixtures.js';
 import { until } from '../support/cli.js';
 import { runPlainly, testPorts } from '../support/ports.js';
 import { fakeServices, SECRET } from './services.js';
@@ -134,12 +134,12 @@ test('a halt and a block are each told once by the run that finds them, and agai
 test('a kill is told once, and not again for a run that it ends', async () => {
   const t = await trading({ ACME: {} }, { approval: { mode: 'always' } });
   const { fake, send, events } = await alerting([{ kind: 'webhook', only: ['halt'] }], {}, t.ports);
-  const desk = {
+  const app = {
     ports: t.ports,
     settings: () => ({ config: { project: 'demo', market: 'us' } }),
     joinRedis: async () => {},
   };
-  const person = () => tripKillSwitch(desk, 'ada').then(() => 'approve' as const);
+  const person = () => tripKillSwitch(app, 'ada').then(() => 'approve' as const);
   await t.buy(MON, 'ACME', 1, { person }).catch(() => {}); // A plain host throws once its run has been ended.
   await send();
   expect((await events()).find(({ event_type }) => event_type === 'RUN_ENDED')?.payload.outcome).toBe('halted');

@@ -16,7 +16,7 @@ const BIN = fileURLToPath(new URL('../../bin/bullpen.js', import.meta.url));
 const exec = promisify(execFile);
 
 /** A user at a fake broker where orders rest. */
-async function trader(kind: Kind, env = {}) {
+async function ctx(kind: Kind, env = {}) {
   const { market, unit, symbols, benchmark, open } = VENUES[kind];
   const fake = open({});
   const server = await serveFake(fake);
@@ -46,7 +46,7 @@ function expectRefusal({ status, stderr }, exit: number, ...parts: string[]) {
 }
 
 test('SQLite: an order lost to a restore is found and not repeated, and a lock sends nothing', async () => {
-  const { run, json, cwd, home, fake, states } = await trader('kis');
+  const { run, json, cwd, home, fake, states } = await ctx('kis');
   const [A, B] = VENUES.kis.symbols;
   const store = join(home, 'bullpen.db');
   await run('up', '--detach');
@@ -108,7 +108,7 @@ test('PostgreSQL: read-only and down, it fails closed and can be killed; pg_rest
   const postgres = await startPostgres();
   onTestFinished(postgres.close);
   const url = await postgres.database();
-  const { run, json, cwd, fake, states } = await trader('alpaca', { DATABASE_URL: url });
+  const { run, json, cwd, fake, states } = await ctx('alpaca', { DATABASE_URL: url });
   const tool = (name: string, ...args: string[]) => exec(join(postgresPrograms(), name), args, { cwd });
   const up = await json('up', '--detach');
   await tool('pg_dump', '--format=custom', '--file=old.dump', url);

@@ -1,15 +1,15 @@
 import { describe, expect, test } from 'vitest';
-import { portfolio } from '../../src/desk/account.js';
-import { tripKillSwitch } from '../../src/desk/kill/kill.js';
-import { bookOf } from '../../src/domain/account/book.js';
-import { rulesOf } from '../activities/fixtures.js';
+import { tripKillSwitch } from '../../src/app/kill-switch/kill.js';
+import { portfolio } from '../../src/app/portfolio/view.js';
+import { riskViewOf } from '../../src/domain/portfolio/risk-view.js';
+import { rulesOf } from '../runs/fixtures.js';
 import { atBroker } from './rig.js';
 import { FRI, KINDS, MON, THU, TUE, VENUES } from './venues.js';
 
 /** No commission, and analysts who never buy. */
 const QUIET = { broker: { commissionBps: 0 }, vote: { buyAbove: 1 } };
 const lossesOf = async (t) => {
-  const { dayLoss, drawdown } = bookOf(await t.account(), [], 0, null);
+  const { dayLoss, drawdown } = riskViewOf(await t.account(), [], 0, null);
   return { dayLoss, drawdown };
 };
 const NO_LOSS = { dayLoss: 0, drawdown: 0 };
@@ -22,12 +22,12 @@ describe.each(KINDS)('at %s', (kind) => {
     t.fake.positions.set(A, 17);
     t.server.faults.statement = Array(100).fill('throttle');
     await expect(t.run('throttled')).rejects.toThrow();
-    await expect(portfolio(t.desk)).rejects.toThrow('has not read this');
+    await expect(portfolio(t.app)).rejects.toThrow('has not read this');
     t.server.faults.statement = ['throttle'];
     expect((await t.reconcile()).positions).toMatchObject([{ symbol: A, quantity: 17 }]);
     t.server.faults.statement = Array(100).fill('throttle');
     await expect(t.reconcile()).rejects.toThrow();
-    expect((await portfolio(t.desk)).positions).toMatchObject([{ symbol: A, quantity: 17 }]);
+    expect((await portfolio(t.app)).positions).toMatchObject([{ symbol: A, quantity: 17 }]);
   });
 
   test('shares held at the first run count toward the limits, and no stop, order or flatten sells them', async () => {
@@ -38,7 +38,7 @@ describe.each(KINDS)('at %s', (kind) => {
     expect((await t.buy(A, 50)).decisions).toMatchObject([{ verdict: 'REDUCE', quantity: 9 }]);
     t.nextDay(FRI, MON, { [A]: 85 });
     await t.run();
-    await tripKillSwitch(t.desk, 'ann', undefined, true);
+    await tripKillSwitch(t.app, 'ann', undefined, true);
     expect(t.sent()).toEqual([`buy ${A} 9/9 filled`, `sell ${A} 9/9 filled`]);
     expect(await t.reconcile()).toMatchObject({ ok: true, positions: [{ quantity: 100, managed: false }] });
   });
@@ -61,7 +61,7 @@ describe.each(KINDS)('at %s', (kind) => {
     expect((await t.place('buy', B, 50)).orders).toMatchObject([{ quantity: 18 }]);
     expect((await t.reconcile()).otherOrders).toMatchObject([{ symbol: A, quantity: 90 }]);
     expect((await t.account()).foreignOrders).toMatchObject([{ sector: `Sector ${A}` }]);
-    await tripKillSwitch(t.desk, 'ann', undefined, true);
+    await tripKillSwitch(t.app, 'ann', undefined, true);
     expect([byHand.state, t.sent()]).toEqual(['open', [`buy ${B} 0/18 cancelled`]]);
   });
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { portfolio } from '../../src/desk/account.js';
-import { declareAction, statement } from '../../src/desk/books.js';
-import { tripKillSwitch } from '../../src/desk/kill/kill.js';
-import { reconcileNow } from '../../src/desk/reconcile.js';
-import { bookOf } from '../../src/domain/account/book.js';
+import { tripKillSwitch } from '../../src/app/kill-switch/kill.js';
+import { declareAction, statement } from '../../src/app/portfolio/books.js';
+import { reconcileNow } from '../../src/app/portfolio/reconcile-now.js';
+import { portfolio } from '../../src/app/portfolio/view.js';
+import { riskViewOf } from '../../src/domain/portfolio/risk-view.js';
 import { atBroker } from './rig.js';
 import { FRI, KINDS, type Kind, MON, TUE } from './venues.js';
 
@@ -15,7 +15,7 @@ async function holding(kind: Kind, shares = 95, settings: object = {}) {
   const t = await atBroker(kind, { broker, vote: { buyAbove: 1, sellBelow: -1, rebalanceBand: 1 }, ...settings });
   const [A, B, C] = t.symbols;
   await t.buy(A, shares);
-  const view = () => portfolio(t.desk);
+  const view = () => portfolio(t.app);
   const inUnits = (amount: string) => Number(amount) / t.unit;
   const figures = async () => {
     const { equity, realisedPnl, unrealisedPnl, income } = await view();
@@ -46,11 +46,7 @@ describe.each(KINDS)('at %s', (kind) => {
       await t.run();
       expect((await t.figures()).equity).toBe(100_000 - 95 * 60);
     }
-    await (how === 'a stop'
-      ? t.run()
-      : how === 'a flatten'
-        ? tripKillSwitch(t.desk, 'ann', '', true)
-        : t.sell(t.A, 95));
+    await (how === 'a stop' ? t.run() : how === 'a flatten' ? tripKillSwitch(t.app, 'ann', '', true) : t.sell(t.A, 95));
     expect(t.sales()).toEqual([`sell ${t.A} 95/95 filled`]);
   });
 
@@ -119,7 +115,7 @@ describe.each(KINDS)('at %s', (kind) => {
     expect([(await t.run()).orders, await t.figures()]).toEqual([[], taxed]);
     posting.state = 'listed';
     await t.reconcile();
-    expect([await t.figures(), (await statement(t.desk)).flows.length]).toEqual([taxed, 1]);
+    expect([await t.figures(), (await statement(t.app)).flows.length]).toEqual([taxed, 1]);
     expect(t.inUnits((await t.shown()).positions[0].averageCost)).toBe(100);
   });
 
@@ -138,7 +134,7 @@ describe.each(KINDS)('at %s', (kind) => {
     await t.run();
     t.fake.moveCash('transfer', -97_000 * t.unit);
     const { totalReturn, halt } = await t.reconcile();
-    expect([totalReturn, bookOf(await t.account(), [], 0, null).drawdown, halt]).toEqual([
+    expect([totalReturn, riskViewOf(await t.account(), [], 0, null).drawdown, halt]).toEqual([
       expect.closeTo(-0.0057, 4),
       expect.closeTo(0.0057, 4),
       null,
@@ -149,7 +145,7 @@ describe.each(KINDS)('at %s', (kind) => {
     const t = await holding(kind);
     t.fake.tradeByHand(t.A, -40);
     expect(t.inUnits((await t.reconcile()).equity)).toBe(100_000);
-    await tripKillSwitch(t.desk, 'ann', '', true);
+    await tripKillSwitch(t.app, 'ann', '', true);
     expect(t.sales()).toEqual([`sell ${t.A} 55/55 filled`]);
   });
 
@@ -166,11 +162,11 @@ describe.each(KINDS)('at %s', (kind) => {
     });
     t.nextDay(FRI, MON);
     expect((await t.run()).orders).toEqual([]);
-    const { attention } = await reconcileNow(t.desk, 'ann', [], [], [A]);
+    const { attention } = await reconcileNow(t.app, 'ann', [], [], [A]);
     expect(attention.map(({ code }) => code)).toEqual(kind === 'kis' ? ['guard-off'] : []);
     await t.run('agreed');
     expect(t.sent()).toEqual([`sell ${A} 80/80 filled`]);
-    expect((await statement(t.desk)).sales).toMatchObject([{ acquired: null, term: 'unknown' }]);
+    expect((await statement(t.app)).sales).toMatchObject([{ acquired: null, term: 'unknown' }]);
   });
 });
 
@@ -213,7 +209,7 @@ describe('at Alpaca', () => {
     const posting = t.fake.post(action);
     if (how === 'declared') {
       posting.state = 'hidden';
-      await declareAction(t.desk, action, 'ann');
+      await declareAction(t.app, action, 'ann');
     }
     expect(await t.reconcile()).toMatchObject({
       ok: true,
@@ -223,7 +219,7 @@ describe('at Alpaca', () => {
         { symbol: 'KID', quantity: 19, managed: true, averageCost: '100' },
       ],
     });
-    expect([await t.figures(), (await statement(t.desk)).sales]).toEqual([EVEN, []]);
+    expect([await t.figures(), (await statement(t.app)).sales]).toEqual([EVEN, []]);
   });
 
   test("interest, a corrected dividend and the dividend of the owner's shares are each booked for what they are", async () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { stepOrder } from '../../src/activities/orders/execute.js';
-import { rulesOf } from '../activities/fixtures.js';
+import { stepOrder } from '../../src/app/orders/execute.js';
+import { rulesOf } from '../runs/fixtures.js';
 import { until } from '../support/cli.js';
 import { atBroker } from './rig.js';
 import { FRI, KINDS, MON, THU, VENUES } from './venues.js';
@@ -136,7 +136,7 @@ describe.each(KINDS)('at %s', (kind) => {
     await expect(t.begin({ kind: 'run', asOf: '2025-05-14' })).rejects.toThrow(`Pass --as-of ${THU}`);
     t.jump(MON);
     await expect(t.run()).rejects.toThrow(`the data ends on ${THU}`);
-    const { market, broker } = t.desk.settings().config;
+    const { market, broker } = t.app.settings().config;
     t.write('bullpen.yml', JSON.stringify({ market, broker }));
     await expect(t.run()).rejects.toThrow('The sample market is invented');
     expect(await t.ports.store.runs.list({ limit: 1 })).toEqual([]);
@@ -146,7 +146,7 @@ describe.each(KINDS)('at %s', (kind) => {
     const t = await atBroker(kind);
     t.jump(FRI, '08:00');
     const begun = await t.place('buy', A, 10);
-    t.ports.beacon = null;
+    t.ports.bus = null;
     t.jump(FRI, '10:00');
     await expect(t.buy(B, 10)).rejects.toThrow('A real broker needs Redis');
     expect(rulesOf((await t.finish(begun)).orders[0])).toEqual(['no_redis']);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import type { CorporateAction } from '../../src/domain/data/actions.js';
-import { rig as kisRig, SAMSUNG, seoul } from '../adapters/brokers/kis-rig.js';
+import { rig as kisRig, SAMSUNG, seoul } from '../integrations/brokers/kis-rig.js';
 import { alpacaRig } from '../support/brokers/alpaca-rig.js';
 import { json } from '../support/brokers/alpaca-wire.js';
 import { FRI, MON, THU } from './venues.js';

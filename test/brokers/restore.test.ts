@@ -2,20 +2,20 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Libsql from 'libsql';
 import { describe, expect, test } from 'vitest';
-import { awaitOrders, stepOrder } from '../../src/activities/orders/execute.js';
-import { awaitAnswer } from '../../src/activities/run/approval.js';
-import { openRun } from '../../src/activities/run/opening.js';
-import { portfolio } from '../../src/desk/account.js';
-import { resumeTrading, tripKillSwitch } from '../../src/desk/kill/kill.js';
-import { reconcileNow } from '../../src/desk/reconcile.js';
-import { startRun } from '../../src/desk/start.js';
-import { rulesOf } from '../activities/fixtures.js';
+import { resumeTrading, tripKillSwitch } from '../../src/app/kill-switch/kill.js';
+import { awaitOrders, stepOrder } from '../../src/app/orders/execute.js';
+import { reconcileNow } from '../../src/app/portfolio/reconcile-now.js';
+import { portfolio } from '../../src/app/portfolio/view.js';
+import { awaitAnswer } from '../../src/app/runs/approval.js';
+import { openRun } from '../../src/app/runs/opening.js';
+import { startRun } from '../../src/app/runs/start-command.js';
+import { rulesOf } from '../runs/fixtures.js';
 import { atBroker } from './rig.js';
 import { FRI, KINDS, type Kind, MON, THU, TUE, VENUES } from './venues.js';
 
 /** Takes a backup. The result puts it back under the open store, and with `wholeHome` leaves no sign of that. */
-function backUp({ desk }) {
-  const home = join(desk.selection.cwd, 'home');
+function backUp({ app }) {
+  const home = join(app.selection.cwd, 'home');
   const exec = (sql: string) => {
     const db = new Libsql(join(home, 'bullpen.db'));
     db.exec(sql);
@@ -113,7 +113,7 @@ describe.each(KINDS)('at %s, after a restore', (kind) => {
     t.fake.cancel(t.fake.orders[1]);
     t.fake.settings.autoFill = true;
     restore();
-    await tripKillSwitch(t.desk, 'ann', undefined, true);
+    await tripKillSwitch(t.app, 'ann', undefined, true);
     expect(t.sent().slice(1)).toEqual([`sell ${A} 0/10 cancelled`, `sell ${A} 10/10 filled`]);
   });
 
@@ -135,7 +135,7 @@ describe.each(KINDS)('at %s, after a restore', (kind) => {
       false,
       [{ session: FRI }, { session: MON }],
     ]);
-    expect(await reconcileNow(t.desk, 'ann', [A], [A])).toMatchObject({ ok: true, unrecorded: [] });
+    expect(await reconcileNow(t.app, 'ann', [A], [A])).toMatchObject({ ok: true, unrecorded: [] });
   });
 
   test('once a person accepts a lost order, another like it may go', async () => {
@@ -144,8 +144,8 @@ describe.each(KINDS)('at %s, after a restore', (kind) => {
     await t.place('buy', A, 10);
     FATES.cancelled(t.fake);
     restore();
-    await expect(reconcileNow(t.desk, 'ann', [], [B])).rejects.toThrow(`lacks no order for ${B}`);
-    await reconcileNow(t.desk, 'ann', [], [A]);
+    await expect(reconcileNow(t.app, 'ann', [], [B])).rejects.toThrow(`lacks no order for ${B}`);
+    await reconcileNow(t.app, 'ann', [], [A]);
     await t.place('buy', A, 11);
     expect(t.sent()).toEqual([`buy ${A} 0/10 cancelled`, `buy ${A} 0/11 open`]);
   });
@@ -157,7 +157,7 @@ describe.each(KINDS)('at %s, after a restore', (kind) => {
     await t.place('buy', A, 10);
     const byHand = t.fake.placeByHand({ symbol: B, side: 'buy', quantity: 1, limitPrice: 90 * t.unit });
     restore();
-    const { ended } = await tripKillSwitch(t.desk, 'ann');
+    const { ended } = await tripKillSwitch(t.app, 'ann');
     expect(ended).toMatchObject(kind === 'alpaca' ? [{ symbol: A, status: 'cancelled' }] : []);
     expect([t.fake.orders[0].state, byHand.state]).toEqual([kind === 'alpaca' ? 'cancelled' : 'open', 'open']);
   });
@@ -165,7 +165,7 @@ describe.each(KINDS)('at %s, after a restore', (kind) => {
 
 test.each([
   ['an order', (t) => t.buy('ACME', 10)],
-  ['a kill', (t) => tripKillSwitch(t.desk, 'ann').then(() => t.ports.beacon.setKilled(false))],
+  ['a kill', (t) => tripKillSwitch(t.app, 'ann').then(() => t.ports.bus.setKilled(false))],
   ['a halt', (t) => t.run()],
 ])('a store that has lost %s trips the kill switch, once', async (_what, act) => {
   const t = await atBroker('alpaca', { risk: { maxDailyLoss: 0.001 }, vote: { buyAbove: 1 } });
@@ -177,18 +177,18 @@ test.each([
   restore({ wholeHome: false });
   await expect(t.buy('CORE', 1)).rejects.toThrow('has ended');
   expect([await t.ports.store.kill.get(), t.sent()]).toMatchObject([{ by: 'bullpen' }, sent]);
-  await resumeTrading(t.desk, 'ann', false);
-  expect((await portfolio(t.desk)).killed).toBe(false);
+  await resumeTrading(t.app, 'ann', false);
+  expect((await portfolio(t.app)).killed).toBe(false);
 });
 
 test("another home's old mark does not trip the switch again after a person has resumed", async () => {
   const t = await atBroker('alpaca');
   const restore = backUp(t);
   await t.buy('ACME', 10);
-  const otherHomes = readFileSync(join(t.desk.selection.cwd, 'home/store-mark.json'), 'utf8');
+  const otherHomes = readFileSync(join(t.app.selection.cwd, 'home/store-mark.json'), 'utf8');
   restore({ wholeHome: false });
   expect(await t.ports.store.kill.get()).toMatchObject({ by: 'bullpen' });
-  await resumeTrading(t.desk, 'ann', false);
+  await resumeTrading(t.app, 'ann', false);
   t.write('home/store-mark.json', otherHomes);
   expect(await t.ports.store.kill.get()).toBeNull();
 });
@@ -198,7 +198,7 @@ test.each(KINDS)("at %s, another project's order in the same store is not taken 
   const [A] = VENUES[kind].symbols;
   await t.place('buy', A, 10);
   FATES.cancelled(t.fake);
-  const config = JSON.parse(readFileSync(join(t.desk.selection.cwd, 'bullpen.yml'), 'utf8'));
+  const config = JSON.parse(readFileSync(join(t.app.selection.cwd, 'bullpen.yml'), 'utf8'));
   t.write('bullpen.yml', JSON.stringify({ ...config, project: 'other' }));
   await t.place('buy', A, 10);
   expect(t.sent()).toEqual([`buy ${A} 0/10 cancelled`, `buy ${A} 0/10 open`]);
@@ -213,9 +213,9 @@ test('a workflow that is ahead of the store fails for good, and starts nothing',
   const behind = { code: 'store_behind' };
   await expect(stepOrder(t.ports, orders[0].key)).rejects.toMatchObject(behind);
   await expect(awaitOrders(t.ports, runId, 'executed')).rejects.toMatchObject(behind);
-  await expect(openRun(t.ports, t.desk.settings, runId, { storeId: t.ports.store.id })).rejects.toMatchObject(behind);
+  await expect(openRun(t.ports, t.app.settings, runId, { storeId: t.ports.store.id })).rejects.toMatchObject(behind);
   // The command is repeated, and joins the workflow that is still open.
-  await startRun(t.desk, { kind: 'order', order: { side: 'buy', symbol: 'ACME', quantity: 10 } });
+  await startRun(t.app, { kind: 'order', order: { side: 'buy', symbol: 'ACME', quantity: 10 } });
   await expect(awaitOrders(t.ports, runId, 'executed')).rejects.toMatchObject(behind);
   await expect(awaitAnswer(t.ports, runId, [])).rejects.toMatchObject(behind);
 });

@@ -1,24 +1,24 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
-import { guardAfter, guardUntilSettled } from '../../src/activities/guard/guard.js';
-import { awaitOrders, stepOrder } from '../../src/activities/orders/execute.js';
-import { awaitAnswer } from '../../src/activities/run/approval.js';
-import { endRun } from '../../src/activities/run/ending.js';
-import { runStage } from '../../src/activities/run/stage.js';
-import { loadConfig } from '../../src/adapters/config/load.js';
-import { localCommons } from '../../src/adapters/http/commons.js';
-import { redisBeacon } from '../../src/adapters/redis/beacon.js';
-import { audit } from '../../src/desk/audit.js';
-import type { Desk } from '../../src/desk/desk.js';
-import { findRun, viewOf } from '../../src/desk/inspect.js';
-import { reconcileNow } from '../../src/desk/reconcile.js';
-import { type StartRequest, startRun } from '../../src/desk/start.js';
-import { STAGE_NAMES } from '../../src/domain/run/nodes.js';
-import type { Outcome } from '../../src/domain/run/state.js';
-import { brokers } from '../../src/wiring/brokers.js';
+import { runStage } from '../../src/activities/stage.js';
+import type { AppContext } from '../../src/app/context.js';
+import { guardAfter, guardUntilSettled } from '../../src/app/guard/guard.js';
+import { awaitOrders, stepOrder } from '../../src/app/orders/execute.js';
+import { audit } from '../../src/app/portfolio/books.js';
+import { reconcileNow } from '../../src/app/portfolio/reconcile-now.js';
+import { awaitAnswer } from '../../src/app/runs/approval.js';
+import { endRun } from '../../src/app/runs/ending.js';
+import { findRun, viewOf } from '../../src/app/runs/inspect.js';
+import { type StartRequest, startRun } from '../../src/app/runs/start-command.js';
+import { STAGE_NAMES } from '../../src/domain/runs/nodes.js';
+import type { Outcome } from '../../src/domain/runs/state.js';
+import { loadConfig } from '../../src/platform/config/load.js';
+import { localCache } from '../../src/platform/http/local-cache.js';
+import { redisBus } from '../../src/platform/redis/bus.js';
+import { brokers } from '../../src/wiring/ports.js';
 import { type Host, runPipeline } from '../../src/workflows/pipeline.js';
-import { serveFake, testWire } from '../support/brokers/fake.js';
+import { serveFake, testHttp } from '../support/brokers/fake.js';
 import { marketFiles, type Path } from '../support/market.js';
 import { testPorts } from '../support/ports.js';
 import { signed } from '../support/proof.js';
@@ -38,14 +38,14 @@ type Settings = { broker?: { live?: boolean; [key: string]: unknown }; [key: str
 const SKEW_MS = 90_000;
 
 /** Does the workflows' work in a plain loop. `wait` passes time. */
-function plainHost(desk: Desk, wait: (ms: number) => Promise<void>) {
-  const { ports } = desk;
+function plainHost(app: AppContext, wait: (ms: number) => Promise<void>) {
+  const { ports } = app;
   const planned = new Map<string, Outcome>();
-  const view = async (runId: string) => viewOf(desk, await findRun(desk, runId));
+  const view = async (runId: string) => viewOf(app, await findRun(app, runId));
 
   /** Up to the end of the executor, which leaves orders where their first step took them. */
   async function begin(request: StartRequest, beforeApproving = () => {}) {
-    return host((await startRun(desk, request)).runId, request.kind, beforeApproving);
+    return host((await startRun(app, request)).runId, request.kind, beforeApproving);
   }
 
   async function host(runId: string, kind: StartRequest['kind'], beforeApproving = () => {}) {
@@ -66,7 +66,7 @@ function plainHost(desk: Desk, wait: (ms: number) => Promise<void>) {
     for (let round = 0; round < 500; round++) {
       const { ending } = await awaitOrders(ports, runId, planned.get(runId));
       if (ending !== null) {
-        const { run } = await findRun(desk, runId);
+        const { run } = await findRun(app, runId);
         await guardAfter(ports, run, false);
         await endRun(ports, run, ending);
         return view(runId);
@@ -110,23 +110,23 @@ export async function atBroker(kind: Kind, { broker = {}, ...settings }: Setting
     brokerMs += ms;
   };
   const ports = await testPorts(join(cwd, 'home'));
-  const wire = testWire(fake.env, { nowMs, sleep, commons: localCommons(nowMs), documents: ports.store.documents });
-  const beacon = redisBeacon(redis.url, ports.store.id);
-  Object.assign(ports, { nowMs, sleep, beacon, brokerFor: brokers(wire, ports.sourceFor, ports.store) });
-  const desk = {
+  const http = testHttp(fake.env, { nowMs, sleep, sharedCache: localCache(nowMs), documents: ports.store.documents });
+  const bus = redisBus(redis.url, ports.store.id);
+  Object.assign(ports, { nowMs, sleep, bus, brokerFor: brokers(http, ports.sourceFor, ports.store) });
+  const app = {
     ports,
     selection: { cwd },
     settings: () => loadConfig({ cwd }),
     hasConfigFile: () => true,
     joinRedis: async () => {},
-    session: async () => ({ endpoints: { redis: ports.beacon && redis.url } }),
-  } as unknown as Desk;
+    session: async () => ({ endpoints: { redis: ports.bus && redis.url } }),
+  } as unknown as AppContext;
   onTestFinished(async () => {
-    await beacon.close();
-    expect(await audit(desk)).toMatchObject({ ok: true });
+    await bus.close();
+    expect(await audit(app)).toMatchObject({ ok: true });
   });
 
-  const { begin, host, finish, view } = plainHost(desk, sleep);
+  const { begin, host, finish, view } = plainHost(app, sleep);
   const place = (side: 'buy' | 'sell', symbol: string, quantity: number, beforeApproving?: () => void) =>
     begin({ kind: 'order', order: { side, symbol, quantity } }, beforeApproving);
   const jump = (date: string, time = '11:00') => {
@@ -136,7 +136,7 @@ export async function atBroker(kind: Kind, { broker = {}, ...settings }: Setting
     ...{
       fake,
       server,
-      desk,
+      app,
       ports,
       unit,
       symbols,
@@ -161,7 +161,7 @@ export async function atBroker(kind: Kind, { broker = {}, ...settings }: Setting
         .flatMap(({ isStop, symbol, quantity, limitPrice }) =>
           isStop ? `${symbol} ${quantity} at ${limitPrice}` : [],
         ),
-    reconcile: (...adopting: string[]) => reconcileNow(desk, 'ann', adopting),
+    reconcile: (...adopting: string[]) => reconcileNow(app, 'ann', adopting),
     account: async () => (await ports.store.ledger.accounts())[0],
     /** The orders that Bullpen placed, as the broker's own books have them. */
     sent: () =>

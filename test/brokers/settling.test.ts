@@ -1,13 +1,13 @@
 import { describe, expect, test } from 'vitest';
-import { stepOrder } from '../../src/activities/orders/execute.js';
-import { resumeTrading, tripKillSwitch } from '../../src/desk/kill/kill.js';
-import { resolveOrder } from '../../src/desk/resolve.js';
-import { auditOf, rulesOf, trading } from '../activities/fixtures.js';
+import { resumeTrading, tripKillSwitch } from '../../src/app/kill-switch/kill.js';
+import { stepOrder } from '../../src/app/orders/execute.js';
+import { resolveOrder } from '../../src/app/orders/resolve.js';
+import { auditOf, rulesOf, trading } from '../runs/fixtures.js';
 import { atBroker } from './rig.js';
 import { FRI, KINDS, type Kind, MON, THU, TUE, VENUES } from './venues.js';
 
 const ANN = { by: 'ann', reason: 'looked' };
-const flatten = ({ desk }) => tripKillSwitch(desk, 'ann', undefined, true);
+const flatten = ({ app }) => tripKillSwitch(app, 'ann', undefined, true);
 
 /** A buy of 10 whose every send is lost on the way. */
 async function lostBuy(t, symbol: string) {
@@ -21,7 +21,7 @@ async function lostBuy(t, symbol: string) {
 async function withLostBuy(kind: Kind) {
   const t = await atBroker(kind);
   const { key, runId } = await lostBuy(t, t.symbols[0]);
-  return { ...t, runId, resolve: (finding) => resolveOrder(t.desk, key, finding, ANN) };
+  return { ...t, runId, resolve: (finding) => resolveOrder(t.app, key, finding, ANN) };
 }
 
 describe.each(KINDS)('at %s', (kind) => {
@@ -58,12 +58,12 @@ describe.each(KINDS)('at %s', (kind) => {
     t.fake.settings.autoFill = false;
     const [{ key }] = (await t.place('buy', A, 10)).orders;
     t.fake.settings.failCancels = 1000;
-    expect(await tripKillSwitch(t.desk, 'ann')).toMatchObject({
+    expect(await tripKillSwitch(t.app, 'ann')).toMatchObject({
       stillOpen: [{ key }],
       errors: [{ code: 'cancel_failed' }],
     });
     t.fake.settings.failCancels = 2;
-    expect(await tripKillSwitch(t.desk, 'ann')).toMatchObject({ stillOpen: [], errors: [] });
+    expect(await tripKillSwitch(t.app, 'ann')).toMatchObject({ stillOpen: [], errors: [] });
     expect(t.sent()).toEqual([`buy ${A} 0/10 cancelled`]);
   });
 
@@ -73,7 +73,7 @@ describe.each(KINDS)('at %s', (kind) => {
     t.fake.settings.autoFill = false;
     await t.place('buy', A, 20);
     Object.assign(t.fake.settings, { autoFill: true, fillOnCancel: 3 });
-    t.ports.beacon = null;
+    t.ports.bus = null;
     expect((await flatten(t)).flattened.stillHeld).toEqual([]);
     expect((await flatten(t)).flattened.orders).toEqual([]);
     expect(t.sent().slice(1)).toEqual([`buy ${A} 3/20 cancelled`, `sell ${A} 13/13 filled`]);
@@ -95,7 +95,7 @@ describe.each(KINDS)('at %s', (kind) => {
     expect((await flatten(t)).flattened.stillHeld).toHaveLength(2);
     t.fake.settings.refuse = null;
     expect((await flatten(t)).flattened.stillHeld).toMatchObject([{ symbol: A }]);
-    await resolveOrder(t.desk, key, { notSent: true }, ANN);
+    await resolveOrder(t.app, key, { notSent: true }, ANN);
     expect((await flatten(t)).flattened.stillHeld).toEqual([]);
     expect(t.sent().slice(2)).toEqual([`sell ${B} 5/5 filled`, `sell ${A} 5/5 filled`]);
   });
@@ -115,7 +115,7 @@ describe.each(KINDS)('at %s', (kind) => {
     await t.buy(A, 5);
     t.jump(FRI, '17:00');
     const [sale] = (await flatten(t)).flattened.orders;
-    await resumeTrading(t.desk, 'ann', false);
+    await resumeTrading(t.app, 'ann', false);
     t.jump(MON);
     await stepOrder(t.ports, sale.key);
     expect(rulesOf((await t.view(sale.runId)).orders[0])).toEqual(['resumed']);
@@ -130,8 +130,8 @@ test('at kis, a person picks our order from two that look alike', async () => {
   const twin = t.fake.placeByHand(t.fake.orders[0]);
   const [{ key, needsPerson }] = (await t.finish(begun)).orders;
   expect(needsPerson).toBe(true);
-  await expect(resolveOrder(t.desk, key, null, ANN)).rejects.toThrow(twin.id);
-  const { order } = await resolveOrder(t.desk, key, { brokerId: '0000000101' }, ANN);
+  await expect(resolveOrder(t.app, key, null, ANN)).rejects.toThrow(twin.id);
+  const { order } = await resolveOrder(t.app, key, { brokerId: '0000000101' }, ANN);
   expect(order).toMatchObject({ status: 'filled', brokerId: t.fake.orders[0].id });
   expect([(await t.reconcile()).ok, twin.state]).toEqual([true, 'open']);
 });
@@ -140,7 +140,7 @@ test("an order that the broker shows after all is settled by the broker's word, 
   const t = await atBroker('alpaca');
   t.server.faults.submit = ['drop-reply'];
   const [{ key }] = (await t.place('buy', 'ACME', 10)).orders;
-  expect(await resolveOrder(t.desk, key, { notSent: true }, ANN)).toMatchObject({
+  expect(await resolveOrder(t.app, key, { notSent: true }, ANN)).toMatchObject({
     settledBy: null,
     order: { status: 'filled' },
   });
@@ -149,15 +149,15 @@ test("an order that the broker shows after all is settled by the broker's word, 
 test('on paper, a flatten straight after a buy sells at the open after it, and only once', async () => {
   const t = await trading({ ACME: {} });
   await t.buy(THU, 'ACME', 20);
-  const desk = {
+  const app = {
     ports: t.ports,
     joinRedis: async () => {},
     settings: () => ({ config: { project: 'demo', market: 'us' } }),
   };
-  expect((await flatten({ desk })).flattened).toMatchObject({
+  expect((await flatten({ app })).flattened).toMatchObject({
     orders: [{ session: MON, filledQuantity: 20 }],
     stillHeld: [],
   });
-  expect((await flatten({ desk })).flattened.orders).toEqual([]);
+  expect((await flatten({ app })).flattened.orders).toEqual([]);
   expect([await t.atBroker(), (await auditOf(t.ports)).ok]).toEqual([{}, true]);
 });

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { audit } from '../../src/desk/audit.js';
-import { showRun } from '../../src/desk/inspect.js';
+import { audit } from '../../src/app/portfolio/books.js';
+import { showRun } from '../../src/app/runs/inspect.js';
 import { messageOf } from '../../src/domain/errors.js';
 import { openRig, type Rig } from '../durability/rig.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';
@@ -122,8 +122,8 @@ async function verdictOn(rig: Rig, venue: Venue) {
 async function reportOn(rig: Rig, venues: Venue[], { kills, resets, faults }: ReturnType<typeof openArena>) {
   const brokers = await Promise.all(venues.map((venue) => verdictOn(rig, venue)));
   const listed = await rig.ports.store.runs.list({ limit: 100_000 });
-  const runs = await Promise.all(listed.map(({ run }) => showRun(rig.desk, run.runId)));
-  const audited = await audit(rig.desk);
+  const runs = await Promise.all(listed.map(({ run }) => showRun(rig.app, run.runId)));
+  const audited = await audit(rig.app);
   return {
     kills: tally(kills.map(({ victim }) => victim)),
     inFlight: kills.filter(({ inFlight }) => inFlight).length,

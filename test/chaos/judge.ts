@@ -1,6 +1,6 @@
-import type { Account } from '../../src/domain/account/account.js';
 import type { Order } from '../../src/domain/orders/order.js';
 import { isEnded } from '../../src/domain/orders/states.js';
+import type { Account } from '../../src/domain/portfolio/account.js';
 import type { FakeBroker, FakeOrder } from '../support/brokers/fake.js';
 
 export type Asked = Pick<FakeOrder, 'symbol' | 'side' | 'quantity'>;

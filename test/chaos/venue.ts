@@ -1,4 +1,4 @@
-import { resolveOrder } from '../../src/desk/resolve.js';
+import { resolveOrder } from '../../src/app/orders/resolve.js';
 import type { Order } from '../../src/domain/orders/order.js';
 import { atBroker, MANY_ORDERS, UNTHROTTLED } from '../durability/at-broker.js';
 import type { Launch, Rig } from '../durability/rig.js';
@@ -18,7 +18,7 @@ export async function settleByHand(rig: Rig, fake: FakeBroker, order: Order, led
   const taken = new Set(ledger.map(({ brokerId }) => brokerId));
   const found = fake.orders.find((one) => !taken.has(one.id) && termsOf(one) === termsOf(order));
   const finding = found ? { brokerId: found.id } : ({ notSent: true } as const);
-  return (await resolveOrder(rig.desk, order.key, finding, { by: 'chaos' })).settledBy !== null;
+  return (await resolveOrder(rig.app, order.key, finding, { by: 'chaos' })).settledBy !== null;
 }
 
 /**

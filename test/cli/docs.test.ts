@@ -13,7 +13,7 @@ const leaves = (value: unknown, path = ''): [string, unknown][] =>
     : [[path, value]];
 
 test('the docs list every config key with its default, and no other', () => {
-  const text = ['configuration', 'models', 'agents', 'memory'].map(page).join('\n');
+  const text = ['configuration', 'agents'].map(page).join('\n');
   const rows = [...text.matchAll(/^\| ((?:`[\w.]+`,? +)+)\| `(null|true|false|[-\d"[{].*?)` /gm)];
   const listed = rows.flatMap(([, keys, value]) => keys.match(/[\w.]+/g).map((key) => [key, JSON.parse(value)]));
   expect(Object.fromEntries(listed)).toEqual(Object.fromEntries(leaves(configSchema.parse({}))));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { loadConfig } from '../../src/adapters/config/load.js';
+import { loadConfig } from '../../src/platform/config/load.js';
 import { workspace } from '../support/cli.js';
 import { marketFiles } from '../support/market.js';
 

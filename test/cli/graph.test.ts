@@ -1,7 +1,7 @@
 import { setImmediate as tick } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { PIPELINE_GRAPH } from '../../src/cli/render/graph.js';
-import { STAGE_NAMES } from '../../src/domain/run/nodes.js';
+import { PIPELINE_GRAPH } from '../../src/cli/render/history.js';
+import { STAGE_NAMES } from '../../src/domain/runs/nodes.js';
 import { type Host, runPipeline } from '../../src/workflows/pipeline.js';
 
 const drawn = PIPELINE_GRAPH.split('\n').flatMap((line) => {

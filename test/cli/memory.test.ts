@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { memorySchema } from '../../src/domain/memory/memory.js';
+import { memorySchema } from '../../src/domain/team/memory.js';
 import { workspace } from '../support/cli.js';
 import { testPorts } from '../support/ports.js';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
-import type { RunView } from '../../src/domain/run/view.js';
+import type { RunView } from '../../src/domain/runs/view.js';
 import { workspace } from '../support/cli.js';
 import { hasSharedData, SHARED_DATA } from '../support/shared.js';
 

@@ -1,7 +1,6 @@
 import stringWidth from 'string-width';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { table } from '../../src/cli/table.js';
-import { penFor, printJson, wrap } from '../../src/cli/terminal.js';
+import { penFor, printJson, table, wrap } from '../../src/cli/terminal.js';
 
 const terminal = (columns: number) => penFor({ isTTY: true, columns, hasColors: () => false } as NodeJS.WriteStream);
 const WORDS = '일반 목적용 기계 제조업 and a long reason '.repeat(4).trim();

@@ -64,7 +64,13 @@ test('headings, not names, say what a file is', async () => {
 
 test('rows dated a day early, and a word in a cell, are named by the check and by the backtest', async () => {
   const dayBefore = (date: string) => `${new Date(Date.parse(date) - 86_400_000).toISOString().slice(0, 10)} 21:00:00`;
-  const files = marketFiles({ EARLY: RISING, WORD: { days: { '2024-09-04': { close: 'halted' } } }, SLOW: {}, B: {}, C: {} });
+  const files = marketFiles({
+    EARLY: RISING,
+    WORD: { days: { '2024-09-04': { close: 'halted' } } },
+    SLOW: {},
+    B: {},
+    C: {},
+  });
   files['market/bars/EARLY.csv'] = barsCsv(RISING).replace(/^\d[\d-]+/gm, dayBefore);
   const shifted = expect.stringContaining('dated a day early');
   expect((await check('EARLY.csv', files['market/bars/EARLY.csv'])).warnings).toEqual([shifted]);

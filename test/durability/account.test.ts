@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { answerRun } from '../../src/desk/answer.js';
-import { showRun } from '../../src/desk/inspect.js';
-import { resumeTrading } from '../../src/desk/kill/kill.js';
+import { resumeTrading } from '../../src/app/kill-switch/kill.js';
+import { answerRun } from '../../src/app/runs/answer.js';
+import { showRun } from '../../src/app/runs/inspect.js';
 import { dec } from '../../src/domain/money.js';
 import { marketFiles } from '../support/market.js';
 import { ASK, CRASH_DAY, MARKET } from './rig.js';
@@ -46,7 +46,7 @@ test('a stop-loss goes out while a buy waits for approval, and stands when the b
   const waiting = await rig.waiting('crash');
   expect(waiting.orders).toMatchObject([STOP]);
   expect(waiting.decisions).toContainEqual(expect.objectContaining({ action: 'buy', verdict: 'ESCALATE' }));
-  await answerRun(rig.desk, 'crash', { decision: 'reject', by: 'ada' });
+  await answerRun(rig.app, 'crash', { decision: 'reject', by: 'ada' });
   expect(await rig.closed('crash')).toMatchObject({ outcome: 'declined', orders: [STOP] });
 });
 
@@ -56,11 +56,11 @@ test('a stop-loss goes out under a drawdown halt, which returns after a resume u
   await rig.worker.start();
   await rig.run('holder', { order: BUY_DROP, config });
   expect(await rig.run('crash', { asOf: CRASH_DAY, config })).toMatchObject({ outcome: 'halted', orders: [STOP] });
-  expect((await showRun(rig.desk, 'crash')).errors).toMatchObject([{ code: 'drawdown' }]);
+  expect((await showRun(rig.app, 'crash')).errors).toMatchObject([{ code: 'drawdown' }]);
 
   const cleared = { haltCleared: { rule: 'drawdown' }, stillHalted: [] };
-  expect(await resumeTrading(rig.desk, 'ada', false)).toMatchObject({ ...cleared, rebased: false });
+  expect(await resumeTrading(rig.app, 'ada', false)).toMatchObject({ ...cleared, rebased: false });
   expect(await rig.run('again', { asOf: '2025-05-20', config })).toMatchObject({ outcome: 'halted', orders: [] });
-  expect(await resumeTrading(rig.desk, 'ada', true)).toMatchObject({ ...cleared, rebased: true });
+  expect(await resumeTrading(rig.app, 'ada', true)).toMatchObject({ ...cleared, rebased: true });
   expect(await rig.run('rebased', { asOf: '2025-05-21', config })).toMatchObject({ outcome: 'executed' });
 });

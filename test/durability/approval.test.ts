@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { answerRun } from '../../src/desk/answer.js';
-import { followRun } from '../../src/desk/follow.js';
-import { startRun } from '../../src/desk/start.js';
+import { answerRun } from '../../src/app/runs/answer.js';
+import { followRun } from '../../src/app/runs/follow.js';
+import { startRun } from '../../src/app/runs/start-command.js';
 import { dec } from '../../src/domain/money.js';
 import { ASK, DAY, MARKET } from './rig.js';
 import { testRig } from './test-rig.js';
@@ -16,16 +16,16 @@ test('of two waiting runs, one approved twice trades once and one rejected does 
   expect(await rig.closed('silent')).toMatchObject({ status: 'succeeded', outcome: 'expired', orders: [] });
 
   await rig.worker.kill();
-  await answerRun(rig.desk, 'b', { decision: 'approve', by: 'ada' });
-  await answerRun(rig.desk, 'b', { decision: 'approve', by: 'bob' });
-  await answerRun(rig.desk, 'a', { decision: 'reject', by: 'ada' });
+  await answerRun(rig.app, 'b', { decision: 'approve', by: 'ada' });
+  await answerRun(rig.app, 'b', { decision: 'approve', by: 'bob' });
+  await answerRun(rig.app, 'a', { decision: 'reject', by: 'ada' });
   // This worker stops once the request is stored, so the late answer arrives before the workflow has set a timer.
   await rig.worker.start({ late: 'after-approval' });
   await rig.launch('late', brief(0.001));
   await rig.worker.holding();
   const { approval } = await rig.waiting('late');
   await rig.wait(() => Date.now() > Date.parse(approval?.expiresAt ?? ''), 'the deadline');
-  await answerRun(rig.desk, 'late', { decision: 'approve', by: 'ada' });
+  await answerRun(rig.app, 'late', { decision: 'approve', by: 'ada' });
   rig.worker.release();
 
   expect(await rig.closed('late')).toMatchObject({ outcome: 'expired', orders: [] });
@@ -33,20 +33,20 @@ test('of two waiting runs, one approved twice trades once and one rejected does 
   const b = await rig.closed('b');
   expect(b).toMatchObject({ outcome: 'executed', answer: { by: 'ada' } });
   expect(rig.worker.sent).toEqual(b.orders.map(({ key }) => key));
-  await expect(answerRun(rig.desk, 'a', { decision: 'approve', by: 'bob' })).rejects.toThrow('first answer stands');
+  await expect(answerRun(rig.app, 'a', { decision: 'approve', by: 'bob' })).rejects.toThrow('first answer stands');
 });
 
 test('a run keeps the config it began with across a worker restart, but meets tighter limits at sending', async () => {
   const data = 'data: { source: files, path: market }\n';
   const rig = await testRig({ ...MARKET, 'bullpen.yml': `${data}approval: { mode: always }` });
   await rig.worker.start();
-  const { runId } = await startRun(rig.desk, { kind: 'run', asOf: DAY });
-  const planned = await followRun(rig.desk, runId, { onWaiting: async () => false });
+  const { runId } = await startRun(rig.app, { kind: 'run', asOf: DAY });
+  const planned = await followRun(rig.app, runId, { onWaiting: async () => false });
   expect(planned.status).toBe('awaiting_human');
 
   rig.write('bullpen.yml', `${data}broker: { slippageBps: 100 }\nrisk: { maxOrderValue: 0.01, restricted: [BBB] }`);
   await rig.worker.start();
-  await answerRun(rig.desk, runId, { decision: 'approve', by: 'ada' });
+  await answerRun(rig.app, runId, { decision: 'approve', by: 'ada' });
   const done = await rig.closed(runId);
 
   const [aaa, bbb] = ['AAA', 'BBB'].map((name) => done.orders.find(({ symbol }) => symbol === name));

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { answerRun } from '../../src/desk/answer.js';
-import { NODE_NAMES } from '../../src/domain/run/nodes.js';
+import { answerRun } from '../../src/app/runs/answer.js';
+import { NODE_NAMES } from '../../src/domain/runs/nodes.js';
 import { ASK, type Rig, trades } from './rig.js';
 import { testRig } from './test-rig.js';
 
@@ -18,7 +18,7 @@ test('kill -9 of the worker around any write or send changes no order and repeat
   await rig.worker.start(Object.fromEntries([...plain, ...asking].map((point) => [point, point])));
   const approve = async (runId: string) => {
     await rig.waiting(runId);
-    await answerRun(rig.desk, runId, { decision: 'approve', by: 'ada' });
+    await answerRun(rig.app, runId, { decision: 'approve', by: 'ada' });
   };
 
   for (const runId of ['calm', ...plain]) await rig.launch(runId);

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { answerRun, cancelRun } from '../../src/desk/answer.js';
-import { followRun } from '../../src/desk/follow.js';
-import { showRun } from '../../src/desk/inspect.js';
-import { resumeTrading, tripKillSwitch } from '../../src/desk/kill/kill.js';
-import { startRun } from '../../src/desk/start.js';
-import { NODE_NAMES } from '../../src/domain/run/nodes.js';
-import type { RunView } from '../../src/domain/run/view.js';
+import { resumeTrading, tripKillSwitch } from '../../src/app/kill-switch/kill.js';
+import { answerRun, cancelRun } from '../../src/app/runs/answer.js';
+import { followRun } from '../../src/app/runs/follow.js';
+import { showRun } from '../../src/app/runs/inspect.js';
+import { startRun } from '../../src/app/runs/start-command.js';
+import { NODE_NAMES } from '../../src/domain/runs/nodes.js';
+import type { RunView } from '../../src/domain/runs/view.js';
 import { workspace } from '../support/cli.js';
 import { ASK, DAY, LAST_DAY, MARKET } from './rig.js';
 import { testRig } from './test-rig.js';
@@ -23,7 +23,7 @@ test('a kill stops a run in any node, wakes a waiting one, and leaves no order o
   await Promise.all([rig.worker.holding(), rig.waiting('waiting')]);
   expect(statuses(await rig.closed('resting'))).toEqual(['working', 'working']);
 
-  const kill = await tripKillSwitch(rig.desk, 'ada', 'a drill');
+  const kill = await tripKillSwitch(rig.app, 'ada', 'a drill');
   expect(kill).toMatchObject({ stillOpen: [], errors: [] });
   expect(kill.haltedRuns.sort()).toEqual([...held, 'waiting'].sort());
   expect(await rig.closed('waiting')).toMatchObject({ ...HALTED, orders: [] });
@@ -40,7 +40,7 @@ test('a kill stops a run in any node, wakes a waiting one, and leaves no order o
     expect(statuses(view), runId).toEqual(ordered[runId] ?? []);
     expect(view.nodes.map(({ name }) => `before-${name}`)).not.toContain(runId);
   }
-  expect(statuses(await showRun(rig.desk, 'resting'))).toEqual(['cancelled', 'cancelled']);
+  expect(statuses(await showRun(rig.app, 'resting'))).toEqual(['cancelled', 'cancelled']);
   for (const order of await rig.ports.store.ledger.orders({})) {
     const { run } = (await rig.ports.store.runs.load(order.runId)) ?? expect.unreachable();
     const atBroker = await rig.ports.brokerFor(run.config, Date.now).find(order);
@@ -58,18 +58,18 @@ test('a kill needs no worker and no Redis, outlives a Redis restart, and a resum
   const kill = await workspace({}, { BULLPEN_HOME: rig.home, REDIS_URL: rig.redis.url }).json('kill', '--by', 'ada');
   expect(kill).toMatchObject({ haltedRuns: ['waiting'], stillOpen: [], errors: [{ code: 'redis_unavailable' }] });
   expect(kill.exit).toBe(0);
-  expect(statuses(await showRun(rig.desk, 'resting'))).toEqual(['cancelled', 'cancelled']);
+  expect(statuses(await showRun(rig.app, 'resting'))).toEqual(['cancelled', 'cancelled']);
 
   await Promise.all([rig.redis.restart(), rig.worker.start()]);
   expect(await rig.closed('waiting')).toMatchObject({ ...HALTED, orders: [] });
-  const flagged = () => rig.wait(() => rig.ports.beacon?.isKilled().catch(() => false), 'the flag in Redis');
+  const flagged = () => rig.wait(() => rig.ports.bus?.isKilled().catch(() => false), 'the flag in Redis');
   await flagged();
   await rig.redis.restart();
-  const run = async () => followRun(rig.desk, (await startRun(rig.desk, { kind: 'run', asOf: DAY })).runId, {});
+  const run = async () => followRun(rig.app, (await startRun(rig.app, { kind: 'run', asOf: DAY })).runId, {});
   expect(await run()).toMatchObject({ ...HALTED, runId: `demo-us-${DAY}`, nodes: [], orders: [] });
   await flagged();
 
-  expect(await resumeTrading(rig.desk, 'ada', false)).toMatchObject({ killCleared: true });
+  expect(await resumeTrading(rig.app, 'ada', false)).toMatchObject({ killCleared: true });
   const retry = await run();
   expect(retry).toMatchObject({ runId: `demo-us-${DAY}-retry-1`, outcome: 'executed' });
   expect(await run()).toEqual(retry);
@@ -80,7 +80,7 @@ test('nothing is sent while Redis is unreachable, and the run goes on when it is
   await rig.worker.start();
   await Promise.all(['patient', 'dropped'].map((id) => rig.launch(id, { config: ASK }).then(() => rig.waiting(id))));
   await rig.redis.stop();
-  for (const runId of ['patient', 'dropped']) await answerRun(rig.desk, runId, { decision: 'approve', by: 'ada' });
+  for (const runId of ['patient', 'dropped']) await answerRun(rig.app, runId, { decision: 'approve', by: 'ada' });
 
   for (const runId of ['patient', 'dropped']) {
     const failure = await rig.wait(async () => {
@@ -91,7 +91,7 @@ test('nothing is sent while Redis is unreachable, and the run goes on when it is
   }
   expect(rig.worker.sent).toEqual([]);
 
-  await cancelRun(rig.desk, 'dropped', 'ada');
+  await cancelRun(rig.app, 'dropped', 'ada');
   await rig.redis.restart();
   expect(statuses(await rig.closed('patient'))).toEqual(['filled', 'filled']);
   expect(statuses(await rig.closed('dropped'))).toEqual(['denied', 'denied']);

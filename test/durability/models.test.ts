@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { cancelRun } from '../../src/desk/answer.js';
-import { resumeTrading, tripKillSwitch } from '../../src/desk/kill/kill.js';
+import { resumeTrading, tripKillSwitch } from '../../src/app/kill-switch/kill.js';
+import { cancelRun } from '../../src/app/runs/answer.js';
 import { until, workspace } from '../support/cli.js';
 import { type Script, type SeenCall, startModelServer } from '../support/model-server.js';
 import { DAY, MARKET, openRig, type Rig, trades } from './rig.js';
@@ -91,15 +91,15 @@ describe('on one worker', () => {
         await rig.launch(runId, { config: { models: { default: spec(runId), fallbacks: [spec('spare')] } } });
       await rig.wait(() => out(cancelled).length > 1 && out(killed).length > 1, 'the calls');
 
-      await cancelRun(rig.desk, cancelled, 'ada');
+      await cancelRun(rig.app, cancelled, 'ada');
       await hungUp(cancelled);
       expect(out(killed).filter((call) => call.hungUp)).toEqual([]);
-      await tripKillSwitch(rig.desk, 'ada');
+      await tripKillSwitch(rig.app, 'ada');
       await hungUp(killed);
       expect(await rig.closed(cancelled)).toMatchObject({ status: 'cancelled', outcome: null, orders: [] });
       expect(await rig.closed(killed)).toMatchObject({ status: 'cancelled', outcome: 'halted', orders: [] });
       expect(server.calls.map(({ model }) => model)).not.toContain('spare');
-      await resumeTrading(rig.desk, 'ada', false);
+      await resumeTrading(rig.app, 'ada', false);
     },
   );
 });

@@ -5,20 +5,20 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
-import { createRun } from '../../src/activities/run/journal.js';
-import { pinAccount } from '../../src/activities/run/opening.js';
-import { loadConfig } from '../../src/adapters/config/load.js';
-import { redisBeacon } from '../../src/adapters/redis/beacon.js';
-import { localServices } from '../../src/adapters/services/index.js';
-import { servicesFolder } from '../../src/adapters/services/layout.js';
-import { claimPorts } from '../../src/adapters/services/ports.js';
-import { temporalSpec } from '../../src/adapters/services/specs.js';
-import { temporalEngine } from '../../src/adapters/temporal/engine.js';
-import type { Desk } from '../../src/desk/desk.js';
-import { showRun } from '../../src/desk/inspect.js';
+import type { AppContext } from '../../src/app/context.js';
+import { showRun } from '../../src/app/runs/inspect.js';
+import { createRun } from '../../src/app/runs/journal.js';
+import { pinAccount } from '../../src/app/runs/opening.js';
 import { configSchema } from '../../src/domain/config.js';
-import type { RunRequest } from '../../src/domain/run/record.js';
-import type { RunView } from '../../src/domain/run/view.js';
+import type { RunRequest } from '../../src/domain/runs/record.js';
+import type { RunView } from '../../src/domain/runs/view.js';
+import { loadConfig } from '../../src/platform/config/load.js';
+import { redisBus } from '../../src/platform/redis/bus.js';
+import { localServices } from '../../src/platform/services/index.js';
+import { servicesFolder } from '../../src/platform/services/layout.js';
+import { claimPorts } from '../../src/platform/services/ports.js';
+import { temporalSpec } from '../../src/platform/services/specs.js';
+import { temporalEngine } from '../../src/platform/temporal/engine.js';
 import { openPorts } from '../../src/wiring/ports.js';
 import { sandboxOf } from '../../src/wiring/sandbox.js';
 import { marketFiles } from '../support/market.js';
@@ -146,7 +146,7 @@ export async function openRig(files: Record<string, string> = MARKET) {
 
   const [temporal, redis] = await Promise.all([startTemporal(home, log), startRedis()]);
   const ports = await openPorts(home, { info() {}, warn() {} });
-  ports.beacon = redisBeacon(redis.url, ports.store.id);
+  ports.bus = redisBus(redis.url, ports.store.id);
   const connection = Connection.lazy({ address: temporal.address });
   const client = new Client({ connection });
   const engine = await temporalEngine(temporal.address, ports.store.id, connection);
@@ -160,7 +160,7 @@ export async function openRig(files: Record<string, string> = MARKET) {
     crew.push(another);
     return another;
   }
-  const desk: Desk = {
+  const app: AppContext = {
     home,
     ports,
     services: localServices(home),
@@ -187,16 +187,16 @@ export async function openRig(files: Record<string, string> = MARKET) {
       `the end of ${runId}`,
     );
     await wait(() => engine.closedAs(runId).catch(() => null), `the workflow of ${runId} to close`);
-    return showRun(desk, runId);
+    return showRun(app, runId);
   }
   async function waiting(runId: string) {
     await wait(async () => (await ports.store.runs.load(runId))?.steps.at(-1)?.head.status !== 'running', runId);
-    const view = await showRun(desk, runId);
+    const view = await showRun(app, runId);
     if (view.status !== 'awaiting_human') throw new Error(`${runId} did not wait: ${JSON.stringify(view)}`);
     return view;
   }
   async function close() {
-    await Promise.all([...crew.map(({ kill }) => kill()), connection.close(), ports.beacon?.close()]);
+    await Promise.all([...crew.map(({ kill }) => kill()), connection.close(), ports.bus?.close()]);
     await Promise.all([temporal.stop(), redis.stop(), ports.store.close()]);
     closeSync(log);
     process.off('exit', remove);
@@ -204,7 +204,7 @@ export async function openRig(files: Record<string, string> = MARKET) {
   }
   const run = (runId: string, request?: Launch) => launch(runId, request).then(() => closed(runId));
   const servers = { temporal, redis, worker, workerIn, client, engine };
-  return { ...servers, cwd, home, ports, desk, write, configOf, wait, launch, run, closed, waiting, close };
+  return { ...servers, cwd, home, ports, app, write, configOf, wait, launch, run, closed, waiting, close };
 }
 
 export type Rig = Awaited<ReturnType<typeof openRig>>;

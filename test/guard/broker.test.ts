@@ -1,13 +1,13 @@
 import { describe, expect, test } from 'vitest';
-import { guardAccount } from '../../src/activities/guard/guard.js';
-import { fireSchedule } from '../../src/activities/schedules/fire.js';
-import { changeSchedules } from '../../src/activities/schedules/records.js';
-import { loadConfig } from '../../src/adapters/config/load.js';
-import { portfolio } from '../../src/desk/account.js';
-import { statement } from '../../src/desk/books.js';
-import { resumeTrading, tripKillSwitch } from '../../src/desk/kill/kill.js';
-import { reconcileNow } from '../../src/desk/reconcile.js';
-import { tryTrading } from '../../src/desk/trial-trade.js';
+import { guardAccount } from '../../src/app/guard/guard.js';
+import { resumeTrading, tripKillSwitch } from '../../src/app/kill-switch/kill.js';
+import { tryTrading } from '../../src/app/operations/trial-trade.js';
+import { statement } from '../../src/app/portfolio/books.js';
+import { reconcileNow } from '../../src/app/portfolio/reconcile-now.js';
+import { portfolio } from '../../src/app/portfolio/view.js';
+import { fireSchedule } from '../../src/app/schedules/fire.js';
+import { changeSchedules } from '../../src/app/schedules/records.js';
+import { loadConfig } from '../../src/platform/config/load.js';
 import { atBroker } from '../brokers/rig.js';
 import { FRI, KINDS, type Kind, MON, TUE } from '../brokers/venues.js';
 
@@ -22,7 +22,7 @@ async function holding(kind: Kind, settings: object = {}) {
     (await t.ports.store.events.after(0, { limit: 99_999 })).flatMap(({ event }) =>
       event.event_type === type ? event.payload : [],
     );
-  const codes = async () => (await portfolio(t.desk)).attention.map(({ code }) => code);
+  const codes = async () => (await portfolio(t.app)).attention.map(({ code }) => code);
   return { ...t, A, B, C, events, codes, sales: () => t.sent().filter((line) => line.startsWith('sell')) };
 }
 
@@ -31,7 +31,7 @@ describe.each(KINDS)('at %s', (kind) => {
     const t = await holding(kind);
     for (const symbol of [t.B, t.C]) await t.buy(symbol, 80);
     t.write('bullpen.yml', 'exist: {');
-    Object.assign(t.ports, { beacon: null, sourceFor: () => expect.unreachable() });
+    Object.assign(t.ports, { bus: null, sourceFor: () => expect.unreachable() });
     for (const symbol of t.symbols) t.setPrice(symbol, 71);
     await t.guard();
     expect([t.fake.positions.size, t.fake.openOrders(), (await t.account()).halt?.rule]).toEqual([0, [], 'daily-loss']);
@@ -95,14 +95,14 @@ describe.each(KINDS)('at %s', (kind) => {
 
   test('the kill switch says what is unguarded, nothing sells under it, and resume asks before a sale', async () => {
     const t = await holding(kind);
-    expect((await tripKillSwitch(t.desk, 'ann')).unguarded).toMatchObject([{ symbol: t.A }]);
+    expect((await tripKillSwitch(t.app, 'ann')).unguarded).toMatchObject([{ symbol: t.A }]);
     t.setPrice(t.A, 90);
     await t.guard();
     expect([t.stops(), t.sales(), await t.codes()]).toEqual([[], [], ['kill-switch', 'no-stop']]);
-    expect((await resumeTrading(t.desk, 'ann', false)).wouldSell).toMatchObject([{ symbol: t.A }]);
+    expect((await resumeTrading(t.app, 'ann', false)).wouldSell).toMatchObject([{ symbol: t.A }]);
     await t.guard();
     expect([t.sales(), await t.codes()]).toEqual([[], ['exits-held']]);
-    await reconcileNow(t.desk, 'ann', [], [], [t.A]);
+    await reconcileNow(t.app, 'ann', [], [], [t.A]);
     await t.guard();
     expect(t.sales()).toHaveLength(1);
   });
@@ -124,7 +124,7 @@ describe.each(KINDS)('at %s', (kind) => {
 
   test('doctor --trade tries each call, and leaves nothing', async () => {
     const t = await atBroker(kind);
-    const findings = await tryTrading(t.desk);
+    const findings = await tryTrading(t.app);
     const stops = kind === 'alpaca' ? ['stop', 'replace'] : [];
     expect(findings.map(({ name, ok, detail }) => (ok ? name : detail))).toEqual([
       'account',
@@ -138,7 +138,7 @@ describe.each(KINDS)('at %s', (kind) => {
       'clean-up',
     ]);
     expect([t.fake.openOrders(), t.fake.positions.size]).toEqual([[], 0]);
-    await expect(tryTrading((await atBroker(kind, { broker: { live: true } })).desk)).rejects.toThrow(
+    await expect(tryTrading((await atBroker(kind, { broker: { live: true } })).app)).rejects.toThrow(
       'refuses real money',
     );
   });
@@ -148,7 +148,7 @@ describe.each(KINDS)('at %s', (kind) => {
     const [A, B] = t.symbols;
     const days = t.fake.calendar.between('2025-03-31', '2025-06-30').slice(0, 61);
     const [dividendDay, splitDay, crashDay] = [days[12], days[20], days[42]];
-    const config = JSON.stringify(t.desk.settings().config);
+    const config = JSON.stringify(t.app.settings().config);
     const growth = (index: number) => 100 * 1.003 ** (index + 140) * (1 + 0.006 * Math.sin(index * 2));
     const priceOf = (symbol: string, index: number) =>
       Math.round(
@@ -173,7 +173,7 @@ describe.each(KINDS)('at %s', (kind) => {
       moment: { anchor: 'open', minutes: 30 },
     } as const;
     await changeSchedules(t.ports, () => [
-      { ...schedule, selection: t.desk.selection, paused: false, throughMs: t.ports.nowMs(), last: null },
+      { ...schedule, selection: t.app.selection, paused: false, throughMs: t.ports.nowMs(), last: null },
     ]);
 
     for (const [index, date] of [...days.entries()].slice(1)) {
@@ -200,7 +200,7 @@ describe.each(KINDS)('at %s', (kind) => {
       }
       if (date === crashDay) expect(t.fake.positions.has(B)).toBe(false);
     }
-    const view = await portfolio(t.desk);
+    const view = await portfolio(t.app);
     const held = view.positions.map(({ symbol, quantity }) => [symbol, quantity]);
     expect([new Map(held), Number(view.cash), view.attention]).toEqual([
       t.fake.positions,
@@ -216,7 +216,7 @@ describe.each(KINDS)('at %s', (kind) => {
 describe('a stop at Alpaca', () => {
   test('rests for each holding, makes way for a trade, returns for the new size and follows the high', async () => {
     const t = await holding('alpaca', { risk: { maxPosition: 0.2 } });
-    expect([t.stops(), (await portfolio(t.desk)).positions[0].stop]).toEqual([
+    expect([t.stops(), (await portfolio(t.app)).positions[0].stop]).toEqual([
       ['ACME 95 at 92'],
       { price: '92', rule: 'stop-loss', kind: 'resting' },
     ]);
@@ -235,7 +235,7 @@ describe('a stop at Alpaca', () => {
     t.fake.trade(t.A, 91);
     t.jump('2025-05-22');
     expect(await t.reconcile()).toMatchObject({ ok: true, positions: [], cash: t.fake.cash.toFixed(2) });
-    expect([(await statement(t.desk)).sales, (await statement(t.desk)).flows]).toMatchObject([
+    expect([(await statement(t.app)).sales, (await statement(t.app)).flows]).toMatchObject([
       [{ sold: MON, quantity: 95 }],
       [{}],
     ]);
@@ -270,7 +270,7 @@ describe('a stop at Alpaca', () => {
     t.fake.openOrders()[0].state = 'cancelled';
     t.fake.settings.refuse = 'not now';
     await t.guard();
-    expect((await portfolio(t.desk)).attention).toMatchObject([
+    expect((await portfolio(t.app)).attention).toMatchObject([
       { code: 'no-stop', message: expect.stringContaining('not now') },
     ]);
     t.fake.settings.refuse = null;
@@ -281,12 +281,12 @@ describe('a stop at Alpaca', () => {
 
   test('outlives a kill with --keep-stops, and is put back by resume after any other', async () => {
     const t = await holding('alpaca');
-    expect((await tripKillSwitch(t.desk, 'ann', '', false, true)).unguarded).toEqual([]);
+    expect((await tripKillSwitch(t.app, 'ann', '', false, true)).unguarded).toEqual([]);
     await t.guard();
     expect(t.stops()).toHaveLength(1);
-    await tripKillSwitch(t.desk, 'ann');
+    await tripKillSwitch(t.app, 'ann');
     expect(t.stops()).toEqual([]);
-    await resumeTrading(t.desk, 'ann', false);
+    await resumeTrading(t.app, 'ann', false);
     expect(t.stops()).toHaveLength(1);
   });
 

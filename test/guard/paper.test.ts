@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { attentionFor } from '../../src/activities/guard/attention.js';
-import type { Desk } from '../../src/desk/desk.js';
-import { resumeTrading, tripKillSwitch } from '../../src/desk/kill/kill.js';
-import { auditOf, MON, THU, TUE, trading, WED } from '../activities/fixtures.js';
+import type { AppContext } from '../../src/app/context.js';
+import { attentionFor } from '../../src/app/guard/attention.js';
+import { resumeTrading, tripKillSwitch } from '../../src/app/kill-switch/kill.js';
+import { auditOf, MON, THU, TUE, trading, WED } from '../runs/fixtures.js';
 import type { Path } from '../support/market.js';
 
 const QUIET = { broker: { slippageBps: 0 }, vote: { buyAbove: 1, sellBelow: -1, rebalanceBand: 1 } };
@@ -50,15 +50,15 @@ test.each([
 ])('under the kill switch it fills only if it was kept (%s)', async (keep, sales) => {
   const t = await holding({ [WED]: { low: 91 } });
   await t.run(TUE);
-  const desk = {
+  const app = {
     ports: t.ports,
     joinRedis: async () => {},
     selection: {},
     settings: () => ({ config: { ...t.config, project: 'demo', broker: { kind: 'paper' } } }),
     hasConfigFile: () => false,
-  } as unknown as Desk;
-  expect((await tripKillSwitch(desk, 'ann', '', false, keep)).unguarded).toHaveLength(keep ? 0 : 1);
-  await resumeTrading(desk, 'ann', false);
+  } as unknown as AppContext;
+  expect((await tripKillSwitch(app, 'ann', '', false, keep)).unguarded).toHaveLength(keep ? 0 : 1);
+  await resumeTrading(app, 'ann', false);
   await t.run(THU);
   expect(await t.sales()).toEqual(sales);
 });

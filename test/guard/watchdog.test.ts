@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { endRun } from '../../src/activities/run/ending.js';
-import { createRun, latest, loadRun } from '../../src/activities/run/journal.js';
-import { Watchdog } from '../../src/activities/watchdog.js';
+import { Watchdog } from '../../src/app/operations/watchdog.js';
+import { endRun } from '../../src/app/runs/ending.js';
+import { createRun, latest, loadRun } from '../../src/app/runs/journal.js';
 import { configSchema } from '../../src/domain/config.js';
 import type { Engine } from '../../src/ports/engine.js';
 import { testPorts } from '../support/ports.js';

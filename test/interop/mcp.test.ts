@@ -52,27 +52,27 @@ test('even an approver gets no tool that approves, orders, resumes or takes a pa
 });
 
 test('a viewer only reads, and a wrong token gets nothing', async () => {
-  const { url, tokens, desk } = await testApi();
+  const { url, tokens, app } = await testApi();
   const { client, call } = await overHttp(url, tokens.viewer);
   expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(['list_runs', 'get_run', 'portfolio']);
   await expect(call('trip_kill_switch')).rejects.toThrow(/not found/);
-  expect(await desk.ports.store.kill.get()).toBeNull();
+  expect(await app.ports.store.kill.get()).toBeNull();
   await expect(overHttp(url, 'wrong')).rejects.toThrow();
 });
 
 test('a token over its rate can still connect and kill, however long the reason', async () => {
-  const { url, tokens, desk, get } = await testApi({ server: { requestsPerMinute: 1 } });
+  const { url, tokens, app, get } = await testApi({ server: { requestsPerMinute: 1 } });
   await get('/api/me', { as: 'operator' });
   const { client, call } = await overHttp(url, tokens.operator);
   await client.listTools();
   await expect(call('portfolio')).rejects.toThrow('requests a minute');
   await call('trip_kill_switch', { reason: 'x'.repeat(2000) });
-  expect(await desk.ports.store.kill.get()).toMatchObject({ by: 'operator' });
+  expect(await app.ports.store.kill.get()).toMatchObject({ by: 'operator' });
 });
 
 test('over HTTP an operator analyses, reads, backtests and kills', async () => {
   const outside = { agents: [{ name: 'peer', url: 'http://127.0.0.1:2' }] };
-  const { url, tokens, desk } = await testApi({ files: files({ outside }) });
+  const { url, tokens, app } = await testApi({ files: files({ outside }) });
   const { call } = await overHttp(url, tokens.operator);
   const run = await call('analyze', QUESTION);
   expect(run).toMatchObject({ status: 'succeeded', outcome: 'analysed', orders: [], errors: [] });
@@ -86,7 +86,7 @@ test('over HTTP an operator analyses, reads, backtests and kills', async () => {
 
   await expect(call('trip_kill_switch', { flatten: true })).rejects.toThrow(/flatten/);
   await call('trip_kill_switch', { reason: 'A test' });
-  expect(await desk.ports.store.kill.get()).toMatchObject({ by: 'operator', reason: 'A test' });
+  expect(await app.ports.store.kill.get()).toMatchObject({ by: 'operator', reason: 'A test' });
   expect(await call('portfolio')).toMatchObject({ killed: true, positions: [] });
 });
 

@@ -2,10 +2,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterEach, expect, test, vi } from 'vitest';
-import { THU, trading } from '../activities/fixtures.js';
-import { RISING, team } from '../activities/models/fixtures.js';
+import { RISING, team } from '../agents/fixtures.js';
+import { traveller } from '../research/time-travel/traveller.js';
+import { THU, trading } from '../runs/fixtures.js';
 import { testApi } from '../support/api.js';
-import { traveller } from '../time-travel/desk.js';
 
 const command = [process.execPath, fileURLToPath(new URL('tool-server.js', import.meta.url))];
 afterEach(() => vi.unstubAllEnvs());

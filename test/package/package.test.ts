@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { packageFile } from '../../src/adapters/services/layout.js';
+import { packageFile } from '../../src/platform/services/layout.js';
 
 const root = packageFile('.');
 const listing = execFileSync('npm', ['pack', '--dry-run', '--json', '--ignore-scripts', '--offline'], { cwd: root });

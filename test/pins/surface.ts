@@ -1,13 +1,13 @@
 // What users build on, as one fact a line: a removal or a change loses a line, and an addition only adds some.
 import { existsSync, readFileSync } from 'node:fs';
 import type { Command } from 'commander';
+import type { AppContext } from '../../src/app/context.js';
 import { createProgram } from '../../src/cli/program.js';
-import type { Desk } from '../../src/desk/desk.js';
-import { jsonSchemas } from '../../src/desk/schemas.js';
+import * as contract from '../../src/domain/runs/workflow-contract.js';
 import * as library from '../../src/index.js';
 import { withOpenApi } from '../../src/server/openapi.js';
 import { routesFor } from '../../src/server/routes.js';
-import * as contract from '../../src/workflows/contract.js';
+import { jsonSchemas } from '../../src/server/schemas.js';
 import * as workflows from '../../src/workflows/index.js';
 
 const packageText = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
@@ -92,8 +92,8 @@ const contentLines = (at: string, content: Json = {}) =>
   Object.entries<Json>(content).flatMap(([type, { schema }]) => (schema ? schemaLines(at, schema) : `${at} ${type}`));
 
 async function openApi() {
-  const desk = { ports: { build: 'any' } } as Desk;
-  const reply = (await withOpenApi(routesFor(desk))[0].handle({ desk } as never)) as Response;
+  const app = { ports: { build: 'any' } } as AppContext;
+  const reply = (await withOpenApi(routesFor(app))[0].handle({ app } as never)) as Response;
   const { openapi, paths, components }: Json = await reply.json();
   const operations = Object.entries<Json>(paths).flatMap(([path, methods]) =>
     Object.entries<Json>(methods).flatMap(([method, { operationId, security, parameters, requestBody, responses }]) => {
@@ -114,11 +114,15 @@ async function openApi() {
 const publishedLines = (isWanted: (name: string) => boolean) =>
   PUBLISHED.flatMap(([name, schema]) => (isWanted(name) ? schemaLines(name, schema, true) : []));
 
+/** A checkpoint's `working` state is validated, but only the keys that the docs name are promised. */
+const isPromised = (line: string) =>
+  !line.startsWith('checkpoint.working.') || /^checkpoint\.working\.approval(\.digest)? /.test(line);
+
 const SURFACES: Record<string, () => string[] | Promise<string[]>> = {
   library: exported,
   commands: () => commandLines(createProgram()),
   config: () => publishedLines((name) => name === 'config').map((line) => line.replace(/^config\.|\?(?=[.[ ])/g, '')),
-  schemas: () => publishedLines((name) => name !== 'config'),
+  schemas: () => publishedLines((name) => name !== 'config').filter(isPromised),
   temporal: () => [
     ...Object.keys(workflows).map((name) => `workflow ${name}`),
     ...Object.entries(contract).flatMap(([name, value]) =>

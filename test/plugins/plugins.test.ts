@@ -1,11 +1,11 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { strategyVersion } from '../../src/activities/release/versions.js';
-import { loadConfig } from '../../src/adapters/config/load.js';
-import { pluginLoader } from '../../src/adapters/plugins/loader.js';
-import { pinFile } from '../../src/adapters/plugins/pin.js';
-import { MON, rulesOf, trading, WED } from '../activities/fixtures.js';
+import { strategyVersion } from '../../src/app/strategies/versions.js';
+import { pluginLoader } from '../../src/integrations/plugins/loader.js';
+import { pinFile } from '../../src/integrations/plugins/pin.js';
+import { loadConfig } from '../../src/platform/config/load.js';
+import { MON, rulesOf, trading, WED } from '../runs/fixtures.js';
 import type { Path } from '../support/market.js';
 import { scratch } from '../support/scratch.js';
 

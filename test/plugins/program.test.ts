@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import type { RunView } from '../../src/domain/run/view.js';
+import type { RunView } from '../../src/domain/runs/view.js';
 import { until, workspace } from '../support/cli.js';
 
 const EXAMPLES = fileURLToPath(new URL('../../examples/bullpen.yml', import.meta.url));

@@ -6,8 +6,8 @@ import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { claimPorts } from '../../src/adapters/services/ports.js';
-import { runOpinions } from '../../src/desk/report.js';
+import { runOpinions } from '../../src/agents/run-report.js';
+import { claimPorts } from '../../src/platform/services/ports.js';
 import { openPorts } from '../../src/wiring/ports.js';
 
 const MODEL = process.env.BULLPEN_TEST_MODEL ?? 'HuggingFaceTB/SmolLM2-135M-Instruct';

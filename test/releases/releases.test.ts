@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { brotliDecompressSync } from 'node:zlib';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { workflowBundle } from '../../src/adapters/temporal/connection.js';
-import type { Desk } from '../../src/desk/desk.js';
-import { replayRun } from '../../src/desk/time-travel/replay.js';
+import type { AppContext } from '../../src/app/context.js';
+import { workflowBundle } from '../../src/platform/temporal/connection.js';
+import { replayRun } from '../../src/research/time-travel/replay.js';
 import { openPorts } from '../../src/wiring/ports.js';
 import { sandboxOf } from '../../src/wiring/sandbox.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';
@@ -55,10 +55,10 @@ describe.each(readdirSync(RELEASES))('a home made by %s', (version) => {
   test("holds runs whose decisions today's code makes again", async () => {
     const ports = await openPorts(openHome().home, { info() {}, warn() {} });
     onTestFinished(() => ports.store.close());
-    const desk = { ports, sandbox: () => sandboxOf(ports) } as Desk;
+    const app = { ports, sandbox: () => sandboxOf(ports) } as AppContext;
     const recomputed: string[] = [];
     for (const { runId } of printed.runs) {
-      const replay = await replayRun(desk, runId, { history: false });
+      const replay = await replayRun(app, runId, { history: false });
       expect(replay.differences, runId).toEqual([]);
       recomputed.push(...replay.recomputed);
     }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import type { Desk } from '../../src/desk/desk.js';
-import { runFacts } from '../../src/desk/report.js';
+import { runFacts } from '../../src/agents/run-report.js';
+import type { AppContext } from '../../src/app/context.js';
 import { marketFiles } from '../support/market.js';
 import { type Script, startModelServer } from '../support/model-server.js';
 import { type PlainRun, runPlainly, testPorts } from '../support/ports.js';
@@ -37,15 +37,15 @@ export async function reportedRun({
   const server = script && (await startModelServer(script));
   onTestFinished(() => server?.close());
   const models = server && { default: { ...server.spec(), price }, retries: 0 };
-  const desk = { ports: await testPorts(home) } as Desk;
+  const app = { ports: await testPorts(home) } as AppContext;
   const data = { source: 'files', path: join(folder, 'market') };
-  const { runId } = await runPlainly(desk.ports, {
+  const { runId } = await runPlainly(app.ports, {
     runId: 'r1',
     asOf: '2025-05-15',
     config: { data, models, watchlist: ['ACME', 'BOLT'], ...config },
     ...run,
   });
-  return { desk, facts: await runFacts(desk, runId), calls: server?.calls ?? [] };
+  return { app, facts: await runFacts(app, runId), calls: server?.calls ?? [] };
 }
 
 export const hostileModel: Script = ({ evidence }) => ({

@@ -2,14 +2,14 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { marked } from 'marked';
 import { expect, test } from 'vitest';
-import type { Desk } from '../../src/desk/desk.js';
-import { runFacts } from '../../src/desk/report.js';
+import { runFacts } from '../../src/agents/run-report.js';
+import type { AppContext } from '../../src/app/context.js';
 import { seriesOf } from '../../src/domain/data/series.js';
 import { dec } from '../../src/domain/money.js';
 import { priceChart, sparkline } from '../../src/report/chart.js';
 import { composeReport } from '../../src/report/compose.js';
 import type { Block, RunFacts } from '../../src/report/document.js';
-import { price } from '../../src/report/figures.js';
+import { price } from '../../src/report/document.js';
 import { toHtml } from '../../src/report/html.js';
 import { toMarkdown } from '../../src/report/markdown.js';
 import { WORDS } from '../../src/report/words.js';
@@ -98,7 +98,7 @@ test('a run that is still waiting says so', async () => {
   const ports = await testPorts();
   const seen: RunFacts[] = [];
   const person = async () => {
-    seen.push(await runFacts({ ports } as Desk, 'r1'));
+    seen.push(await runFacts({ ports } as AppContext, 'r1'));
     return 'approve' as const;
   };
   const config = { approval: { mode: 'always' } };

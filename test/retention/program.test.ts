@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { retentionSchema } from '../../src/domain/retention.js';
-import { MON } from '../activities/fixtures.js';
-import { RISING } from '../activities/models/fixtures.js';
+import { RISING } from '../agents/fixtures.js';
 import { testRig } from '../durability/test-rig.js';
+import { MON } from '../runs/fixtures.js';
 import { testApi } from '../support/api.js';
 import { workspace } from '../support/cli.js';
 import { marketFiles } from '../support/market.js';
@@ -14,10 +14,10 @@ test('after `prune` the same command gives the same result, and the API serves t
     ...marketFiles({ AAA: RISING }),
     'bullpen.yml': 'data: { path: market }\nretention: { tradedDays: 0 }',
   };
-  const { desk, cwd, get, post } = await testApi({ files });
-  const { config } = desk.settings();
-  const { orders, decisions } = await runPlainly(desk.ports, { runId: 'r', asOf: MON, config });
-  const user = workspace({}, { BULLPEN_HOME: desk.home });
+  const { app, cwd, get, post } = await testApi({ files });
+  const { config } = app.settings();
+  const { orders, decisions } = await runPlainly(app.ports, { runId: 'r', asOf: MON, config });
+  const user = workspace({}, { BULLPEN_HOME: app.home });
   const flags = ['--config', join(cwd, 'bullpen.yml')];
 
   expect((await user.run('prune', '--older-than', '0', ...flags)).stdout).toMatch(/^Pruned 1 run and [\d,]+ bytes/);

@@ -1,16 +1,16 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test, vi } from 'vitest';
-import { strategyVersion } from '../../src/activities/release/versions.js';
-import { endRun } from '../../src/activities/run/ending.js';
-import { createRun, latest, loadRun } from '../../src/activities/run/journal.js';
-import { runStage } from '../../src/activities/run/stage.js';
-import { analysisOf } from '../../src/desk/analysis.js';
-import type { Desk } from '../../src/desk/desk.js';
-import { checkpointAt, eventsOf, showRun } from '../../src/desk/inspect.js';
-import { type PruneRequest, prune } from '../../src/desk/prune.js';
-import { runExchanges, runFacts } from '../../src/desk/report.js';
-import { batchesAfter } from '../../src/desk/streams/items.js';
+import { runStage } from '../../src/activities/stage.js';
+import { runExchanges, runFacts } from '../../src/agents/run-report.js';
+import type { AppContext } from '../../src/app/context.js';
+import { type PruneRequest, prune } from '../../src/app/operations/prune.js';
+import { endRun } from '../../src/app/runs/ending.js';
+import { checkpointAt, eventsOf, showRun } from '../../src/app/runs/inspect.js';
+import { createRun, latest, loadRun } from '../../src/app/runs/journal.js';
+import { analysisOf } from '../../src/app/runs/start-command.js';
+import { strategyVersion } from '../../src/app/strategies/versions.js';
+import { batchesAfter } from '../../src/app/streams/items.js';
 import { configSchema } from '../../src/domain/config.js';
 import { DAY_MS } from '../../src/domain/dates.js';
 import { failInvariant } from '../../src/domain/errors.js';
@@ -18,11 +18,11 @@ import { retentionSchema } from '../../src/domain/retention.js';
 import type { Ports } from '../../src/ports/index.js';
 import { composeReport } from '../../src/report/compose.js';
 import { toMarkdown } from '../../src/report/markdown.js';
-import { auditOf, MON, THU, TUE, trading } from '../activities/fixtures.js';
-import { RISING, team } from '../activities/models/fixtures.js';
+import { RISING, team } from '../agents/fixtures.js';
+import { holdingsOf, traveller } from '../research/time-travel/traveller.js';
+import { auditOf, MON, THU, TUE, trading } from '../runs/fixtures.js';
 import { hostPlainly } from '../support/ports.js';
 import { startPostgres } from '../support/postgres.js';
-import { holdingsOf, traveller } from '../time-travel/desk.js';
 
 const postgres = await startPostgres();
 afterAll(postgres.close);
@@ -35,7 +35,7 @@ function pruning<Home extends { ports: Ports; folder: string; config: object }>(
   let days = 0;
   home.ports.nowMs = () => Date.now() + days * DAY_MS;
   const travel = traveller(home);
-  const base = { ...travel.desk, services: { status: async () => null } };
+  const base = { ...travel.app, services: { status: async () => null } };
   return {
     ...home,
     ...travel,
@@ -44,9 +44,9 @@ function pruning<Home extends { ports: Ports; folder: string; config: object }>(
     },
     prune(request: PruneRequest = {}, retention?: object) {
       const settings = () => ({ config: configSchema.parse({ retention }) });
-      return prune({ ...base, settings } as unknown as Desk, request);
+      return prune({ ...base, settings } as unknown as AppContext, request);
     },
-    lost: async (runId: string) => (await showRun(travel.desk, runId)).pruned,
+    lost: async (runId: string) => (await showRun(travel.app, runId)).pruned,
     /** Enters an analysis and leaves it at its start. */
     begin: (runId: string, asOf: string) =>
       createRun(home.ports, {
@@ -69,7 +69,7 @@ describe.each(['SQLite', 'PostgreSQL'])('on %s', (engine) => {
   const plain = () => on(() => trading({ AAA: RISING }));
 
   test('each part goes at its age, a run that traded stays for years, and the record still adds up', async () => {
-    const { run, prune, onDay, lost, ports, desk, replay } = await plain();
+    const { run, prune, onDay, lost, ports, app, replay } = await plain();
     const traded = await run(MON, { runId: 'traded' });
     await run(TUE, { runId: 'looked', ...ANALYSIS });
     const [holdings, { events }] = [await holdingsOf(ports), await auditOf(ports)];
@@ -82,20 +82,20 @@ describe.each(['SQLite', 'PostgreSQL'])('on %s', (engine) => {
     expect(await prune()).toEqual({ ...foreseen, dryRun: false });
     expect(foreseen.removed).toMatchObject({ snapshots: { count: 1 }, checkpoints: { count: 0 } });
     expect(await lost('looked')).toEqual(['snapshots']);
-    expect((await checkpointAt(desk, 'looked', 1)).node).toBe('data_quality_gate');
+    expect((await checkpointAt(app, 'looked', 1)).node).toBe('data_quality_gate');
 
     onDay(366);
     await prune();
     expect([await lost('looked'), await lost('traded')]).toEqual([['checkpoints', 'snapshots'], undefined]);
-    expect((await analysisOf(desk, 'looked')).views[0]?.reason).toMatch(/pruned/);
+    expect((await analysisOf(app, 'looked')).views[0]?.reason).toMatch(/pruned/);
     expect(await replay('traded')).toMatchObject({ ok: true });
 
     const { equity } = latest(await loadRun(ports, 'traded')).working.book ?? {};
     const { bytes } = await prune({ compact: true }, { tradedDays: 365 });
     const { decisions, orders, outcome } = traded;
-    expect(await showRun(desk, 'traded')).toMatchObject({ decisions, orders, outcome, signals: [], nodes: [] });
+    expect(await showRun(app, 'traded')).toMatchObject({ decisions, orders, outcome, signals: [], nodes: [] });
     expect(latest(await loadRun(ports, 'traded')).working.book).toMatchObject({ equity });
-    expect((await eventsOf(desk, 'traded')).at(-1)?.event_type).toBe('RUN_PRUNED');
+    expect((await eventsOf(app, 'traded')).at(-1)?.event_type).toBe('RUN_PRUNED');
     const [last] = await ports.store.events.after((await ports.store.events.lastSeq()) - 1, { limit: 1 });
     expect(last?.event).toMatchObject({ event_type: 'PRUNED', payload: { runs: 1, bytes } });
     expect(await holdingsOf(ports)).toEqual(holdings);
@@ -106,10 +106,10 @@ describe.each(['SQLite', 'PostgreSQL'])('on %s', (engine) => {
   });
 
   test('what a kept run shares stays, and a fork keeps the run that it comes from', async () => {
-    const { analyze, prune, onDay, lost, desk, fork, replay, ports } = await on(() => team());
+    const { analyze, prune, onDay, lost, app, fork, replay, ports } = await on(() => team());
     await analyze({}, { runId: 'old' });
     await analyze({}, { runId: 'forked' });
-    const { usage } = await showRun(desk, 'old');
+    const { usage } = await showRun(app, 'old');
     onDay(50);
     await fork('forked', 'ensemble_voter');
     onDay(100);
@@ -121,10 +121,10 @@ describe.each(['SQLite', 'PostgreSQL'])('on %s', (engine) => {
     expect((await prune(ALL)).removed.snapshots.count).toBe(1);
     for (const hash of [call?.system, call?.prompt, call?.ending?.reply])
       await expect(ports.store.texts.get(String(hash))).rejects.toThrow(/missing/);
-    expect((await showRun(desk, 'old')).usage).toEqual(usage);
-    expect(toMarkdown(composeReport(await runFacts(desk, 'old')))).toMatch(/snapshots and transcripts were pruned/);
+    expect((await showRun(app, 'old')).usage).toEqual(usage);
+    expect(toMarkdown(composeReport(await runFacts(app, 'old')))).toMatch(/snapshots and transcripts were pruned/);
     expect((await batchesAfter(ports.store, 0, 'old')).flatMap(({ items }) => items).length).toBeGreaterThan(0);
-    const needy = [() => fork('old'), () => replay('forked-fork-1'), () => runExchanges(desk, 'old')];
+    const needy = [() => fork('old'), () => replay('forked-fork-1'), () => runExchanges(app, 'old')];
     for (const ask of needy) await expect(ask()).rejects.toThrow(/of run .* were pruned/);
   });
 

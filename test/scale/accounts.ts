@@ -1,8 +1,8 @@
 import { UNATTENDED } from '../../bench/support.js';
-import { accountIdOf } from '../../src/domain/account/account.js';
 import { configSchema } from '../../src/domain/config.js';
 import { cell, countThrough } from '../../src/domain/data/series.js';
-import { marketOf } from '../../src/domain/market/index.js';
+import { marketOf } from '../../src/domain/markets/index.js';
+import { accountIdOf } from '../../src/domain/portfolio/account.js';
 import { IMPATIENT } from '../chaos/venue.js';
 import type { Rig } from '../durability/rig.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { EventEnvelope } from '../../src/domain/run/event.js';
+import type { EventEnvelope } from '../../src/domain/runs/event.js';
 import { holdingFaults, memoryTrend, runFaults, type Started } from './judge.js';
 import { limitsPassed, type Terms } from './limits.js';
 

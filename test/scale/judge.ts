@@ -1,5 +1,5 @@
 import { percentile } from '../../bench/support.js';
-import type { EventEnvelope } from '../../src/domain/run/event.js';
+import type { EventEnvelope } from '../../src/domain/runs/event.js';
 import { repeats } from '../chaos/judge.js';
 
 export interface Started {

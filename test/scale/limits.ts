@@ -1,5 +1,5 @@
 // The limits, worked out again from the log's orders and fills. It imports nothing of the product's rules.
-import type { EventEnvelope } from '../../src/domain/run/event.js';
+import type { EventEnvelope } from '../../src/domain/runs/event.js';
 
 export interface Terms {
   capital: number;

@@ -2,8 +2,8 @@ import { ApplicationFailure } from '@temporalio/common';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { expect, onTestFinished, test } from 'vitest';
 import { createActivities } from '../../src/activities/index.js';
-import { workflowBundle } from '../../src/adapters/temporal/connection.js';
-import { TASK_QUEUE } from '../../src/workflows/contract.js';
+import { TASK_QUEUE } from '../../src/domain/runs/workflow-contract.js';
+import { workflowBundle } from '../../src/platform/temporal/connection.js';
 import { testRig } from '../durability/test-rig.js';
 
 Runtime.install({ logger: new DefaultLogger('ERROR') });
@@ -12,7 +12,7 @@ test('a run whose store is away for all the attempts to open it is not lost', as
   const rig = await testRig();
   const connection = await NativeConnection.connect({ address: rig.temporal.address });
   onTestFinished(() => connection.close());
-  const { settings } = rig.desk;
+  const { settings } = rig.app;
   const real = createActivities(rig.ports, { defaults: settings, settingsOf: settings, indexed: false });
   let attempts = 0;
   // The workflow sees the same failure as after its tenth attempt, without the half minute that those take.

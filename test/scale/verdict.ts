@@ -1,6 +1,6 @@
-import { audit } from '../../src/desk/audit.js';
+import { audit } from '../../src/app/portfolio/books.js';
 import { configSchema } from '../../src/domain/config.js';
-import type { EventEnvelope } from '../../src/domain/run/event.js';
+import type { EventEnvelope } from '../../src/domain/runs/event.js';
 import { judge } from '../chaos/judge.js';
 import { tally } from '../chaos/script.js';
 import type { Rig } from '../durability/rig.js';
@@ -48,7 +48,7 @@ function bindings(log: EventEnvelope[]) {
 export async function verdictOn(rig: Rig, accounts: ScaleAccount[], { started }: Traffic) {
   const log: EventEnvelope[] = [];
   await rig.ports.store.events.verify((event) => log.push(event));
-  const faults = (await audit(rig.desk)).faults.map((what) => `audit: ${what}`);
+  const faults = (await audit(rig.app)).faults.map((what) => `audit: ${what}`);
   const outcomes: string[] = [];
   for (const { runId, account } of started) {
     const events = log.filter(({ correlation_id }) => correlation_id === runId);

@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { testApi } from '../support/api.js';
 
 test("an operator adds, pauses, resumes and removes a schedule, each in the token's name", async () => {
-  const { desk, json } = await testApi();
-  (await desk.session()).engine.timetables = { put: async () => {}, remove: async () => {} };
+  const { app, json } = await testApi();
+  (await app.session()).engine.timetables = { put: async () => {}, remove: async () => {} };
   const operate = (method: string, path: string, body?: object) =>
     json(method, `/api/schedules${path}`, { as: 'operator', body });
 
@@ -15,7 +15,7 @@ test("an operator adds, pauses, resumes and removes a schedule, each in the toke
   expect((await operate('post', '/demo-us/resume')).paused).toBe(false);
   expect((await operate('delete', '/demo-us')).removed).toBe('demo-us');
   expect((await operate('delete', '/demo-us')).http).toBe(404);
-  const events = await desk.ports.store.events.ofRun('schedule-demo-us');
+  const events = await app.ports.store.events.ofRun('schedule-demo-us');
   expect(events.map(({ event_type, payload }) => `${event_type} ${payload.by}`)).toEqual(
     ['ADDED', 'PAUSED', 'RESUMED', 'REMOVED'].map((what) => `SCHEDULE_${what} operator`),
   );

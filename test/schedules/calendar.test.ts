@@ -1,17 +1,16 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { attentionFor } from '../../src/activities/guard/attention.js';
-import { endRun } from '../../src/activities/run/ending.js';
-import { loadRun } from '../../src/activities/run/journal.js';
-import { fireSchedule } from '../../src/activities/schedules/fire.js';
-import { watchSchedules } from '../../src/activities/schedules/watch.js';
-import { loadConfig } from '../../src/adapters/config/load.js';
-import type { Desk } from '../../src/desk/desk.js';
-import { addSchedule, listSchedules, pauseSchedule, removeSchedule } from '../../src/desk/schedules.js';
-import { startRun } from '../../src/desk/start.js';
+import type { AppContext } from '../../src/app/context.js';
+import { attentionFor } from '../../src/app/guard/attention.js';
+import { endRun } from '../../src/app/runs/ending.js';
+import { loadRun } from '../../src/app/runs/journal.js';
+import { startRun } from '../../src/app/runs/start-command.js';
+import { fireSchedule, watchSchedules } from '../../src/app/schedules/fire.js';
+import { addSchedule, listSchedules, pauseSchedule, removeSchedule } from '../../src/app/schedules/manage.js';
 import { UnavailableError } from '../../src/domain/errors.js';
 import { parseMoment } from '../../src/domain/schedule.js';
+import { loadConfig } from '../../src/platform/config/load.js';
 import { marketFiles } from '../support/market.js';
 import { testPorts } from '../support/ports.js';
 import { scratch } from '../support/scratch.js';
@@ -28,20 +27,20 @@ async function home(now: string, config = FILES, files = MARKET) {
   ports.engine = { start: async ({ runId }) => void started.push(runId), timetables };
   const at = (time: string) => Object.assign(ports, { nowMs: () => Date.parse(time) });
   at(now);
-  const desk = {
+  const app = {
     ports,
     selection,
     settings: () => loadConfig(selection),
     settingsOf: loadConfig,
     services: { hostsWorker: true, status: async () => null },
     session: async () => ({ engine: ports.engine }),
-  } as Desk;
+  } as AppContext;
   return {
-    desk,
+    app,
     at,
     started,
     put,
-    add: (time?: string) => addSchedule(desk, { name: 'daily', at: time }, 'ada'),
+    add: (time?: string) => addSchedule(app, { name: 'daily', at: time }, 'ada'),
     fire: (time: string) => fireSchedule(at(time), loadConfig, 'daily'),
     boot: (time: string) => watchSchedules(at(time), timetables, loadConfig)(),
     edit: (text: string) => writeFileSync(join(selection.cwd, 'bullpen.yml'), text),
@@ -89,16 +88,16 @@ test('a firing that comes early waits, and reads the config file as it is then',
 });
 
 test('downtime makes up only the session under way, and is one event that leaves out a day run by hand', async () => {
-  const { desk, add, at, boot, fire, missed, started, put } = await home('2025-05-12T12:00-04:00');
+  const { app, add, at, boot, fire, missed, started, put } = await home('2025-05-12T12:00-04:00');
   await add();
   at('2025-05-13T18:00-04:00');
-  await startRun(desk, { kind: 'run', asOf: '2025-05-13' });
+  await startRun(app, { kind: 'run', asOf: '2025-05-13' });
   await boot('2025-05-16T11:00-04:00');
   await fire('2025-05-16T11:00-04:00');
   await boot('2025-05-16T11:01-04:00');
   expect(started).toEqual(['demo-us-2025-05-15']);
   expect(await missed()).toMatchObject([{ dates: ['2025-05-13', '2025-05-15'] }]);
-  expect((await listSchedules(desk))[0].last).toMatchObject({ date: '2025-05-16', result: 'running' });
+  expect((await listSchedules(app))[0].last).toMatchObject({ date: '2025-05-16', result: 'running' });
   expect(put).toHaveLength(3);
 });
 
@@ -125,28 +124,28 @@ test('stale data and a broken config are missed runs that give their cause', asy
 });
 
 test('a source that is down is told of once the run is late, and the run is made up when it is back', async () => {
-  const { desk, add, fire, missed, started } = await home('2025-05-14T12:00-04:00');
+  const { app, add, fire, missed, started } = await home('2025-05-14T12:00-04:00');
   await add();
-  const { sourceFor } = desk.ports;
-  desk.ports.sourceFor = () => ({ catalog: () => Promise.reject(new UnavailableError('down', 'It is down.')) });
+  const { sourceFor } = app.ports;
+  app.ports.sourceFor = () => ({ catalog: () => Promise.reject(new UnavailableError('down', 'It is down.')) });
   await fire('2025-05-15T09:00-04:00');
   expect(await missed()).toEqual([]);
   for (const time of ['09:16', '09:17']) await fire(`2025-05-15T${time}-04:00`);
   expect(await missed()).toMatchObject([{ why: 'It is down.' }]);
-  expect(await attentionFor(desk.ports, null)).toMatchObject([{ code: 'missed-run' }]);
-  desk.ports.sourceFor = sourceFor;
+  expect(await attentionFor(app.ports, null)).toMatchObject([{ code: 'missed-run' }]);
+  app.ports.sourceFor = sourceFor;
   await fire('2025-05-15T09:18-04:00');
-  expect([started, await attentionFor(desk.ports, null)]).toEqual([['demo-us-2025-05-14'], []]);
+  expect([started, await attentionFor(app.ports, null)]).toEqual([['demo-us-2025-05-14'], []]);
 });
 
 test.each([
   ['alpaca_unavailable', ['demo-us-2025-05-14', 'demo-us-2025-05-14-retry-1']],
   ['bad_input', ['demo-us-2025-05-14']],
 ])('a run that fails with %s is made up only if that may pass', async (code, runs) => {
-  const { desk, add, fire, started } = await home('2025-05-14T12:00-04:00');
+  const { app, add, fire, started } = await home('2025-05-14T12:00-04:00');
   await add();
   await fire('2025-05-15T09:00-04:00');
-  await endRun(desk.ports, (await loadRun(desk.ports, started[0])).run, {
+  await endRun(app.ports, (await loadRun(app.ports, started[0])).run, {
     outcome: null,
     errors: [{ code, message: 'No.' }],
   });
@@ -155,27 +154,27 @@ test.each([
 });
 
 test('paused days are neither run nor missed, and a removed schedule does nothing', async () => {
-  const { desk, add, at, boot, fire, missed, started } = await home('2025-05-12T12:00-04:00');
+  const { app, add, at, boot, fire, missed, started } = await home('2025-05-12T12:00-04:00');
   await add();
-  expect(await pauseSchedule(desk, undefined, true, 'ada')).toMatchObject({ paused: true, next: [] });
+  expect(await pauseSchedule(app, undefined, true, 'ada')).toMatchObject({ paused: true, next: [] });
   await fire('2025-05-13T09:00-04:00');
   await boot('2025-05-14T12:00-04:00');
-  await pauseSchedule(desk, 'daily', false, 'ada');
+  await pauseSchedule(app, 'daily', false, 'ada');
   await fire('2025-05-15T09:00-04:00');
   at('2025-05-15T12:00-04:00');
-  await removeSchedule(desk, 'daily', 'ada');
+  await removeSchedule(app, 'daily', 'ada');
   await fire('2025-05-16T09:00-04:00');
   expect([started, await missed()]).toEqual([['demo-us-2025-05-14'], []]);
-  await expect(removeSchedule(desk, 'daily', 'ada')).rejects.toThrow('no schedule');
+  await expect(removeSchedule(app, 'daily', 'ada')).rejects.toThrow('no schedule');
 });
 
 test('adding twice is harmless, another time under the name is refused, and so is one before live bars are final', async () => {
-  const { desk, add, edit } = await home('2025-05-12T12:00-04:00');
+  const { app, add, edit } = await home('2025-05-12T12:00-04:00');
   await add('close+1h');
   await add('close+60m');
   await expect(add('open')).rejects.toThrow('exists, at close+60m');
-  await expect(addSchedule(desk, { name: '../x' }, 'ada')).rejects.toThrow('cannot name a schedule');
-  expect(await listSchedules(desk)).toHaveLength(1);
+  await expect(addSchedule(app, { name: '../x' }, 'ada')).rejects.toThrow('cannot name a schedule');
+  expect(await listSchedules(app)).toHaveLength(1);
   edit('data: { source: yahoo, baseUrl: "http://127.0.0.1:1" }\n');
   await expect(add('close+10m')).rejects.toThrow('not final yet');
 });

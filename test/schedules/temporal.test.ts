@@ -1,9 +1,9 @@
 import { DefaultLogger, Runtime } from '@temporalio/worker';
 import { expect, onTestFinished, test } from 'vitest';
-import { loadConfig } from '../../src/adapters/config/load.js';
-import { temporalEngine } from '../../src/adapters/temporal/engine.js';
-import { addSchedule, listSchedules, pauseSchedule, removeSchedule } from '../../src/desk/schedules.js';
-import { startRun } from '../../src/desk/start.js';
+import { startRun } from '../../src/app/runs/start-command.js';
+import { addSchedule, listSchedules, pauseSchedule, removeSchedule } from '../../src/app/schedules/manage.js';
+import { loadConfig } from '../../src/platform/config/load.js';
+import { temporalEngine } from '../../src/platform/temporal/engine.js';
 import { openPorts } from '../../src/wiring/ports.js';
 import { serve } from '../../src/worker.js';
 import { MARKET, openRig } from '../durability/rig.js';
@@ -19,7 +19,7 @@ async function scheduled(config: string, now: string) {
   const ports = await openPorts(rig.home, { info() {}, warn() {} });
   let nowMs = Date.parse(now);
   ports.nowMs = rig.ports.nowMs = () => nowMs;
-  rig.desk.settingsOf = loadConfig;
+  rig.app.settingsOf = loadConfig;
   let stop = () => {};
   const until = new Promise<void>((resolve) => {
     stop = resolve;
@@ -30,7 +30,7 @@ async function scheduled(config: string, now: string) {
     stop();
     await served.finally(rig.close);
   });
-  await addSchedule(rig.desk, { name: 'daily' }, 'ada');
+  await addSchedule(rig.app, { name: 'daily' }, 'ada');
   const handle = rig.client.schedule.getHandle(`bullpen-${rig.ports.store.id}-daily`);
 
   /** A backfill has Temporal apply its own spec to a past minute, so it fires only if that spec is right. */
@@ -52,19 +52,19 @@ test('a schedule fires, skips a holiday, and shares a day with a run by hand in 
   await rig.fire('2025-05-23T09:00-04:00');
   const first = await rig.closed('demo-us-2025-05-22');
   expect(first.outcome).toBe('executed');
-  expect(await startRun(rig.desk, { kind: 'run', asOf: '2025-05-22' })).toEqual({ runId: first.runId, known: true });
+  expect(await startRun(rig.app, { kind: 'run', asOf: '2025-05-22' })).toEqual({ runId: first.runId, known: true });
 
   await rig.fire('2025-05-26T09:00-04:00');
   expect(await rig.runIds()).toEqual([first.runId]);
   expect(await orders()).toHaveLength(first.orders.length);
 
-  const { runId } = await startRun(rig.desk, { kind: 'run', asOf: '2025-05-23', symbols: ['AAA'] });
+  const { runId } = await startRun(rig.app, { kind: 'run', asOf: '2025-05-23', symbols: ['AAA'] });
   await rig.engine.start({ runId, asOf: '2025-05-23' });
   const { outcome } = await rig.closed(runId);
   const before = await orders();
   await rig.fire('2025-05-27T09:00-04:00');
   expect([await rig.runIds(), await orders()]).toEqual([[first.runId, runId], before]);
-  expect((await listSchedules(rig.desk))[0].last).toEqual({ date: '2025-05-27', runId, result: outcome, why: null });
+  expect((await listSchedules(rig.app))[0].last).toEqual({ date: '2025-05-27', runId, result: outcome, why: null });
 
   const { policies, info } = await rig.handle.describe();
   expect(policies).toMatchObject({ catchupWindow: 900_000, overlap: 'ALLOW_ALL' });
@@ -82,9 +82,9 @@ test('a schedule fires, skips a holiday, and shares a day with a run by hand in 
   await other.timetables.put({ name: 'daily', timeZone: 'Asia/Seoul', times: ['08:30'], paused: true });
   await other.timetables.remove('daily');
   expect((await rig.handle.describe()).state.paused).toBe(false);
-  await pauseSchedule(rig.desk, 'daily', true, 'ada');
+  await pauseSchedule(rig.app, 'daily', true, 'ada');
   await rig.wait(async () => (await rig.handle.describe()).state.paused, 'the pause');
-  await removeSchedule(rig.desk, 'daily', 'ada');
+  await removeSchedule(rig.app, 'daily', 'ada');
   await expect(rig.handle.describe()).rejects.toThrow();
 });
 

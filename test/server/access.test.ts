@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, test } from 'vitest';
-import { addToken, listTokens, revokeToken, signIn } from '../../src/desk/tokens.js';
+import { addToken, listTokens, revokeToken, signIn } from '../../src/app/operations/tokens.js';
 import { ROLES, type Role } from '../../src/domain/access.js';
 import { withOpenApi } from '../../src/server/openapi.js';
 import { route } from '../../src/server/route.js';
@@ -13,8 +13,8 @@ const bearing = (token: string) => ({ headers: { authorization: `Bearer ${token}
 const probe = { method: 'get', path: '/probe', role: 'viewer', summary: 'A probe', reply: 'text/plain' } as const;
 
 test('every route refuses a missing token, a wrong one and a role too low, and changes nothing', async () => {
-  const { desk, json } = await testApi();
-  const guarded = withOpenApi(routesFor(desk)).filter(({ role }) => role !== 'anyone');
+  const { app, json } = await testApi();
+  const guarded = withOpenApi(routesFor(app)).filter(({ role }) => role !== 'anyone');
   expect(guarded.map(({ path }) => path)).toEqual(expect.arrayContaining(['/metrics', '/mcp', '/api/openapi.json']));
   for (const { method, path, role } of guarded) {
     const at = path.replace(/:\w+/g, '1');
@@ -26,11 +26,11 @@ test('every route refuses a missing token, a wrong one and a role too low, and c
       `${method} ${path}`,
     ).toEqual(['401 unauthorized', '401 unauthorized', ...lower.map(() => '403 forbidden')]);
   }
-  expect(await desk.ports.store.events.lastSeq()).toBe(0);
+  expect(await app.ports.store.events.lastSeq()).toBe(0);
 });
 
 test('only files and probes are open, a viewer changes nothing, and only an approver lets money move', async () => {
-  const routes = routesFor((await testApi()).desk);
+  const routes = routesFor((await testApi()).app);
   const pathsOf = (role: string) => routes.filter((one) => one.role === role).map(({ path }) => path);
   expect(pathsOf('anyone').filter((path) => !/^\/(console\/.+)?$/.test(path))).toEqual(['/healthz', '/readyz']);
   // Each MCP tool has a role of its own.
@@ -46,20 +46,20 @@ test('only files and probes are open, a viewer changes nothing, and only an appr
 });
 
 test('a token is stored only as a hash, and stops working when it is revoked', async () => {
-  const { desk, get } = await testApi();
-  const { token } = await addToken(desk, '<b>Dana</b>', 'operator');
+  const { app, get } = await testApi();
+  const { token } = await addToken(app, '<b>Dana</b>', 'operator');
   expect(await get('/api/me', bearing(token))).toEqual({ name: '<b>Dana</b>', role: 'operator' });
-  await expect(addToken(desk, '<b>Dana</b>', 'approver')).rejects.toThrow('Revoke it first');
-  const stored = readdirSync(desk.home).map((name) => readFileSync(join(desk.home, name), 'latin1'));
+  await expect(addToken(app, '<b>Dana</b>', 'approver')).rejects.toThrow('Revoke it first');
+  const stored = readdirSync(app.home).map((name) => readFileSync(join(app.home, name), 'latin1'));
   expect(stored.join()).toContain('<b>Dana</b>');
-  expect(stored.join() + JSON.stringify(await listTokens(desk))).not.toContain(token);
-  await revokeToken(desk, '<b>Dana</b>');
+  expect(stored.join() + JSON.stringify(await listTokens(app))).not.toContain(token);
+  await revokeToken(app, '<b>Dana</b>');
   expect((await get('/api/me', bearing(token))).http).toBe(401);
 });
 
 test('a sign-in token replaces the one before it, and no other of that name', async () => {
-  const { desk, get } = await testApi();
-  const tokens = [await signIn(desk, 'viewer'), await signIn(desk, 'viewer')];
+  const { app, get } = await testApi();
+  const tokens = [await signIn(app, 'viewer'), await signIn(app, 'viewer')];
   expect(await Promise.all(tokens.map(async (token) => (await get('/api/me', bearing(token))).http))).toEqual([
     401, 200,
   ]);
@@ -69,22 +69,22 @@ test('a sign-in token replaces the one before it, and no other of that name', as
 test('an open stream ends once its token is revoked', async () => {
   const { readable, writable } = new TextEncoderStream();
   const handle = () => new Response(readable, { headers: { 'content-type': 'text/event-stream' } });
-  const { desk, send } = await testApi({ routes: () => [route({ ...probe, handle })] });
+  const { app, send } = await testApi({ routes: () => [route({ ...probe, handle })] });
   const writer = writable.getWriter();
   void writer.write('before\n');
   const response = await send('get', '/probe', { as: 'viewer' });
-  await revokeToken(desk, 'viewer');
-  desk.ports.nowMs = () => Date.now() + 1000;
+  await revokeToken(app, 'viewer');
+  app.ports.nowMs = () => Date.now() + 1000;
   writer.write('after\n').catch(() => {});
   expect(await response.text()).toBe('before\n');
 });
 
 test("another host's name and another site's page are refused, even with a token", async () => {
-  const { app, tokens } = await testApi({ server: { allowedHosts: ['desk.test'] } });
+  const { hono, tokens } = await testApi({ server: { allowedHosts: ['desk.test'] } });
   const code = async (site: string, origin?: string) => {
     const headers = { ...bearing(tokens.approver).headers, ...(origin && { origin }) };
     // Handed straight to the app: no name is looked up.
-    return JSON.parse(await (await app.request(`${site}/api/me`, { headers })).text()).error?.code ?? 'ok';
+    return JSON.parse(await (await hono.request(`${site}/api/me`, { headers })).text()).error?.code ?? 'ok';
   };
   for (const site of ['http://localhost:1', 'http://[::1]:1', 'http://desk.test'])
     expect(await code(site, site)).toBe('ok');
@@ -95,9 +95,9 @@ test("another host's name and another site's page are refused, even with a token
 });
 
 test('a token over its rate waits, but can still trip the kill switch, and holds up no other', async () => {
-  const { desk, send, get, post } = await testApi({ server: { requestsPerMinute: 2 } });
+  const { app, send, get, post } = await testApi({ server: { requestsPerMinute: 2 } });
   let nowMs = Date.now();
-  desk.ports.nowMs = () => nowMs;
+  app.ports.nowMs = () => nowMs;
   const as = 'operator';
   for (const _ of [1, 2]) expect((await get('/api/me', { as })).http).toBe(200);
   const over = await send('get', '/api/me', { as });
@@ -135,13 +135,13 @@ test('a failure tells no secret and no stack, and every reply has the security h
 });
 
 test('the OpenAPI document has every guarded route, with its role, its path parameters and valid schemas', async () => {
-  const { desk, get } = await testApi();
+  const { app, get } = await testApi();
   const { openapi, paths } = await get('/api/openapi.json');
   expect(openapi).toBe('3.1.0');
   // A schema's own references would point into the document instead.
   expect(JSON.stringify(paths)).not.toContain('$defs');
   const ajv = new Ajv2020();
-  for (const { method, path, role } of routesFor(desk).filter((one) => one.role !== 'anyone')) {
+  for (const { method, path, role } of routesFor(app).filter((one) => one.role !== 'anyone')) {
     const { security, parameters, responses, requestBody } = paths[path.replace(/:(\w+)/g, '{$1}')][method];
     expect(security).toEqual([{ token: [role] }]);
     const named = parameters.flatMap((one: { in: string; name: string }) => (one.in === 'path' ? `:${one.name}` : []));

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, test } from 'vitest';
-import { startRun } from '../../src/desk/start.js';
+import { startRun } from '../../src/app/runs/start-command.js';
 import { testApi } from '../support/api.js';
 import { until } from '../support/cli.js';
 
@@ -24,7 +24,7 @@ async function setUp(config = ASKING) {
   };
   const get: typeof api.get = async (path, ...rest) => conforming('get', path, await api.get(path, ...rest));
   const post: typeof api.post = async (path, ...rest) => conforming('post', path, await api.post(path, ...rest));
-  const { universe, latest } = await api.desk.ports.sourceFor(api.desk.settings().config).catalog();
+  const { universe, latest } = await api.app.ports.sourceFor(api.app.settings().config).catalog();
   const symbol = String(universe[0]?.symbol);
   const buy = { kind: 'order', order: { side: 'buy', symbol, quantity: 5 } };
   const reach = (runId: string, status: string) =>
@@ -38,7 +38,7 @@ async function setUp(config = ASKING) {
 }
 
 test('a key gives one run however often it is sent, and refuses another body', async () => {
-  const { desk, get, post, buy, reach } = await setUp(SAMPLE);
+  const { app, get, post, buy, reach } = await setUp(SAMPLE);
   expect((await post('/api/runs', buy)).error.message).toContain('idempotency-key');
   expect((await post('/api/runs', { ...buy, asOf: '2999-01-04' }, keyed('a'))).http).toBe(400);
 
@@ -49,13 +49,13 @@ test('a key gives one run however often it is sent, and refuses another body', a
   await reach(runId, 'succeeded');
   expect(await post('/api/runs', buy, keyed('a'))).toEqual({ runId, known: true });
   expect((await post('/api/runs', { kind: 'run' }, keyed('a'))).http).toBe(409);
-  expect(await desk.ports.store.ledger.orders({})).toHaveLength(1);
+  expect(await app.ports.store.ledger.orders({})).toHaveLength(1);
   expect((await get('/api/runs')).items).toHaveLength(1);
 });
 
 test("the day's run is the same run under any key, and by hand", async () => {
-  const { desk, post } = await setUp();
-  const { runId } = await startRun(desk, { kind: 'run' });
+  const { app, post } = await setUp();
+  const { runId } = await startRun(app, { kind: 'run' });
   for (const key of ['a', 'b'])
     expect(await post('/api/runs', { kind: 'run' }, keyed(key))).toEqual({ runId, known: true });
 });
@@ -125,8 +125,8 @@ test('a run can be read as checkpoints, differences, a report and prices', async
 });
 
 test('pages follow each other with no gap while runs are added, and filter by kind and status', async () => {
-  const { desk, get, symbol } = await setUp();
-  const add = (id: string, kind: 'run' | 'analyze') => startRun(desk, { kind, id, symbols: [symbol] });
+  const { app, get, symbol } = await setUp();
+  const add = (id: string, kind: 'run' | 'analyze') => startRun(app, { kind, id, symbols: [symbol] });
   const ids = ({ items }: { items: { runId: string }[] }) => items.map(({ runId }) => runId).join('');
   for (const id of 'abcd') await add(id, id === 'b' ? 'run' : 'analyze');
   const first = await get('/api/runs?limit=2');

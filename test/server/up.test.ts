@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { localServices } from '../../src/adapters/services/index.js';
+import { localServices } from '../../src/platform/services/index.js';
 import { until, workspace } from '../support/cli.js';
 
 const SAMPLE = 'data: { source: sample }\n';

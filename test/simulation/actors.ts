@@ -1,19 +1,19 @@
-import { reconcileAccount } from '../../src/activities/account/reconcile.js';
-import { guardAccount } from '../../src/activities/guard/guard.js';
-import { sendAll } from '../../src/activities/nodes/act.js';
-import { awaitOrders } from '../../src/activities/orders/execute.js';
-import { awaitAnswer } from '../../src/activities/run/approval.js';
-import { cancelRunOrders, endRun } from '../../src/activities/run/ending.js';
-import { openErrand } from '../../src/activities/run/errand.js';
-import { commit, createRun, loadRun } from '../../src/activities/run/journal.js';
-import { meetBroker } from '../../src/activities/run/opening.js';
-import { traderFor } from '../../src/activities/trader.js';
-import { localCommons } from '../../src/adapters/http/commons.js';
-import type { Desk } from '../../src/desk/desk.js';
-import { tripKillSwitch } from '../../src/desk/kill/kill.js';
-import { bookFill } from '../../src/domain/account/bookkeeping.js';
+import { sendAll } from '../../src/activities/act.js';
+import type { AppContext } from '../../src/app/context.js';
+import { guardAccount } from '../../src/app/guard/guard.js';
+import { tripKillSwitch } from '../../src/app/kill-switch/kill.js';
+import { awaitOrders } from '../../src/app/orders/execute.js';
+import { reconcileAccount } from '../../src/app/portfolio/reconcile.js';
+import { awaitAnswer } from '../../src/app/runs/approval.js';
+import { contextFor } from '../../src/app/runs/context.js';
+import { cancelRunOrders, endRun } from '../../src/app/runs/ending.js';
+import { commit, createRun, loadRun } from '../../src/app/runs/journal.js';
+import { openMaintenanceRun } from '../../src/app/runs/maintenance-run.js';
+import { meetBroker } from '../../src/app/runs/opening.js';
 import type { CorporateAction } from '../../src/domain/data/actions.js';
 import type { Intent } from '../../src/domain/orders/order.js';
+import { bookFill } from '../../src/domain/portfolio/bookkeeping.js';
+import { localCache } from '../../src/platform/http/local-cache.js';
 import type { Ports } from '../../src/ports/index.js';
 import { tidy, unfilled } from '../support/brokers/books.js';
 import { signed } from '../support/proof.js';
@@ -33,9 +33,9 @@ export async function openAccount(world: World) {
   fake.cash += price;
   const { ports } = startProcess(world, 'setup');
   const met = await meetBroker(ports, scenario.config);
-  const trader = await openErrand(ports, { ...met, ...NO_FILES, runId: 'opening', kind: 'reconcile' });
+  const ctx = await openMaintenanceRun(ports, { ...met, ...NO_FILES, runId: 'opening', kind: 'reconcile' });
   for (const [symbol, shares] of owners) if (shares > 0) fake.positions.set(symbol, shares);
-  await reconcileAccount(trader, (opened, _state, _readings, enter) =>
+  await reconcileAccount(ctx, (opened, _state, _readings, enter) =>
     [...ours, [QUIET, 1] as const].reduce((account, [symbol, quantity]) => {
       if (quantity === 0) return account;
       const terms = { symbol, side: 'buy', quantity, value: String(quantity * price), fees: '0' } as const;
@@ -46,7 +46,7 @@ export async function openAccount(world: World) {
       return bookFill(account, fill);
     }, opened),
   );
-  return trader;
+  return ctx;
 }
 
 /** The owner places the very order that we are about to. */
@@ -67,16 +67,16 @@ export const placeUnrelated = ({ fake }: World) =>
 /** A run from its plan on. Whatever the person says, the executor is called, as after a reset or a bug. */
 async function trade(world: World, { activity }: Temporal, script: Script, pause: (ms: number) => Promise<unknown>) {
   const { runId, answer, intents } = script;
-  const traderOn = async (ports: Ports) => traderFor(ports, (await loadRun(ports, runId)).run);
+  const contextOn = async (ports: Ports) => contextFor(ports, (await loadRun(ports, runId)).run);
   await activity(async (ports) => {
     const met = await meetBroker(ports, world.scenario.config);
     await createRun(ports, { ...met, ...NO_FILES, runId, kind: 'run', symbols: [], order: null });
   });
-  await activity(async (ports) => reconcileAccount(await traderOn(ports)));
+  await activity(async (ports) => reconcileAccount(await contextOn(ports)));
   const orders = intents.filter(({ purpose }) => purpose !== 'exit');
   const asks = answer === 'unasked' ? [] : [{ rule: 'approval-always', message: 'it is unusual' }];
   const plan = { digest: runId, decisions: [], orders, asks, halts: [] };
-  const push = (pushed: typeof plan) => activity(async (ports) => sendAll(await traderOn(ports), pushed));
+  const push = (pushed: typeof plan) => activity(async (ports) => sendAll(await contextOn(ports), pushed));
   for (const intent of intents) placeLookAlike(world, intent);
   world.pushedMs.set(runId, world.fake.nowMs());
   await push({ ...plan, orders: intents.filter(({ purpose }) => purpose === 'exit'), asks: [] });
@@ -138,10 +138,10 @@ export function startGuard(world: World, temporal: Temporal, accountId: string) 
 /** `bullpen kill`, which may itself crash. Resolves once the command has ended either way. */
 export function kill(world: World, flatten: boolean) {
   const { life, ports, failed } = startProcess(world, 'command');
-  const desk = { ports, settings: () => ({ config: world.scenario.config }), joinRedis: async () => {} } as Desk;
+  const app = { ports, settings: () => ({ config: world.scenario.config }), joinRedis: async () => {} } as AppContext;
   return new Promise((resolve) => {
     life.onCrash.add(() => resolve(null));
-    tripKillSwitch(desk, 'Ann', undefined, flatten).catch(failed).then(resolve);
+    tripKillSwitch(app, 'Ann', undefined, flatten).catch(failed).then(resolve);
   });
 }
 
@@ -185,7 +185,7 @@ export function passSecond(world: World) {
   if (world.strikes('lookAlike', 0.1)) placeUnrelated(world);
   if (world.strikes('redisOutage')) {
     world.redis.downUntilMs = time.nowMs() + world.delay(15_000);
-    if (random.chance(0.5)) Object.assign(world.redis, { killed: false, commons: localCommons(time.nowMs) });
+    if (random.chance(0.5)) Object.assign(world.redis, { killed: false, sharedCache: localCache(time.nowMs) });
     world.trace?.('Redis goes down');
   }
 }

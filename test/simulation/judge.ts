@@ -1,10 +1,10 @@
-import { attentionFor } from '../../src/activities/guard/attention.js';
-import type { HttpReply } from '../../src/adapters/http/wire.js';
-import { audit } from '../../src/desk/audit.js';
-import type { Desk } from '../../src/desk/desk.js';
-import { equityOf } from '../../src/domain/account/account.js';
+import type { AppContext } from '../../src/app/context.js';
+import { attentionFor } from '../../src/app/guard/attention.js';
+import { audit } from '../../src/app/portfolio/books.js';
 import type { Order } from '../../src/domain/orders/order.js';
 import { isEnded } from '../../src/domain/orders/states.js';
+import { equityOf } from '../../src/domain/portfolio/account.js';
+import type { HttpReply } from '../../src/platform/http/context.js';
 import type { Ports } from '../../src/ports/index.js';
 import { unfilled } from '../support/brokers/books.js';
 import type { FakeOrder } from '../support/brokers/fake.js';
@@ -179,7 +179,7 @@ export async function judgeEnd(world: World) {
   const equity = equityOf({ ...account, positions: Object.fromEntries(marked) }).toNumber();
   if (still && Math.abs(equity - fake.equity()) > 1e-4)
     world.violate('ledger', `the equity is ${equity} and not ${fake.equity()}`);
-  for (const fault of (await audit({ ports: { store } } as Desk)).faults) world.violate('log', fault);
+  for (const fault of (await audit({ ports: { store } } as AppContext)).faults) world.violate('log', fault);
   return orders;
 }
 

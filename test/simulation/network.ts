@@ -1,5 +1,5 @@
-import type { HttpReply, HttpRequest } from '../../src/adapters/http/wire.js';
 import type { Order } from '../../src/domain/orders/order.js';
+import type { HttpReply, HttpRequest } from '../../src/platform/http/context.js';
 import { type CallKind, deliver, type FakeRequest, type Fault, INSTANT_FAULTS } from '../support/brokers/fake.js';
 import { judgeArrival } from './judge.js';
 import { whole } from './scenario.js';

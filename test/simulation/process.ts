@@ -1,13 +1,13 @@
-import { withPooledLooks } from '../../src/activities/orders/pooled-looks.js';
-import { commonsOrLocal } from '../../src/adapters/http/commons.js';
-import type { Wire } from '../../src/adapters/http/wire.js';
+import { withPooledPolls } from '../../src/app/orders/follow.js';
 import { BullpenError, messageOf, UnavailableError } from '../../src/domain/errors.js';
 import type { Order } from '../../src/domain/orders/order.js';
-import type { Beacon } from '../../src/ports/beacon.js';
+import type { HttpContext } from '../../src/platform/http/context.js';
+import { sharedOrLocal } from '../../src/platform/http/local-cache.js';
 import type { Broker } from '../../src/ports/broker.js';
+import type { EventBus } from '../../src/ports/event-bus.js';
 import type { Ports } from '../../src/ports/index.js';
 import type { Store } from '../../src/ports/store.js';
-import { brokers } from '../../src/wiring/brokers.js';
+import { brokers } from '../../src/wiring/ports.js';
 import { transmit } from './network.js';
 import type { World } from './world.js';
 
@@ -121,7 +121,7 @@ function storeFor(world: World, life: Life): Store {
   return Object.fromEntries(parts);
 }
 
-function beaconFor({ redis, time, count }: World, life: Life): Beacon {
+function busFor({ redis, time, count }: World, life: Life): EventBus {
   const call = <T>(work: () => T | Promise<T>) =>
     life.call('Redis', async () => {
       if (time.nowMs() >= redis.downUntilMs) return work();
@@ -129,10 +129,10 @@ function beaconFor({ redis, time, count }: World, life: Life): Beacon {
       throw new UnavailableError('redis_unavailable', 'Redis does not answer.');
     });
   return {
-    commons: {
-      take: (...given) => call(() => redis.commons.take(...given)),
-      get: (name) => call(() => redis.commons.get(name)),
-      set: (...given) => call(() => redis.commons.set(...given)),
+    sharedCache: {
+      take: (...given) => call(() => redis.sharedCache.take(...given)),
+      get: (name) => call(() => redis.sharedCache.get(name)),
+      set: (...given) => call(() => redis.sharedCache.set(...given)),
     },
     isKilled: () => call(() => redis.killed),
     setKilled: (killed) => call(() => void Object.assign(redis, { killed })),
@@ -157,22 +157,22 @@ function watched(world: World, real: Broker, sending: Order[]): Broker {
 export function startProcess(world: World, name: string, engine: Ports['engine'] = null) {
   const life = lifeOf(world, name);
   const { nowMs } = world.time;
-  const [store, beacon, sending] = [storeFor(world, life), beaconFor(world, life), [] as Order[]];
-  const wire: Wire = {
+  const [store, bus, sending] = [storeFor(world, life), busFor(world, life), [] as Order[]];
+  const http: HttpContext = {
     send: (request) =>
       life.alive
         ? life.hear('a reply', request.method === 'GET' ? 1 : 20, transmit(world, name, request, sending))
         : NEVER(),
     nowMs,
     sleep: life.sleep,
-    commons: commonsOrLocal(() => beacon.commons, nowMs),
+    sharedCache: sharedOrLocal(() => bus.sharedCache, nowMs),
     documents: store.documents,
     env: world.fake.env,
   };
   const unused = () => {
     throw new Error('the order code needs no market data and no model');
   };
-  const brokerFor = brokers(wire, unused, store);
+  const brokerFor = brokers(http, unused, store);
   const kept = new Map<Broker, Broker>();
   const warn = (_fields: object, message: string) => {
     world.trace?.(`${name}: warns ${message}`);
@@ -180,7 +180,7 @@ export function startProcess(world: World, name: string, engine: Ports['engine']
   };
   const ports: Ports = {
     store,
-    beacon,
+    bus,
     engine: engine && {
       startOrder: (order) => life.call('Temporal', () => engine.startOrder(order)),
       wake: (id) => life.call('Temporal', () => engine.wake(id)),
@@ -206,5 +206,5 @@ export function startProcess(world: World, name: string, engine: Ports['engine']
     if (error instanceof BullpenError || messageOf(error) === STORE_DOWN) warn({}, messageOf(error));
     else world.violate('bug', String((error as Error).stack));
   }
-  return { life, ports, watching: withPooledLooks(ports), failed };
+  return { life, ports, watching: withPooledPolls(ports), failed };
 }

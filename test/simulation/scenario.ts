@@ -1,8 +1,8 @@
-import { type Random, randomStream } from '../../src/adapters/data/sample/random.js';
 import { type Config, configSchema } from '../../src/domain/config.js';
-import { marketOf } from '../../src/domain/market/index.js';
+import { marketOf } from '../../src/domain/markets/index.js';
 import type { Intent } from '../../src/domain/orders/order.js';
 import { limitPrice } from '../../src/domain/orders/pricing.js';
+import { type Random, randomStream } from '../../src/integrations/sample/names.js';
 
 export const SESSION = '2025-05-16';
 /** How long faults last. Runs, kills and the owner's orders begin within it. */
@@ -128,8 +128,8 @@ export function scenarioOf(seed: number) {
   }));
   const { calendar } = marketOf(config);
   const [openMs, closeMs] = [calendar.openMs(SESSION), calendar.closeMs(SESSION)];
-  const bellMs = random.chance(0.75) ? openMs + 3_600_000 : random.pick([openMs, openMs, openMs, closeMs]);
-  const startMs = bellMs - whole(random, 8000, STORM_MS);
+  const pollMs = random.chance(0.75) ? openMs + 3_600_000 : random.pick([openMs, openMs, openMs, closeMs]);
+  const startMs = pollMs - whole(random, 8000, STORM_MS);
   const skewMs = random.pick([0, 1]) * whole(random, -3000, 3000);
   return {
     kind,

@@ -1,8 +1,8 @@
-import { reconcileAccount } from '../../src/activities/account/reconcile.js';
-import { memoryStore } from '../../src/adapters/memory/index.js';
+import { reconcileAccount } from '../../src/app/portfolio/reconcile.js';
 import { UnavailableError } from '../../src/domain/errors.js';
 import type { Order } from '../../src/domain/orders/order.js';
-import { isEnded, isOut, isUnheard } from '../../src/domain/orders/states.js';
+import { isEnded, isInFlight, isUnacknowledged } from '../../src/domain/orders/states.js';
+import { memoryStore } from '../../src/platform/in-memory-store/index.js';
 import type { Ports } from '../../src/ports/index.js';
 import type { Store } from '../../src/ports/store.js';
 import { kill, openAccount, passSecond, placeLookAlike, placeUnrelated, startGuard, startRun } from './actors.js';
@@ -109,8 +109,8 @@ function tally({ count, atKill, causes }: World, orders: Order[]) {
   }
   for (const _ of causes) count('at the broker');
   if (atKill !== null) count('kill');
-  if (atKill?.some(({ status }) => isOut(status))) count('kill with orders out');
-  if (atKill?.some(({ status }) => isUnheard(status))) count('kill during a send');
+  if (atKill?.some(({ status }) => isInFlight(status))) count('kill with orders out');
+  if (atKill?.some(({ status }) => isUnacknowledged(status))) count('kill during a send');
 }
 
 async function runSeed(seed: number, setup: Setup) {
@@ -119,19 +119,19 @@ async function runSeed(seed: number, setup: Setup) {
   let ports: Ports;
   try {
     await world.time.run(async () => {
-      const trader = await openAccount(world);
-      ports = { ...trader.ports, store };
+      const ctx = await openAccount(world);
+      ports = { ...ctx.ports, store };
       const temporal = temporalIn(world);
       if (!world.fake.isOpen()) world.count('market closed at first');
-      startGuard(world, temporal, trader.run.accountId);
+      startGuard(world, temporal, ctx.run.accountId);
       await storm(world, temporal);
       await drain(world, temporal);
       world.isOver = true;
       if (world.scenario.config.exits.stopLoss !== null) await world.time.sleep(60_000);
-      await reconcileAccount(trader).catch((error) => {
+      await reconcileAccount(ctx).catch((error) => {
         if (!(error instanceof UnavailableError)) throw error;
         // The drain may have used up this minute's requests.
-        return world.time.sleep(60_000).then(() => reconcileAccount(trader));
+        return world.time.sleep(60_000).then(() => reconcileAccount(ctx));
       });
     });
     tally(world, await judgeEnd(world));

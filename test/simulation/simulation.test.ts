@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { openStore } from '../../src/adapters/store/index.js';
+import { openStore } from '../../src/platform/store/index.js';
 import { startPostgres } from '../support/postgres.js';
 import { scratch } from '../support/scratch.js';
 import * as sabotage from './sabotage.js';

@@ -1,7 +1,7 @@
-import { stepOrder } from '../../src/activities/orders/execute.js';
-import { startWatchdog } from '../../src/activities/watchdog.js';
+import { startWatchdog } from '../../src/app/operations/watchdog.js';
+import { stepOrder } from '../../src/app/orders/execute.js';
 import { BullpenError, UnavailableError } from '../../src/domain/errors.js';
-import type { Beacon } from '../../src/ports/beacon.js';
+import type { EventBus } from '../../src/ports/event-bus.js';
 import type { Ports } from '../../src/ports/index.js';
 import { type Process, startProcess } from './process.js';
 import type { World } from './world.js';
@@ -14,7 +14,7 @@ const WATCHDOG_MS = 5000;
 
 /** The real watchdog, with its wall-clock timer stopped at once. Notices on virtual time stand in for that. */
 function watch({ ports, life }: Process) {
-  const listen: Beacon['listen'] = async (listener) => {
+  const listen: EventBus['listen'] = async (listener) => {
     const tick = () => {
       listener({ kind: 'stopped', runId: null });
       life.sleep(WATCHDOG_MS).then(tick);
@@ -22,7 +22,7 @@ function watch({ ports, life }: Process) {
     life.sleep(WATCHDOG_MS).then(tick);
     return () => {};
   };
-  startWatchdog({ ...ports, beacon: { ...ports.beacon, listen } }, ports.engine)();
+  startWatchdog({ ...ports, bus: { ...ports.bus, listen } }, ports.engine)();
 }
 
 /** All that Temporal promises: each activity is run at least once, on some worker, perhaps beside itself. */

@@ -1,6 +1,6 @@
-import { randomStream } from '../../src/adapters/data/sample/random.js';
-import { localCommons } from '../../src/adapters/http/commons.js';
 import type { Order } from '../../src/domain/orders/order.js';
+import { randomStream } from '../../src/integrations/sample/names.js';
+import { localCache } from '../../src/platform/http/local-cache.js';
 import type { Broker } from '../../src/ports/broker.js';
 import type { Store } from '../../src/ports/store.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';
@@ -38,7 +38,7 @@ export function worldOf(seed: number, store: Store, { sabotage = {}, trace }: Op
     events: randomStream(seed, 'events'),
     counts,
     fake: scenario.kind === 'alpaca' ? fakeAlpaca(options) : fakeKis(options),
-    redis: { killed: false, commons: localCommons(time.nowMs), downUntilMs: 0 },
+    redis: { killed: false, sharedCache: localCache(time.nowMs), downUntilMs: 0 },
     stormy: false,
     isOver: false,
     /** When the last delay that a fault began is over. */

@@ -1,19 +1,19 @@
 import { setTimeout } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { endRun } from '../../src/activities/run/ending.js';
-import { commit, createRun, loadRun } from '../../src/activities/run/journal.js';
-import { redisBeacon } from '../../src/adapters/redis/beacon.js';
+import { tripKillSwitch } from '../../src/app/kill-switch/kill.js';
+import { revokeToken } from '../../src/app/operations/tokens.js';
+import { endRun } from '../../src/app/runs/ending.js';
+import { checkpointAt } from '../../src/app/runs/inspect.js';
+import { commit, createRun, loadRun } from '../../src/app/runs/journal.js';
+import type { StreamItem } from '../../src/app/streams/items.js';
+import { openStream, streamRun } from '../../src/app/streams/stream.js';
 import { streamWriter } from '../../src/cli/render/stream.js';
 import { penFor } from '../../src/cli/terminal.js';
-import { checkpointAt } from '../../src/desk/inspect.js';
-import { tripKillSwitch } from '../../src/desk/kill/kill.js';
-import type { StreamItem } from '../../src/desk/streams/items.js';
-import { openStream, streamRun } from '../../src/desk/streams/stream.js';
-import { revokeToken } from '../../src/desk/tokens.js';
 import { configSchema } from '../../src/domain/config.js';
-import { draftEvent } from '../../src/domain/run/event.js';
-import { NODE_NAMES } from '../../src/domain/run/nodes.js';
-import { parseModes } from '../../src/domain/run/stream.js';
+import { draftEvent } from '../../src/domain/runs/event.js';
+import { NODE_NAMES } from '../../src/domain/runs/nodes.js';
+import { parseModes } from '../../src/domain/runs/stream.js';
+import { redisBus } from '../../src/platform/redis/bus.js';
 import type { Ports } from '../../src/ports/index.js';
 import { testApi } from '../support/api.js';
 import { until, workspace } from '../support/cli.js';
@@ -50,10 +50,10 @@ const mark = (ports: Ports, ...names: string[]) =>
 
 async function withRedis(api: Api) {
   const redis = await startRedis();
-  const worker = await testPorts(api.desk.home);
-  for (const ports of [worker, api.desk.ports]) ports.beacon = redisBeacon(redis.url, ports.store.id);
+  const worker = await testPorts(api.app.home);
+  for (const ports of [worker, api.app.ports]) ports.bus = redisBus(redis.url, ports.store.id);
   onTestFinished(async () => {
-    await worker.beacon?.close();
+    await worker.bus?.close();
     await redis.stop();
   });
   return { redis, worker };
@@ -61,7 +61,7 @@ async function withRedis(api: Api) {
 
 test('a run gives the same items live and replayed, and a client resumes after any one of them', async () => {
   const api = await testApi();
-  const { ports } = api.desk;
+  const { ports } = api.app;
   const live = await connect(api, 'mode=debug');
   const config = { approval: { mode: 'always' } };
   await runPlainly(ports, { runId: 'r', asOf, config, order });
@@ -69,13 +69,13 @@ test('a run gives the same items live and replayed, and a client resumes after a
   const all = live.items();
 
   const replayed: StreamItem[] = [];
-  await streamRun(api.desk, 'r', parseModes(['debug']), (item) => replayed.push(item));
+  await streamRun(api.app, 'r', parseModes(['debug']), (item) => replayed.push(item));
   expect(JSON.parse(JSON.stringify(replayed))).toEqual(all);
 
   const of = (mode: string) => all.filter((item) => item.mode === mode).map(({ data }) => data);
   const steps = (await ports.store.runs.load('r'))?.steps ?? [];
   expect(of('updates').map(({ update }) => update)).toEqual(steps.map(({ update }) => update));
-  expect(of('checkpoints')[2]).toEqual(await checkpointAt(api.desk, 'r', 2));
+  expect(of('checkpoints')[2]).toEqual(await checkpointAt(api.app, 'r', 2));
   expect(of('values').map(({ state }) => state)).toEqual(of('checkpoints').map(({ working }) => working));
   expect(of('custom').map(({ event_type }) => event_type)).toEqual(
     expect.arrayContaining(['RUN_STARTED', 'APPROVAL_REQUESTED', 'APPROVAL_GRANTED', 'FILL_BOOKED', 'RUN_ENDED']),
@@ -90,29 +90,24 @@ test('a run gives the same items live and replayed, and a client resumes after a
 });
 
 test('a step with no event is sent once, before the step that follows it', async () => {
-  const { desk } = await testApi();
-  await begin(desk.ports, 'r');
+  const { app } = await testApi();
+  await begin(app.ports, 'r');
   const nodes: string[] = [];
-  const watching = streamRun(
-    desk,
-    'r',
-    parseModes([]),
-    ({ mode, data }) => mode === 'updates' && nodes.push(data.node),
-  );
-  await commit(desk.ports, 'r', 'tool-done:1', { update: {}, events: [] });
-  await tripKillSwitch(desk, 'kim');
+  const watching = streamRun(app, 'r', parseModes([]), ({ mode, data }) => mode === 'updates' && nodes.push(data.node));
+  await commit(app.ports, 'r', 'tool-done:1', { update: {}, events: [] });
+  await tripKillSwitch(app, 'kim');
   expect((await watching).outcome).toBe('halted');
   expect(nodes).toEqual(['start', 'tool-done:1', 'end']);
 });
 
 test('the whole home is streamed from now, and a client cut off before its first item misses nothing', async () => {
   const api = await testApi();
-  await mark(api.desk.ports, 'before');
+  await mark(api.app.ports, 'before');
   const [ready] = (await connect(api, 'mode=custom')).frames;
   const names = Array.from({ length: 450 }, (_, index) => `a\n\ndata: ${index}`);
-  await mark(api.desk.ports, ...names.slice(0, 350));
+  await mark(api.app.ports, ...names.slice(0, 350));
   const again = await connect(api, 'mode=custom', ready?.id);
-  for (const name of names.slice(350)) await mark(api.desk.ports, name);
+  for (const name of names.slice(350)) await mark(api.app.ports, name);
   await until(() => again.items().at(-1)?.data.payload.name === names.at(-1));
   expect(again.items().map(({ data }) => data.payload.name)).toEqual(names);
 });
@@ -132,15 +127,15 @@ test('a quiet stream is kept alive, and ends when its token is revoked', async (
   const { frames, ended } = await connect(api, '');
   await until(() => frames.length > 1);
   expect(frames[1]).toEqual({});
-  await revokeToken(api.desk, 'viewer');
+  await revokeToken(api.app, 'viewer');
   await ended;
   expect((await api.get('/api/events', { as: 'viewer' })).http).toBe(401);
 });
 
 test('a client that stops reading is dropped and the others go on, all on one reader of the log', async () => {
   const api = await testApi();
-  const { ports } = api.desk;
-  const slow = await openStream(api.desk, { modes: ['custom'] });
+  const { ports } = api.app;
+  const slow = await openStream(api.app, { modes: ['custom'] });
   const first = slow.items.next();
   const others = await Promise.all([1, 2, 3].map(() => connect(api, 'mode=custom')));
   const reads = vi.spyOn(ports.store.events, 'after');
@@ -160,7 +155,7 @@ test('the server lets go of the socket of a client that has stalled', async () =
   const text = 'x'.repeat(4000);
   for (let page = 0; said.mock.calls.length === 0; page++) {
     expect(page).toBeLessThan(200);
-    await api.desk.ports.store.events.append(
+    await api.app.ports.store.events.append(
       Array.from({ length: 100 }, (_, index) => draftEvent(scope, 'test', 'MARK', { text }, `${page}/${index}`)),
     );
     await setTimeout(10);
@@ -190,7 +185,7 @@ test('tokens are streamed only to a listener, add up to the stored reply, and co
   await mark(worker, 'while Redis is down');
   await until(() => client.items().length > 0);
   await redis.restart();
-  await until(() => worker.beacon?.live.hasListener('messages'));
+  await until(() => worker.bus?.live.hasListener('messages'));
   const heard = await analyze('heard');
   expect(models.calls.map(({ streamed }) => streamed)).not.toContain(false);
   expect([heard.errors, heard.usage.calls]).toEqual([[], unheard.usage.calls]);
@@ -208,14 +203,14 @@ test('tokens are streamed only to a listener, add up to the stored reply, and co
 test('an order, a kill and any other event nudge those who listen', async () => {
   const api = await testApi();
   const { worker } = await withRedis(api);
-  const nudged: (string | null)[] = [];
-  await api.desk.ports.beacon?.listen(({ runId }) => nudged.push(runId));
+  const notified: (string | null)[] = [];
+  await api.app.ports.bus?.listen(({ runId }) => notified.push(runId));
   const draft = (runId: string) => draftEvent({ runId, projectId: 'p', market: 'us' }, 'test', 'MARK', {});
   await worker.store.ledger.transact({ accountId: 'a' }, () => ({ result: null }));
   await worker.store.ledger.transact({ accountId: 'a' }, () => ({ events: [draft('order')], result: null }));
   await worker.store.kill.set({ id: 'kill', by: 'kim', reason: null, atMs: 0 }, draft('kill'));
   await worker.store.events.append([draft('other')]);
-  await expect.poll(() => nudged).toEqual(['order', 'kill', 'other']);
+  await expect.poll(() => notified).toEqual(['order', 'kill', 'other']);
 });
 
 test('the terminal types out one call at a time, shows each reply once, and obeys nothing in it', () => {

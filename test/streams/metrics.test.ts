@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { redisBeacon } from '../../src/adapters/redis/beacon.js';
-import { tripKillSwitch } from '../../src/desk/kill/kill.js';
-import { readMetrics } from '../../src/desk/monitoring/metrics.js';
-import { checkReadiness } from '../../src/desk/monitoring/readiness.js';
+import { tripKillSwitch } from '../../src/app/kill-switch/kill.js';
+import { readMetrics } from '../../src/app/operations/metrics.js';
+import { checkReadiness } from '../../src/app/operations/readiness.js';
+import { redisBus } from '../../src/platform/redis/bus.js';
 import { testApi } from '../support/api.js';
 import { startModelServer } from '../support/model-server.js';
 import { runPlainly, testPorts } from '../support/ports.js';
@@ -12,7 +12,7 @@ const asOf = '2025-05-15';
 
 test('metrics count what any worker did, and a restart reads no event twice', async () => {
   const api = await testApi();
-  const worker = await testPorts(api.desk.home);
+  const worker = await testPorts(api.app.home);
   const symbol = 'DEMO01';
   async function scrape() {
     const text = await (await api.send('get', '/metrics', { as: 'viewer' })).text();
@@ -36,7 +36,7 @@ test('metrics count what any worker did, and a restart reads no event twice', as
   const spec = { ...models.spec('ollama', 'a"b\\c'), price: { input: 3, output: 15 } };
   const config = { models: { default: spec }, agents: { profile: 'lean' } };
   const { usage, nodes } = await runPlainly(worker, { asOf, kind: 'analyze', symbols: [symbol], config });
-  await tripKillSwitch(api.desk, 'kim');
+  await tripKillSwitch(api.app, 'kim');
 
   const model = 'model="ollama:a\\"b\\\\c"';
   const llm = 'node="llm_analyst",models="true"';
@@ -61,15 +61,15 @@ test('metrics count what any worker did, and a restart reads no event twice', as
   const ms = nodes.find(({ name }) => name === 'llm_analyst')?.ms;
   expect(Number(scraped[`node_duration_seconds_sum{${llm}}`]) * 1000).toBeCloseTo(Number(ms));
 
-  const restarted = await testPorts(api.desk.home);
+  const restarted = await testPorts(api.app.home);
   const reads = vi.spyOn(restarted.store.events, 'after');
-  expect(await readMetrics({ ports: restarted })).toEqual(await readMetrics(api.desk));
+  expect(await readMetrics({ ports: restarted })).toEqual(await readMetrics(api.app));
   expect(reads.mock.calls.map(([seq]) => seq)).toEqual([await restarted.store.events.lastSeq()]);
 });
 
 test('the probes need no token, and readiness names what is down', async () => {
-  const { desk, get } = await testApi();
-  const { engine } = await desk.session();
+  const { app, get } = await testApi();
+  const { engine } = await app.session();
   const temporal = vi.spyOn(engine, 'closedAs').mockResolvedValue('lost');
   expect((await get('/healthz', { as: null })).http).toBe(200);
   const idle = await get('/readyz', { as: null });
@@ -77,10 +77,10 @@ test('the probes need no token, and readiness names what is down', async () => {
 
   const redis = await startRedis();
   onTestFinished(redis.stop);
-  desk.ports.beacon = redisBeacon(redis.url, desk.ports.store.id);
-  vi.spyOn(desk.services, 'status').mockResolvedValue({ serving: true } as never);
-  expect((await checkReadiness(desk)).ready).toBe(true);
+  app.ports.bus = redisBus(redis.url, app.ports.store.id);
+  vi.spyOn(app.services, 'status').mockResolvedValue({ serving: true } as never);
+  expect((await checkReadiness(app)).ready).toBe(true);
   await redis.stop();
   temporal.mockRejectedValue(new Error('down'));
-  expect(await checkReadiness(desk)).toMatchObject({ ready: false, parts: { temporal: 'down', redis: 'down' } });
+  expect(await checkReadiness(app)).toMatchObject({ ready: false, parts: { temporal: 'down', redis: 'down' } });
 });

@@ -1,19 +1,19 @@
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { isRunEnded, loadRun } from '../../src/activities/run/journal.js';
-import type { Desk } from '../../src/desk/desk.js';
-import { addToken } from '../../src/desk/tokens.js';
+import type { AppContext } from '../../src/app/context.js';
+import { addToken } from '../../src/app/operations/tokens.js';
+import { isRunEnded, loadRun } from '../../src/app/runs/journal.js';
 import { ROLES, type Role, serverSchema } from '../../src/domain/access.js';
 import type { ApprovalSignal, Engine } from '../../src/ports/engine.js';
 import { createApp } from '../../src/server/app.js';
-import { listen } from '../../src/server/listen.js';
+import { listen } from '../../src/server/main.js';
 import type { Route } from '../../src/server/route.js';
-import { openDesk } from '../../src/wiring/desk.js';
+import { openApp } from '../../src/wiring/app.js';
 import { hostPlainly } from './ports.js';
 import { scratch } from './scratch.js';
 
 /** Hosts each run in this process: the real pipeline and nodes, with no Temporal and no breakpoints. */
-function plainEngine({ ports }: Desk) {
+function plainEngine({ ports }: AppContext) {
   const hosted = new Map<string, { answer(signal: ApprovalSignal): void }>();
   const engine: Partial<Engine> = {
     async start({ runId }) {
@@ -37,7 +37,7 @@ interface Setup {
   data?: string;
   server?: object;
   /** By default, all of the server's. */
-  routes?: (desk: Desk) => Route[];
+  routes?: (app: AppContext) => Route[];
 }
 
 interface Sending {
@@ -53,19 +53,19 @@ export async function testApi({ files = {}, data, server = {}, routes }: Setup =
   vi.stubEnv('BULLPEN_HOME', join(cwd, '.bullpen'));
   // Left open, a symbol that the sample lacks would be looked up at a vendor.
   const source = data === undefined && !('bullpen.yml' in files) ? 'sample' : undefined;
-  const desk = await openDesk({ cwd, data, source }, () => {});
+  const app = await openApp({ cwd, data, source }, () => {});
   vi.unstubAllEnvs();
   const endpoints = { temporal: 'in process', temporalUi: null, redis: null };
-  const session = { engine: plainEngine(desk), endpoints, lost: new Promise<void>(() => {}) };
-  desk.session = async () => session;
+  const session = { engine: plainEngine(app), endpoints, lost: new Promise<void>(() => {}) };
+  app.session = async () => session;
   const tokens = {} as Record<Role, string>;
-  for (const role of ROLES) tokens[role] = (await addToken(desk, role, role)).token;
+  for (const role of ROLES) tokens[role] = (await addToken(app, role, role)).token;
 
-  const app = createApp(desk, serverSchema.parse(server), routes?.(desk));
-  const { port, close } = await listen(app, '127.0.0.1', 0);
+  const hono = createApp(app, serverSchema.parse(server), routes?.(app));
+  const { port, close } = await listen(hono, '127.0.0.1', 0);
   onTestFinished(async () => {
     await close();
-    await desk.close();
+    await app.close();
   });
   const url = `http://127.0.0.1:${port}`;
 
@@ -82,5 +82,5 @@ export async function testApi({ files = {}, data, server = {}, routes }: Setup =
   }
   const get = (path: string, sending?: Sending) => json('get', path, sending);
   const post = (path: string, body?: unknown, sending?: Sending) => json('post', path, { ...sending, body });
-  return { desk, cwd, app, url, tokens, send, json, get, post };
+  return { app, cwd, hono, url, tokens, send, json, get, post };
 }

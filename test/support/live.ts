@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { loadConfig } from '../../src/adapters/config/load.js';
-import { openStore } from '../../src/adapters/store/index.js';
-import type { Desk } from '../../src/desk/desk.js';
-import { type StartRequest, startRun } from '../../src/desk/start.js';
+import type { AppContext } from '../../src/app/context.js';
+import { type StartRequest, startRun } from '../../src/app/runs/start-command.js';
 import type { Bar } from '../../src/domain/data/series.js';
-import { marketOf } from '../../src/domain/market/index.js';
-import type { MarketId } from '../../src/domain/market/types.js';
+import { marketOf } from '../../src/domain/markets/index.js';
+import type { MarketId } from '../../src/domain/markets/types.js';
+import { loadConfig } from '../../src/platform/config/load.js';
+import { openStore } from '../../src/platform/store/index.js';
 import { portsOn } from '../../src/wiring/ports.js';
 import { hostPlainly, type PlainRun } from './ports.js';
 import { scratch } from './scratch.js';
@@ -37,16 +37,16 @@ export async function yahooWith(bars: Record<string, Bar[]>) {
 }
 
 /** A desk with real ports and no services, on a clock that the test sets. */
-export async function liveDesk(config: object, nowMs = at('06-10 17:00')) {
+export async function liveApp(config: object, nowMs = at('06-10 17:00')) {
   const cwd = scratch({ 'bullpen.yml': JSON.stringify(config) });
   const clock = { ms: nowMs };
   const store = await openStore(join(cwd, 'bullpen.db'));
   onTestFinished(() => store.close());
   const ports = portsOn(store, { info() {}, warn() {} }, { nowMs: () => clock.ms, sleep: async () => undefined });
-  const desk = { ports, settings: (interest) => loadConfig({ cwd }, interest) } as Desk;
+  const app = { ports, settings: (interest) => loadConfig({ cwd }, interest) } as AppContext;
   async function run(request: StartRequest, person?: PlainRun['person']) {
-    const { runId } = await startRun(desk, request);
+    const { runId } = await startRun(app, request);
     return hostPlainly(ports, { runId, kind: request.kind, person });
   }
-  return { cwd, clock, ports, desk, run };
+  return { cwd, clock, ports, app, run };
 }

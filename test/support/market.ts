@@ -1,5 +1,5 @@
-import { marketOf } from '../../src/domain/market/index.js';
-import type { MarketId } from '../../src/domain/market/types.js';
+import { marketOf } from '../../src/domain/markets/index.js';
+import type { MarketId } from '../../src/domain/markets/types.js';
 import type { MarketSource } from '../../src/ports/data.js';
 
 export interface Day {

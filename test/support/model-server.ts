@@ -3,7 +3,7 @@ import { createServer, type IncomingHttpHeaders, type IncomingMessage, type Serv
 import type { AddressInfo } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ModelSpec, modelSchema } from '../../src/domain/models/config.js';
+import { type ModelSpec, modelSchema } from '../../src/domain/team/config.js';
 import { framesOf } from './model-streams.js';
 import { type Asked, type Said, WIRES, type Wire } from './model-wires.js';
 

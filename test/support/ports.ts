@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { awaitAnswer } from '../../src/activities/run/approval.js';
-import { endRun } from '../../src/activities/run/ending.js';
-import { createRun, latest, loadRun } from '../../src/activities/run/journal.js';
-import { runStage } from '../../src/activities/run/stage.js';
+import { runStage } from '../../src/activities/stage.js';
+import { awaitAnswer } from '../../src/app/runs/approval.js';
+import { endRun } from '../../src/app/runs/ending.js';
+import { createRun, latest, loadRun } from '../../src/app/runs/journal.js';
 import { configSchema } from '../../src/domain/config.js';
-import { STAGE_NAMES } from '../../src/domain/run/nodes.js';
-import { runView } from '../../src/domain/run/view.js';
+import { STAGE_NAMES } from '../../src/domain/runs/nodes.js';
+import { runView } from '../../src/domain/runs/view.js';
 import type { ApprovalSignal } from '../../src/ports/engine.js';
 import type { Ports } from '../../src/ports/index.js';
 import { openPorts } from '../../src/wiring/ports.js';

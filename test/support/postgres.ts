@@ -6,7 +6,7 @@ import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
-import { claimPorts } from '../../src/adapters/services/ports.js';
+import { claimPorts } from '../../src/platform/services/ports.js';
 import { tied } from './servers.js';
 
 const DEBIAN = '/usr/lib/postgresql';

@@ -1,4 +1,4 @@
-import { answerProof } from '../../src/activities/run/proof.js';
+import { answerProof } from '../../src/app/runs/proof.js';
 import type { Ports } from '../../src/ports/index.js';
 
 /** An approval signal as the home's owner would send it. */

@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { tmpdir } from 'node:os';
-import { claimPorts } from '../../src/adapters/services/ports.js';
-import { describeProgram, resolveRedis, resolveTemporal } from '../../src/adapters/services/programs.js';
+import { claimPorts } from '../../src/platform/services/ports.js';
+import { describeProgram, resolveRedis, resolveTemporal } from '../../src/platform/services/programs.js';
 
 /** The paths of both servers, installed from conda-forge if need be. */
 export async function programs(): Promise<{ temporal: string; redis: string }> {

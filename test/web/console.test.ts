@@ -1,7 +1,7 @@
 import axe from 'axe-core';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
-import type { OrderView } from '../../src/domain/run/view.js';
+import type { OrderView } from '../../src/domain/runs/view.js';
 import { hasBrowser, launchBrowser } from '../support/browser.js';
 import { markup, startConsole } from './rig.js';
 

@@ -26,16 +26,16 @@ async function cluster(config: object) {
     REDIS_URL: rig.redis.url,
     DATABASE_URL: await postgres.database(),
   };
-  const desk = workspace({ ...MARKET, 'bullpen.yml': JSON.stringify(config) }, { ...env, BULLPEN_WORKER: 'remote' });
+  const app = workspace({ ...MARKET, 'bullpen.yml': JSON.stringify(config) }, { ...env, BULLPEN_WORKER: 'remote' });
   async function worker(...flags: string[]) {
     const { child, output, done } = workspace({}, env).start('worker', ...flags);
     await until(() => output.stderr.includes('is serving') || child.exitCode !== null, 'the worker');
     expect(output.stderr).toContain('is serving');
     return { output, stop: () => child.kill('SIGTERM') && done };
   }
-  const run = (id: string) => desk.start('run', '--as-of', DAY, '--id', id, '--no-wait', '--json');
+  const run = (id: string) => app.start('run', '--as-of', DAY, '--id', id, '--no-wait', '--json');
   const viewOf = async (command: ReturnType<typeof run>) => JSON.parse((await command.done).stdout);
-  return { desk, worker, run, viewOf };
+  return { app, worker, run, viewOf };
 }
 
 async function withModel(script: Script) {
@@ -45,8 +45,8 @@ async function withModel(script: Script) {
 }
 
 test('a worker that has neither the config nor the data runs them, and keeps to a limit tightened since', async () => {
-  const { desk, worker, run, viewOf } = await cluster(ASK);
-  const hide = (name: string) => renameSync(join(desk.cwd, name), join(desk.cwd, `${name}.hidden`));
+  const { app, worker, run, viewOf } = await cluster(ASK);
+  const hide = (name: string) => renameSync(join(app.cwd, name), join(app.cwd, `${name}.hidden`));
   const asked = run('far');
   await until(() => asked.output.stderr.includes('no worker is serving'), 'the notice');
   hide('market');
@@ -57,8 +57,8 @@ test('a worker that has neither the config nor the data runs them, and keeps to 
   expect(decisions.filter(({ action }) => action === 'buy').map(({ symbol }) => symbol)).toEqual(['AAA', 'BBB']);
   expect(await first.stop()).toMatchObject({ status: 0 });
 
-  writeFileSync(join(desk.cwd, 'bullpen.yml'), JSON.stringify({ ...ASK, risk: { restricted: ['AAA'] } }));
-  const approved = desk.start('approve', 'far', '--json');
+  writeFileSync(join(app.cwd, 'bullpen.yml'), JSON.stringify({ ...ASK, risk: { restricted: ['AAA'] } }));
+  const approved = app.start('approve', 'far', '--json');
   await until(async () => {
     const { events } = await rig.client.workflow.getHandle('far').fetchHistory();
     return events?.some((event) => event.workflowExecutionSignaledEventAttributes?.signalName === 'approval');
@@ -72,19 +72,19 @@ test('a worker that has neither the config nor the data runs them, and keeps to 
 });
 
 test('with every slot for models taken by calls that hang, an order and the kill switch get through', async () => {
-  const { desk, worker, run, viewOf, calls } = await withModel(() => ({ hang: true }));
+  const { app, worker, run, viewOf, calls } = await withModel(() => ({ hang: true }));
   await worker('--slots', '1');
   const stuck = run('stuck');
   await until(() => calls.length > 0, 'a call');
 
-  const order = await desk.json('order', 'buy', 'AAA', '5', '--as-of', DAY);
+  const order = await app.json('order', 'buy', 'AAA', '5', '--as-of', DAY);
   expect(order.orders).toMatchObject([{ status: 'filled', filledQuantity: 5 }]);
   expect(calls.filter(({ hungUp }) => hungUp)).toEqual([]);
 
-  await desk.run('kill');
+  await app.run('kill');
   expect(await viewOf(stuck)).toMatchObject({ outcome: 'halted', orders: [] });
   await until(() => calls.every(({ hungUp }) => hungUp), 'the calls to be dropped');
-  await desk.run('resume');
+  await app.run('resume');
 });
 
 test('a worker that is told to stop finishes the calls that it has begun, and another carries on', async () => {
@@ -108,7 +108,7 @@ test('a worker that is told to stop finishes the calls that it has begun, and an
 
 // Last, since a current version takes the task queues from workers that have none.
 test('a waiting run survives a deploy: it moves to the current build, unless it was pinned to its own', async () => {
-  const { desk, worker, run, viewOf } = await cluster(ASK);
+  const { app, worker, run, viewOf } = await cluster(ASK);
   const { temporal } = await programs();
   async function deploy(build: string, ...flags: string[]) {
     const started = await worker('--deployment', 'desk', '--build-id', build, ...flags);
@@ -124,11 +124,11 @@ test('a waiting run survives a deploy: it moves to the current build, unless it 
   expect(await viewOf(run('moves'))).toMatchObject({ status: 'awaiting_human' });
   const two = await deploy('2', '--pin');
   await one.stop();
-  writeFileSync(join(desk.cwd, 'bullpen.yml'), JSON.stringify({ ...ASK, project: 'other' }));
+  writeFileSync(join(app.cwd, 'bullpen.yml'), JSON.stringify({ ...ASK, project: 'other' }));
   expect(await viewOf(run('stays'))).toMatchObject({ status: 'awaiting_human' });
   const three = await deploy('3');
 
-  expect(await desk.json('approve', 'moves')).toMatchObject(filled);
-  expect(await desk.json('approve', 'stays')).toMatchObject(filled);
+  expect(await app.json('approve', 'moves')).toMatchObject(filled);
+  expect(await app.json('approve', 'stays')).toMatchObject(filled);
   expect([three.output.stderr, two.output.stderr]).toEqual([sent('moves'), sent('stays')]);
 });

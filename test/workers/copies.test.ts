@@ -1,11 +1,11 @@
 import { appendFileSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { startRun } from '../../src/activities/run/start.js';
-import { loadConfig } from '../../src/adapters/config/load.js';
-import { storedCopies } from '../../src/adapters/copies/index.js';
-import { filesSource } from '../../src/adapters/data/files/source.js';
-import { marketOf } from '../../src/domain/market/index.js';
+import { startRun } from '../../src/app/runs/start.js';
+import { marketOf } from '../../src/domain/markets/index.js';
+import { filesSource } from '../../src/integrations/files/source.js';
+import { loadConfig } from '../../src/platform/config/load.js';
+import { storedCopies } from '../../src/platform/copies/index.js';
 import { marketFiles } from '../support/market.js';
 import { testPorts } from '../support/ports.js';
 import { scratch } from '../support/scratch.js';

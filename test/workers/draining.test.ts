@@ -1,6 +1,6 @@
 import { setImmediate as tick } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { serveAll } from '../../src/adapters/temporal/workers.js';
+import { serveAll } from '../../src/platform/temporal/workers.js';
 
 test("when one task queue's worker fails, the other is drained before the failure is passed on", async () => {
   let drained = false;

@@ -1,8 +1,8 @@
 import { historyToJSON } from '@temporalio/common/lib/proto-utils';
 import { expect, test } from 'vitest';
-import { answerRun } from '../../src/desk/answer.js';
-import { showRun } from '../../src/desk/inspect.js';
-import type { RunView } from '../../src/domain/run/view.js';
+import { answerRun } from '../../src/app/runs/answer.js';
+import { showRun } from '../../src/app/runs/inspect.js';
+import type { RunView } from '../../src/domain/runs/view.js';
 import { DAY, MARKET } from '../durability/rig.js';
 import { testRig } from '../durability/test-rig.js';
 import { barsCsv } from '../support/market.js';
@@ -24,9 +24,9 @@ test('the plain host and Temporal give the same signals, decisions and orders, d
     for (const asOf of ['2025-05-13', '2025-05-14', DAY]) {
       const runId = `${market}-${asOf}`;
       await rig.launch(runId, { asOf, config });
-      await rig.wait(async () => (await showRun(rig.desk, runId)).status !== 'running', runId);
-      if ((await showRun(rig.desk, runId)).approval)
-        await answerRun(rig.desk, runId, { decision: 'approve', by: 'tester' });
+      await rig.wait(async () => (await showRun(rig.app, runId)).status !== 'running', runId);
+      if ((await showRun(rig.app, runId)).approval)
+        await answerRun(rig.app, runId, { decision: 'approve', by: 'tester' });
       const view = await rig.closed(runId);
       expect(untimed(view)).toEqual(untimed(await runPlainly(ports, { runId, asOf, config })));
       views.push(view);

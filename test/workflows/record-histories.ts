@@ -1,11 +1,11 @@
 // Records the histories that replay.test.ts replays, from an invented market. Run it with `npm run histories`.
 // It writes only the missing ones: an old history is what shows that a change would break an open run.
 import { existsSync, writeFileSync } from 'node:fs';
-import { loadConfig } from '../../src/adapters/config/load.js';
-import { answerRun } from '../../src/desk/answer.js';
-import { tripKillSwitch } from '../../src/desk/kill/kill.js';
-import { addSchedule } from '../../src/desk/schedules.js';
-import { guardId } from '../../src/workflows/contract.js';
+import { tripKillSwitch } from '../../src/app/kill-switch/kill.js';
+import { answerRun } from '../../src/app/runs/answer.js';
+import { addSchedule } from '../../src/app/schedules/manage.js';
+import { guardId } from '../../src/domain/runs/workflow-contract.js';
+import { loadConfig } from '../../src/platform/config/load.js';
 import { atBroker, UNTHROTTLED } from '../durability/at-broker.js';
 import { ASK, CRASH_DAY, openRig } from '../durability/rig.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';
@@ -55,10 +55,10 @@ async function recordFiring() {
   const clock = clockAt('2025-05-23T08:59:40-04:00');
   Object.assign(process.env, clock.env);
   rig.ports.nowMs = clock.nowMs;
-  rig.desk.settingsOf = loadConfig;
+  rig.app.settingsOf = loadConfig;
   rig.write('bullpen.yml', 'data: { source: files, path: market }');
   await rig.worker.startStock();
-  await addSchedule(rig.desk, { name: 'daily' }, 'ada');
+  await addSchedule(rig.app, { name: 'daily' }, 'ada');
   const schedule = rig.client.schedule.getHandle(`bullpen-${rig.ports.store.id}-daily`);
   await schedule.trigger();
   const { action } = await rig.wait(async () => (await schedule.describe()).info.recentActions[0], 'the firing');
@@ -77,8 +77,8 @@ try {
   for (const runId of ['approved', 'declined', 'halted']) {
     await rig.launch(runId, { config: ASK });
     await rig.waiting(runId);
-    if (runId === 'halted') await tripKillSwitch(rig.desk, 'ada');
-    else await answerRun(rig.desk, runId, { decision: runId === 'approved' ? 'approve' : 'reject', by: 'ada' });
+    if (runId === 'halted') await tripKillSwitch(rig.app, 'ada');
+    else await answerRun(rig.app, runId, { decision: runId === 'approved' ? 'approve' : 'reject', by: 'ada' });
     await rig.closed(runId);
   }
   for (const [name, expected] of Object.entries(HISTORIES)) {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
-import { workflowBundle } from '../../src/adapters/temporal/connection.js';
+import { workflowBundle } from '../../src/platform/temporal/connection.js';
 import { fakeAlpaca } from '../support/brokers/alpaca.js';
 import { GUARD_HISTORY, HISTORIES, historyFile, ORDER_HISTORY, readable, SCHEDULE_HISTORY } from './histories.js';
 

@@ -1,5 +1,10 @@
 import { createInterface } from 'node:readline/promises';
 import { type Command, Option } from 'commander';
+import { APPROVAL_ANSWERS, type Backtest, type Estimate, HALT_ANSWERS } from '../../domain/backtest.js';
+import { BullpenError, InputError } from '../../domain/errors.js';
+import { usesModels } from '../../domain/team/config.js';
+import * as blocks from '../../report/backtest-blocks.js';
+import { daysCsv, estimateLine, faults, tradesCsv } from '../../report/backtest-blocks.js';
 import {
   type BacktestHooks,
   type BacktestRequest,
@@ -7,17 +12,34 @@ import {
   estimateBacktest,
   runBacktest,
   settingsFor,
-} from '../../desk/backtests/backtest.js';
-import { APPROVAL_ANSWERS, type Backtest, type Estimate, HALT_ANSWERS } from '../../domain/backtest.js';
-import { BullpenError, InputError } from '../../domain/errors.js';
-import { usesModels } from '../../domain/models/config.js';
-import { estimateLine, faults } from '../../report/backtest-blocks.js';
-import { daysCsv, tradesCsv } from '../../report/backtest-csv.js';
-import { type Call, commaList, EXIT, withDesk } from '../context.js';
+} from '../../research/backtest/backtest.js';
+import { type Call, commaList, EXIT, withApp } from '../context.js';
 import { fileWriter, type Writers } from '../out-files.js';
-import { renderBacktest } from '../render/backtest.js';
-import { clearBar, drawBar } from '../render/bar.js';
-import { note, print, prose } from '../terminal.js';
+import { clearBar, drawBar, note, type Pen, paragraphs, print, prose, table } from '../terminal.js';
+
+/** With more stocks than this, each one's buy-and-hold is left to the files. */
+const MOST_LISTED = 5;
+
+function renderBacktest(pen: Pen, result: Backtest): string {
+  const figures = ({ headings, rows }: blocks.Figures): string | false =>
+    rows.length > 0 &&
+    table(
+      pen,
+      [...headings.map((heading, at) => (at === 0 ? heading : `${heading}>`)), ''],
+      rows.map((row) => [...row, '']),
+    );
+  const held = Object.entries(result.buyAndHold);
+  return paragraphs(
+    prose(pen, [`${blocks.title(result)}: ${blocks.scope(result).join(', ')}`], 'bold'),
+    figures(blocks.comparisonTable(result)),
+    held.length > 1 && held.length <= MOST_LISTED && figures(blocks.metricsTable('Buy and hold', held)),
+    prose(pen, [...blocks.verdicts(result), ...blocks.activity(result)]),
+    result.years.length > 1 && figures(blocks.yearsTable(result)),
+    figures(blocks.agentsTable(result)),
+    prose(pen, blocks.cautions(result), 'yellow'),
+    prose(pen, blocks.faults(result), 'red'),
+  );
+}
 
 const WRITERS: Writers<Backtest> = [
   [/trades\.csv$/i, tradesCsv],
@@ -47,28 +69,28 @@ async function confirm(estimate: Estimate, yes = false): Promise<void> {
 }
 
 /** Only the models' answers need a home. */
-async function needsHome({ desk, options }: BacktestCall): Promise<boolean> {
-  if (options.estimate || !usesModels(settingsFor(desk, options).config)) return false;
+async function needsHome({ app, options }: BacktestCall): Promise<boolean> {
+  if (options.estimate || !usesModels(settingsFor(app, options).config)) return false;
   writersOf(options);
-  await backtestTerms(desk, options);
+  await backtestTerms(app, options);
   return true;
 }
 
-async function estimate({ desk, options }: BacktestCall): Promise<number> {
+async function estimate({ app, options }: BacktestCall): Promise<number> {
   if (options.out || options.checkLookahead) {
     throw new InputError('--estimate gives no result, so it cannot go with --out or --check-lookahead. Drop one.');
   }
-  const found = await estimateBacktest(desk, options, { onDay }).finally(clearBar);
+  const found = await estimateBacktest(app, options, { onDay }).finally(clearBar);
   print(options.json, found, (pen) => prose(pen, [estimateLine(found)]));
   return EXIT.done;
 }
 
 async function backtest(call: BacktestCall): Promise<number> {
-  const { desk, options } = call;
+  const { app, options } = call;
   if (options.estimate) return estimate(call);
   const writers = writersOf(options);
   const onEstimate = (found: Estimate): Promise<void> => confirm(found, options.yes);
-  const result = await runBacktest(desk, options, { onDay, onEstimate }).finally(clearBar);
+  const result = await runBacktest(app, options, { onDay, onEstimate }).finally(clearBar);
   print(options.json, result, (pen) => renderBacktest(pen, result));
   if (options.json) for (const fault of faults(result)) note(fault, 'red');
   for (const write of writers) note(`Wrote ${await write(result)}`);
@@ -96,5 +118,5 @@ export function addBacktestCommand(program: Command): void {
     .option('--check-lookahead', 'rerun sampled days without later data; fail on a difference')
     .option('--estimate', 'only estimate the model calls and their cost')
     .option('--yes', 'call the models without asking')
-    .action(withDesk(backtest, { makesHome: needsHome }));
+    .action(withApp(backtest, { makesHome: needsHome }));
 }

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import { checkTransfer, declareAction, marketChosen, statement, transferCash } from '../../desk/books.js';
+import { checkTransfer, declareAction, marketChosen, statement, transferCash } from '../../app/portfolio/books.js';
 import type { CorporateAction, NewShares, Ratio } from '../../domain/data/actions.js';
 import { isIsoDate } from '../../domain/dates.js';
 import { InputError } from '../../domain/errors.js';
-import type { MarketId } from '../../domain/market/types.js';
+import { parseSymbol } from '../../domain/markets/symbol.js';
+import type { MarketId } from '../../domain/markets/types.js';
 import { dec, type Money } from '../../domain/money.js';
-import { parseSymbol } from '../../domain/symbol.js';
 import { quoted } from '../../domain/text.js';
 import {
   type Statement,
@@ -14,20 +14,19 @@ import {
   statementTables,
   statementTitle,
 } from '../../report/statement.js';
-import { type Call, EXIT, loginName, wholeNumber, withDesk } from '../context.js';
+import { type Call, EXIT, loginName, wholeNumber, withApp } from '../context.js';
 import { fileWriter } from '../out-files.js';
-import { renderPortfolio } from '../render/portfolio.js';
-import { table } from '../table.js';
-import { note, type Pen, paragraphs, print, prose } from '../terminal.js';
+import { renderPortfolio } from '../render/orders.js';
+import { note, type Pen, paragraphs, print, prose, table } from '../terminal.js';
 
-const transfer = (kind: 'deposit' | 'withdraw'): ReturnType<typeof withDesk> =>
-  withDesk(
-    async ({ desk, options, args: [amount = ''] }) => {
-      const view = await transferCash(desk, kind, amount);
+const transfer = (kind: 'deposit' | 'withdraw'): ReturnType<typeof withApp> =>
+  withApp(
+    async ({ app, options, args: [amount = ''] }) => {
+      const view = await transferCash(app, kind, amount);
       print(options.json, view, (pen) => renderPortfolio(pen, view));
       return EXIT.done;
     },
-    { makesHome: ({ desk, args: [amount = ''] }) => checkTransfer(desk, amount) },
+    { makesHome: ({ app, args: [amount = ''] }) => checkTransfer(app, amount) },
   );
 
 interface DeclareOptions {
@@ -96,12 +95,12 @@ function actionOf(text: string, options: DeclareOptions, market: MarketId): Corp
   return { ...common, kind: 'merger', amount: perShare(cash ?? '0', '--cash'), into: merger ? into(merger) : null };
 }
 
-const actionIn = async ({ desk, options, args: [symbol = ''] }: Call<DeclareOptions>): Promise<CorporateAction> =>
-  actionOf(symbol, options, await marketChosen(desk));
+const actionIn = async ({ app, options, args: [symbol = ''] }: Call<DeclareOptions>): Promise<CorporateAction> =>
+  actionOf(symbol, options, await marketChosen(app));
 
 async function declare(call: Call<DeclareOptions>): Promise<number> {
-  const { desk, options } = call;
-  const result = await declareAction(desk, await actionIn(call), options.by ?? loginName());
+  const { app, options } = call;
+  const result = await declareAction(app, await actionIn(call), options.by ?? loginName());
   const { symbol, kind, date } = result.action;
   const effect = result.booked
     ? 'It is booked; "bullpen portfolio" shows the account.'
@@ -131,7 +130,7 @@ function renderStatement(pen: Pen, view: Statement): string {
   );
 }
 
-async function showStatement({ desk, options }: Call<{ year?: number; out?: string }>): Promise<number> {
+async function showStatement({ app, options }: Call<{ year?: number; out?: string }>): Promise<number> {
   const write =
     options.out === undefined
       ? null
@@ -139,7 +138,7 @@ async function showStatement({ desk, options }: Call<{ year?: number; out?: stri
           [/\.csv$/i, statementCsv],
           [/\.html?$/i, statementPage],
         ]);
-  const view = await statement(desk, options.year);
+  const view = await statement(app, options.year);
   if (write) note(`Wrote ${await write(view)}.`);
   if (options.json || !write) print(options.json, view, (pen) => renderStatement(pen, view));
   return EXIT.done;
@@ -151,7 +150,7 @@ export function addBooksCommands(program: Command): void {
     .description('list sales by lot, income, fees and cash flows')
     .option('--year <year>', 'only this year', wholeNumber('--year', 1900))
     .option('--out <file>', 'write a .csv, .html or .json file')
-    .action(withDesk(showStatement));
+    .action(withApp(showStatement));
   program.command('deposit <amount>').description('pay cash into the paper account').action(transfer('deposit'));
   program.command('withdraw <amount>').description('take cash out of the paper account').action(transfer('withdraw'));
   program
@@ -170,5 +169,5 @@ export function addBooksCommands(program: Command): void {
     .option('--cash <amount>', 'a takeover paid this for each share')
     .option('--delisted <amount>', 'the shares ended at this value, which may be 0')
     .option('--by <name>', 'who declares it (default: your login name)')
-    .action(withDesk(declare, { makesHome: actionIn }));
+    .action(withApp(declare, { makesHome: actionIn }));
 }

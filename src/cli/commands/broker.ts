@@ -1,13 +1,12 @@
 import type { Command } from 'commander';
-import { reconcileNow } from '../../desk/reconcile.js';
-import { type Finding, resolveOrder } from '../../desk/resolve.js';
+import { type Finding, resolveOrder } from '../../app/orders/resolve.js';
+import { reconcileNow } from '../../app/portfolio/reconcile-now.js';
 import { InputError } from '../../domain/errors.js';
-import { isOut } from '../../domain/orders/states.js';
+import { isInFlight } from '../../domain/orders/states.js';
 import { describeUnrecorded } from '../../domain/orders/unrecorded.js';
 import { quoted } from '../../domain/text.js';
-import { type Call, commaList, EXIT, loginName, wholeNumber, withDesk } from '../context.js';
-import { ordersTable } from '../render/orders.js';
-import { renderPortfolio } from '../render/portfolio.js';
+import { type Call, commaList, EXIT, loginName, wholeNumber, withApp } from '../context.js';
+import { ordersTable, renderPortfolio } from '../render/orders.js';
 import { paragraphs, print, prose } from '../terminal.js';
 
 const UNRECORDED =
@@ -15,17 +14,11 @@ const UNRECORDED =
   'until "bullpen reconcile --accept SYMBOL".';
 
 async function reconcile({
-  desk,
+  app,
   options,
 }: Call<{ adopt?: string[]; accept?: string[]; agree?: string[]; by?: string }>): Promise<number> {
-  const result = await reconcileNow(
-    desk,
-    options.by ?? loginName(),
-    options.adopt ?? [],
-    options.accept,
-    options.agree,
-  );
-  const waiting = result.openOrders.some(({ status }) => isOut(status));
+  const result = await reconcileNow(app, options.by ?? loginName(), options.adopt ?? [], options.accept, options.agree);
+  const waiting = result.openOrders.some(({ status }) => isInFlight(status));
   const agreed = waiting
     ? 'No difference was found. The cash, and each symbol with an open order, are compared once the orders end.'
     : 'The ledger and the broker agree.';
@@ -74,8 +67,8 @@ function findingOf({ notSent, brokerId, filled, price }: ResolveOptions): Findin
   throw new InputError(`--price is ${quoted(price)}. Write the average price as a plain number, such as 41.08.`);
 }
 
-async function resolve({ desk, options, args: [key = ''] }: Call<ResolveOptions>): Promise<number> {
-  const result = await resolveOrder(desk, key, findingOf(options), { ...options, by: options.by ?? loginName() });
+async function resolve({ app, options, args: [key = ''] }: Call<ResolveOptions>): Promise<number> {
+  const result = await resolveOrder(app, key, findingOf(options), { ...options, by: options.by ?? loginName() });
   const how =
     result.settledBy === null
       ? 'The broker has shown it since, so its word stands.'
@@ -96,7 +89,7 @@ export function addBrokerCommands(program: Command): void {
     )
     .option('--agree <symbols>', 'let the rules sell these adopted shares without asking', commaList)
     .option('--by <name>', 'who adopts, accepts or agrees (default: your login name)')
-    .action(withDesk(reconcile, { makesHome: true }));
+    .action(withApp(reconcile, { makesHome: true }));
 
   program
     .command('resolve <key>')
@@ -107,5 +100,5 @@ export function addBrokerCommands(program: Command): void {
     .option('--price <price>', 'their average price')
     .option('--by <name>', 'who settles it (default: your login name)')
     .option('--reason <text>', 'why, for the record')
-    .action(withDesk(resolve));
+    .action(withApp(resolve));
 }

@@ -1,12 +1,9 @@
 import type { Command } from 'commander';
-import { addNote, draftNote, forgetMemory, listMemories, type NoteRequest } from '../../desk/memory.js';
-import { whatWasDecided } from '../../domain/memory/episodes.js';
-import { episodeIn, type Memory, type Realm, realmOf } from '../../domain/memory/memory.js';
-import { usesModels } from '../../domain/models/config.js';
-import { type Call, EXIT, loginName, withDesk } from '../context.js';
-import { needsSubcommand } from '../subcommands.js';
-import { table } from '../table.js';
-import { paragraphs, print, prose } from '../terminal.js';
+import { addNote, draftNote, forgetMemory, listMemories, type NoteRequest } from '../../agents/memory-commands.js';
+import { usesModels } from '../../domain/team/config.js';
+import { episodeIn, type Memory, type Realm, realmOf, whatWasDecided } from '../../domain/team/memory.js';
+import { type Call, EXIT, loginName, needsSubcommand, withApp } from '../context.js';
+import { paragraphs, print, prose, table } from '../terminal.js';
 
 type NoteCall = Call<Omit<NoteRequest, 'text'>>;
 
@@ -19,9 +16,9 @@ function rowOf(memory: Memory): string[] {
   return [id, knownAt.slice(0, 10), scope.symbol ?? 'all', episode ? `${whatWasDecided(episode)}.` : text];
 }
 
-async function list({ desk, options }: Call<{ symbol?: string }>): Promise<number> {
-  const memories = await listMemories(desk, options.symbol);
-  const where = realmInWords(realmOf(desk.settings().config));
+async function list({ app, options }: Call<{ symbol?: string }>): Promise<number> {
+  const memories = await listMemories(app, options.symbol);
+  const where = realmInWords(realmOf(app.settings().config));
   print(options.json, memories, (pen) =>
     paragraphs(
       prose(pen, [`${memories.length > 0 ? 'Memories' : 'No memories'} for ${where}.`]),
@@ -34,9 +31,9 @@ async function list({ desk, options }: Call<{ symbol?: string }>): Promise<numbe
 const requestIn = ({ options, args }: NoteCall): NoteRequest => ({ ...options, text: args[0] ?? '' });
 
 async function add(call: NoteCall): Promise<number> {
-  const { desk, options } = call;
-  const memory = await addNote(desk, requestIn(call), loginName());
-  const { config } = desk.settings();
+  const { app, options } = call;
+  const memory = await addNote(app, requestIn(call), loginName());
+  const { config } = app.settings();
   const from = `${memory.knownAt.slice(0, 16).replace('T', ' ')} market time`;
   print(options.json, memory, (pen) =>
     prose(pen, [
@@ -50,8 +47,8 @@ async function add(call: NoteCall): Promise<number> {
   return EXIT.done;
 }
 
-async function forget({ desk, options, args }: Call): Promise<number> {
-  const result = await forgetMemory(desk, args[0] ?? '', loginName());
+async function forget({ app, options, args }: Call): Promise<number> {
+  const result = await forgetMemory(app, args[0] ?? '', loginName());
   const { id, forgotten } = result;
   print(options.json, result, (pen) =>
     pen(forgotten.length > 0 ? `Forgot ${forgotten.join(' and ')}.` : `${id} was already forgotten.`),
@@ -66,7 +63,7 @@ export function addMemoryCommands(program: Command): void {
     .command('list')
     .description('list notes, episodes and lessons, the oldest first')
     .option('--symbol <symbol>', 'only those on this symbol')
-    .action(withDesk(list));
+    .action(withApp(list));
 
   memory
     .command('add <text>')
@@ -74,8 +71,8 @@ export function addMemoryCommands(program: Command): void {
     .option('--symbol <symbol>', 'the symbol that it is about (default: all)')
     .option('--kind <kind>', 'episodic, semantic or procedural (default: semantic)')
     .option('--known-at <date>', 'the first date whose runs may see it (default: from now)')
-    .action(withDesk(add, { makesHome: (call) => draftNote(call.desk, requestIn(call)) }));
+    .action(withApp(add, { makesHome: (call) => draftNote(call.app, requestIn(call)) }));
 
-  memory.command('forget <id>').description('never recall a memory again').action(withDesk(forget));
+  memory.command('forget <id>').description('never recall a memory again').action(withApp(forget));
   needsSubcommand(memory, 'list, add TEXT or forget ID');
 }

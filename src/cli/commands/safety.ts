@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { flushAlerts } from '../../desk/alerts/alerts.js';
-import { type KillResult, type ResumeResult, resumeTrading, tripKillSwitch } from '../../desk/kill/kill.js';
+import { flushAlerts } from '../../app/alerts/alerts.js';
+import { type KillResult, type ResumeResult, resumeTrading, tripKillSwitch } from '../../app/kill-switch/kill.js';
 import { isEnded } from '../../domain/orders/states.js';
 import { plural } from '../../domain/text.js';
-import { openNotifier } from '../../wiring/notifier.js';
-import { type Call, EXIT, loginName, withDesk } from '../context.js';
+import { openNotifier } from '../../wiring/ports.js';
+import { type Call, EXIT, loginName, withApp } from '../context.js';
 import { ordersTable } from '../render/orders.js';
 import { confirm, type Pen, paragraphs, print, prose } from '../terminal.js';
 import { warnOfIdleKill } from '../wrong-folder.js';
@@ -63,27 +63,27 @@ function renderResume(
 }
 
 async function kill({
-  desk,
+  app,
   options,
 }: Call<{ by?: string; reason?: string; flatten?: boolean; keepStops?: boolean }>): Promise<number> {
-  const seq = await desk.ports.store.events.lastSeq().catch(() => 0);
+  const seq = await app.ports.store.events.lastSeq().catch(() => 0);
   const result = await tripKillSwitch(
-    desk,
+    app,
     options.by || loginName(),
     options.reason,
     options.flatten,
     options.keepStops,
   );
   print(options.json, result, (pen) => renderKill(pen, result));
-  await warnOfIdleKill(desk);
-  await flushAlerts(desk, openNotifier(), seq); // No worker may be up to tell of it.
+  await warnOfIdleKill(app);
+  await flushAlerts(app, openNotifier(), seq); // No worker may be up to tell of it.
   return result.stillOpen.length > 0 || result.flattened?.stillHeld.length ? EXIT.failed : EXIT.done;
 }
 
-async function resume({ desk, options }: Call<{ by?: string; rebase?: boolean; yes?: boolean }>): Promise<number> {
+async function resume({ app, options }: Call<{ by?: string; rebase?: boolean; yes?: boolean }>): Promise<number> {
   const agree = async (due: ResumeResult['wouldSell']): Promise<boolean> =>
     options.yes ?? confirm(`An exit would sell ${due.map(({ symbol }) => symbol).join(', ')} at once. Let it?`);
-  const result = await resumeTrading(desk, options.by ?? loginName(), options.rebase ?? false, agree);
+  const result = await resumeTrading(app, options.by ?? loginName(), options.rebase ?? false, agree);
   print(options.json, result, (pen) => renderResume(pen, result));
   return EXIT.done;
 }
@@ -96,7 +96,7 @@ export function addSafetyCommands(program: Command): void {
     .option('--flatten', 'also sell all that Bullpen holds, in every account of this home')
     .option('--keep-stops', 'leave the resting stops standing')
     .option('--by <name>', 'who trips it (default: your login name)')
-    .action(withDesk(kill, { makesHome: true, anySettings: true, withoutStore: 'if-broken' }));
+    .action(withApp(kill, { makesHome: true, anySettings: true, withoutStore: 'if-broken' }));
 
   program
     .command('resume')
@@ -104,5 +104,5 @@ export function addSafetyCommands(program: Command): void {
     .option('--by <name>', 'who clears it (default: your login name)')
     .option('--rebase', "also reset the drawdown's peak to today's value")
     .option('--yes', 'let the stops that have been reached sell at once')
-    .action(withDesk(resume));
+    .action(withApp(resume));
 }

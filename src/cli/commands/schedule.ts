@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { testAlerts } from '../../app/alerts/alerts.js';
 import {
   addSchedule,
   draftSchedule,
@@ -7,12 +8,11 @@ import {
   removeSchedule,
   type ScheduleRequest,
   type ScheduleView,
-} from '../../desk/schedules.js';
+} from '../../app/schedules/manage.js';
 import { DEFAULT_MOMENT } from '../../domain/schedule.js';
-import { type Call, EXIT, loginName, withDesk } from '../context.js';
-import { needsSubcommand } from '../subcommands.js';
-import { table } from '../table.js';
-import { type Pen, paragraphs, print, prose } from '../terminal.js';
+import { openNotifier } from '../../wiring/ports.js';
+import { type Call, EXIT, loginName, needsSubcommand, printChecks, withApp } from '../context.js';
+import { type Pen, paragraphs, print, prose, table } from '../terminal.js';
 
 function render(
   pen: Pen,
@@ -35,8 +35,8 @@ function show({ options }: Call, view: ScheduleView): number {
   return EXIT.done;
 }
 
-async function list({ desk, options }: Call): Promise<number> {
-  const views = await listSchedules(desk);
+async function list({ app, options }: Call): Promise<number> {
+  const views = await listSchedules(app);
   print(
     options.json,
     views,
@@ -50,15 +50,15 @@ async function list({ desk, options }: Call): Promise<number> {
 const requestIn = ({ args: [name], options: { at } }: Call<ScheduleRequest>): ScheduleRequest => ({ name, at });
 
 const add = async (call: Call<ScheduleRequest>): Promise<number> =>
-  show(call, await addSchedule(call.desk, requestIn(call), loginName()));
+  show(call, await addSchedule(call.app, requestIn(call), loginName()));
 
-const pausing = (paused: boolean): ReturnType<typeof withDesk> =>
-  withDesk(async (call) => show(call, await pauseSchedule(call.desk, call.args[0], paused, loginName())), {
+const pausing = (paused: boolean): ReturnType<typeof withApp> =>
+  withApp(async (call) => show(call, await pauseSchedule(call.app, call.args[0], paused, loginName())), {
     anySettings: true,
   });
 
-async function remove({ desk, options, args: [name] }: Call): Promise<number> {
-  const result = await removeSchedule(desk, name, loginName());
+async function remove({ app, options, args: [name] }: Call): Promise<number> {
+  const result = await removeSchedule(app, name, loginName());
   print(options.json, result, (pen) => pen(`Removed ${result.removed}. Runs that it has started go on.`));
   return EXIT.done;
 }
@@ -72,13 +72,23 @@ export function addScheduleCommands(program: Command): void {
     .command('add [name]')
     .description('run with this config on every trading day')
     .option('--at <time>', `relative to the open or the close, such as close+45m (default: ${DEFAULT_MOMENT})`)
-    .action(withDesk(add, { makesHome: (call) => draftSchedule(call.desk, requestIn(call)) }));
-  schedule.command('list').description('show the next firings and the last result').action(withDesk(list));
+    .action(withApp(add, { makesHome: (call) => draftSchedule(call.app, requestIn(call)) }));
+  schedule.command('list').description('show the next firings and the last result').action(withApp(list));
   schedule.command('pause [name]').description('start no run until "resume"').action(pausing(true));
   schedule.command('resume [name]').description('go on from the next firing').action(pausing(false));
   schedule
     .command('remove [name]')
     .description('delete a schedule')
-    .action(withDesk(remove, { anySettings: true }));
+    .action(withApp(remove, { anySettings: true }));
   needsSubcommand(schedule, 'add, list, pause, resume or remove');
+}
+
+async function test({ app, options }: Call): Promise<number> {
+  return printChecks(options.json, await testAlerts(app, openNotifier()));
+}
+
+export function addAlertCommands(program: Command): void {
+  const alerts = program.command('alerts').usage('test').description('send a test message to each alert channel');
+  alerts.command('test').description('send one message to each channel, and ping the heartbeat').action(withApp(test));
+  needsSubcommand(alerts, 'test');
 }

@@ -1,26 +1,72 @@
 import type { Command } from 'commander';
-import { listStrategies, type Strategies } from '../../desk/strategies/list.js';
-import { type CanaryRequest, promote, rollback, startCanary, startShadow } from '../../desk/strategies/release.js';
-import { diffStrategies } from '../../desk/strategies/versions.js';
+import { diffStrategies, listStrategies, type Strategies } from '../../app/strategies/list.js';
+import { type CanaryRequest, promote, rollback, startCanary, startShadow } from '../../app/strategies/release.js';
 import { InputError } from '../../domain/errors.js';
-import { quoted } from '../../domain/text.js';
-import { type Call, commaList, EXIT, loginName, withDesk } from '../context.js';
+import { formatMoney, formatPercent } from '../../domain/money.js';
+import { plural, quoted } from '../../domain/text.js';
+import { bps } from '../../report/document.js';
+import { type Call, commaList, EXIT, loginName, withApp } from '../context.js';
 import { renderChanges } from '../render/history.js';
-import { renderStrategies } from '../render/strategies.js';
-import { paragraphs, print } from '../terminal.js';
+import { type Cell, type Pen, paragraphs, print, prose, table } from '../terminal.js';
+
+function renderTrial(
+  pen: Pen,
+  { role, version, since, scope, days, drift, pairs, ...sides }: Strategies['trials'][number],
+): string {
+  const reach =
+    scope &&
+    `It may hold ${formatPercent(scope.budget)} of capital, in ${[...scope.symbols, ...scope.sectors].join(', ')}.`;
+  const rows = Object.entries({ stable: sides.stable, [role]: sides.trial }).map(([name, side]): Cell[] => [
+    name,
+    formatPercent(side.return),
+    formatPercent(side.drawdown),
+    bps(side.slippageBps),
+    String(side.fills),
+  ]);
+  return [
+    ...prose(pen, [`The ${role} ${version}, since ${since}: ${plural(days, 'day')} on record.`, reach]),
+    days === 0
+      ? pen('It trades beside each "bullpen run" from now on.')
+      : table(pen, ['', 'Return>', 'Drawdown>', 'Slippage>', 'Fills>'], rows),
+    ...(drift === null ? [] : [`Signal drift ${drift.toFixed(2)} over ${plural(pairs, 'score')} in common.`]),
+  ].join('\n');
+}
+
+function renderStrategies(pen: Pen, { account, pinned, configured, versions, trials }: Strategies): string {
+  if (account === null) return `Nothing has traded yet. The config is version ${configured}.`;
+  const rows = versions.map(({ version, role, firstSeenAt, build, profit, positions }): Cell[] => [
+    [version, role === null ? undefined : 'bold'],
+    role ?? '',
+    firstSeenAt.slice(0, 10),
+    build,
+    role === 'shadow' ? '' : formatMoney(profit),
+    positions.join(' '),
+  ]);
+  const stable = versions.find(({ role }) => role === 'stable')?.version;
+  const differs = pinned
+    ? 'It trades only once promoted.'
+    : 'It trades from the next run, unless you first make it a shadow or a canary.';
+  const isIdle = configured !== stable && !trials.some(({ version }) => version === configured);
+  return paragraphs(
+    pen(account, 'bold'),
+    table(pen, ['Version', 'Role', 'First seen', 'Build', 'P&L>', 'Holds'], rows),
+    ...trials.map((trial) => renderTrial(pen, trial)),
+    isIdle && prose(pen, [`The config is version ${configured}. ${differs}`], 'yellow'),
+  );
+}
 
 type Options = Omit<CanaryRequest, 'name' | 'budget'> & { by?: string; reason?: string; capital?: number };
 
 /** Each change shows where it leaves the account. */
-const showing = (work: (call: Call<Options>, by: string) => Promise<Strategies>): ReturnType<typeof withDesk> =>
-  withDesk<Options>(async (call) => {
+const showing = (work: (call: Call<Options>, by: string) => Promise<Strategies>): ReturnType<typeof withApp> =>
+  withApp<Options>(async (call) => {
     const view = await work(call, call.options.by ?? loginName());
     print(call.options.json, view, (pen) => renderStrategies(pen, view));
     return EXIT.done;
   });
 
-async function showDiff({ desk, args, options }: Call): Promise<number> {
-  const result = await diffStrategies(desk, args);
+async function showDiff({ app, args, options }: Call): Promise<number> {
+  const result = await diffStrategies(app, args);
   print(options.json, result, (pen) =>
     paragraphs(`From ${result.from} to ${result.to}`, renderChanges(pen, result.changes)),
   );
@@ -39,18 +85,17 @@ export function addStrategyCommands(program: Command): void {
   const strategy = program.command('strategy').description('try a new version in a shadow or as a canary');
   strategy
     .command('list', { isDefault: true })
-    .alias('status')
     .description('the versions, and how those on trial compare with the stable one')
-    .action(showing(({ desk }) => listStrategies(desk)));
+    .action(showing(({ app }) => listStrategies(app)));
   strategy
     .command('diff [from] [to]')
     .description('what differs between two versions or config files (default: stable, and the config file)')
-    .action(withDesk(showDiff));
+    .action(withApp(showDiff));
   strategy
     .command('shadow [version]')
     .description('trade a version, or a config file, on a simulated account beside the stable one')
     .option(...BY)
-    .action(showing(({ desk, args }, by) => startShadow(desk, args[0], by)));
+    .action(showing(({ app, args }, by) => startShadow(app, args[0], by)));
   strategy
     .command('canary [version]')
     .description('give a version a little of the real account (default: the shadow, else the config file)')
@@ -59,19 +104,19 @@ export function addStrategyCommands(program: Command): void {
     .option('--sectors <list>', 'the sectors that it trades, as A,B', commaList)
     .option(...BY)
     .action(
-      showing(({ desk, args: [name], options: { capital, symbols, sectors } }, by) =>
-        startCanary(desk, { name, budget: capital, symbols, sectors: sectors?.map((sector) => sector.trim()) }, by),
+      showing(({ app, args: [name], options: { capital, symbols, sectors } }, by) =>
+        startCanary(app, { name, budget: capital, symbols, sectors: sectors?.map((sector) => sector.trim()) }, by),
       ),
     );
   strategy
     .command('promote [version]')
     .description('make a version the stable one (default: the canary, else the shadow, else the config file)')
     .option(...BY)
-    .action(showing(({ desk, args }, by) => promote(desk, args[0], by)));
+    .action(showing(({ app, args }, by) => promote(app, args[0], by)));
   strategy
     .command('rollback')
     .description('end the canary, else the shadow, else return to the version before')
     .option(...BY)
     .option('--reason <text>', 'why, for the record')
-    .action(showing(({ desk, options }, by) => rollback(desk, by, options.reason)));
+    .action(showing(({ app, options }, by) => rollback(app, by, options.reason)));
 }

@@ -1,23 +1,29 @@
 import { Argument, type Command, Option } from 'commander';
-import { flushAlerts } from '../../desk/alerts/alerts.js';
-import { answerRun, cancelRun, type Reply, refuseIfOverruled, signAnswer, signStart } from '../../desk/answer.js';
-import type { Desk } from '../../desk/desk.js';
-import { attentionFor, guardFirst, guardPaperInstead, isSetupBroken } from '../../desk/guard.js';
-import { findRun, trialsBeside } from '../../desk/inspect.js';
-import { continueRun } from '../../desk/pause.js';
-import { type Started, type StartRequest, startRun, termsOf } from '../../desk/start.js';
+import { flushAlerts } from '../../app/alerts/alerts.js';
+import type { AppContext } from '../../app/context.js';
+import { attentionFor, guardFirst, guardPaperInstead, isSetupBroken } from '../../app/guard/before-run.js';
+import {
+  answerRun,
+  cancelRun,
+  continueRun,
+  type Reply,
+  refuseIfOverruled,
+  signAnswer,
+  signStart,
+} from '../../app/runs/answer.js';
+import { findRun, trialsBeside } from '../../app/runs/inspect.js';
+import { type Started, type StartRequest, startRun, termsOf } from '../../app/runs/start-command.js';
 import { isSimulated } from '../../domain/config.js';
 import { ConflictError } from '../../domain/errors.js';
-import { marketOf } from '../../domain/market/index.js';
-import type { Side } from '../../domain/market/types.js';
-import { NODE_NAMES, type NodeName } from '../../domain/run/nodes.js';
-import type { RunView } from '../../domain/run/view.js';
-import { openNotifier } from '../../wiring/notifier.js';
-import { type Call, checkFlags, commaList, EXIT, loginName, wholeNumber, withDesk } from '../context.js';
+import { marketOf } from '../../domain/markets/index.js';
+import type { Side } from '../../domain/markets/types.js';
+import { NODE_NAMES, type NodeName } from '../../domain/runs/nodes.js';
+import type { RunView } from '../../domain/runs/view.js';
+import { openNotifier } from '../../wiring/ports.js';
+import { type Call, checkFlags, commaList, EXIT, loginName, wholeNumber, withApp } from '../context.js';
 import { commandLine } from '../invocation.js';
 import { renderRun } from '../render/run.js';
-import { table } from '../table.js';
-import { note, type Pen, print, printText } from '../terminal.js';
+import { note, type Pen, print, printText, table } from '../terminal.js';
 import { exitStatusOf, watchRun } from '../watching.js';
 
 interface RunOptions {
@@ -28,29 +34,29 @@ interface RunOptions {
   pauseBefore?: NodeName;
 }
 
-function nextSteps(pen: Pen, desk: Desk, { runId, asOf, decisions }: RunView): string {
-  const tomorrow = marketOf(desk.settings().config).calendar.next(asOf);
+function nextSteps(pen: Pen, app: AppContext, { runId, asOf, decisions }: RunView): string {
+  const tomorrow = marketOf(app.settings().config).calendar.next(asOf);
   const steps: [command: string, purpose: string][] = [
     ['portfolio', 'what the account holds now'],
     [`show ${runId}`, "each analyst's evidence"],
     [`run --as-of ${tomorrow}`, 'trade the next day'],
   ];
   if (decisions[0]) steps.push([`analyze ${decisions[0].symbol}`, 'an opinion, with no order']);
-  if (!desk.hasConfigFile()) steps.push(['init --source yahoo', 'a config file, for real prices']);
+  if (!app.hasConfigFile()) steps.push(['init --source yahoo', 'a config file, for real prices']);
   const rows = steps.map(([command, purpose]) => [commandLine(command), `# ${purpose}`]);
   return `\nNext, try:\n${table(pen, ['', ''], rows)}`;
 }
 
 async function start(call: Call<RunOptions>, request: StartRequest): Promise<number> {
-  const { desk, options } = call;
-  const seq = await desk.ports.store.events.lastSeq();
-  if (request.kind !== 'analyze') await guardFirst(desk);
-  const begin = (): Promise<Started> => checkFlags(call).then(() => startRun(desk, request));
+  const { app, options } = call;
+  const seq = await app.ports.store.events.lastSeq();
+  if (request.kind !== 'analyze') await guardFirst(app);
+  const begin = (): Promise<Started> => checkFlags(call).then(() => startRun(app, request));
   const { runId, known, pinned } = await begin().catch(async (error: unknown) => {
-    const isGuarded = request.kind === 'run' && (await isSetupBroken(desk));
-    const said = isGuarded && (await guardPaperInstead(desk, request.asOf).catch(() => null));
+    const isGuarded = request.kind === 'run' && (await isSetupBroken(app));
+    const said = isGuarded && (await guardPaperInstead(app, request.asOf).catch(() => null));
     if (said) note(said, 'yellow');
-    await flushAlerts(desk, openNotifier(), seq);
+    await flushAlerts(app, openNotifier(), seq);
     throw error;
   });
   if (known) note(`Run ${runId} exists already, so nothing is ordered twice.`, 'yellow');
@@ -58,32 +64,32 @@ async function start(call: Call<RunOptions>, request: StartRequest): Promise<num
   if (pinned) note('The pinned stable version runs, not the config file\'s. See "bullpen strategy list".', 'yellow');
   const noWait = options.wait === false;
   const waiting = noWait ? 'return' : 'ask';
-  const view = await watchRun(desk, runId, { json: options.json, waiting, noWait, full: request.kind === 'analyze' });
+  const view = await watchRun(app, runId, { json: options.json, waiting, noWait, full: request.kind === 'analyze' });
   const statuses = [exitStatusOf(view)];
-  for (const trialId of await trialsBeside(desk, runId)) {
+  for (const trialId of await trialsBeside(app, runId)) {
     if (!options.json) printText(() => '');
-    const trial = await watchRun(desk, trialId, { json: options.json, waiting, noWait, aside: true });
+    const trial = await watchRun(app, trialId, { json: options.json, waiting, noWait, aside: true });
     if (trial.role === 'canary') statuses.push(exitStatusOf(trial));
   }
   const isFirstLook = request.kind === 'run' && view.invented && options.asOf === undefined;
-  if (isFirstLook && view.status === 'succeeded' && !options.json) printText((pen) => nextSteps(pen, desk, view));
-  const { account } = await desk.ports.store.ledger.read({ accountId: view.account });
-  const items = request.kind === 'analyze' || account === null ? [] : await attentionFor(desk.ports, account);
+  if (isFirstLook && view.status === 'succeeded' && !options.json) printText((pen) => nextSteps(pen, app, view));
+  const { account } = await app.ports.store.ledger.read({ accountId: view.account });
+  const items = request.kind === 'analyze' || account === null ? [] : await attentionFor(app.ports, account);
   const unguarded = items.filter(({ code }) => code === 'exit-unfinished' || code === 'no-stop');
   for (const { message } of unguarded) note(message, 'yellow');
-  const isReal = !isSimulated((await findRun(desk, runId)).run.config);
+  const isReal = !isSimulated((await findRun(app, runId)).run.config);
   if (isReal && unguarded.some(({ code }) => code === 'exit-unfinished')) statuses.push(EXIT.failed);
   return statuses.find((status) => status !== EXIT.done) ?? EXIT.done;
 }
 
 /** The action of a command that starts a run. `read` gives what is particular to that command. */
-function starting(read: (call: Call<RunOptions>) => StartRequest): ReturnType<typeof withDesk> {
+function starting(read: (call: Call<RunOptions>) => StartRequest): ReturnType<typeof withApp> {
   const requestOf = (call: Call<RunOptions>): StartRequest => {
     const { asOf, id, pauseBefore } = call.options;
     return { ...read(call), asOf, id, pauseBefore };
   };
-  return withDesk<RunOptions>((call) => start(call, requestOf(call)), {
-    makesHome: (call) => termsOf(call.desk, requestOf(call)),
+  return withApp<RunOptions>((call) => start(call, requestOf(call)), {
+    makesHome: (call) => termsOf(call.app, requestOf(call)),
     anySettings: true,
   });
 }
@@ -99,39 +105,39 @@ async function answer(
   call: Call<{ by?: string; reason?: string; wait?: boolean }>,
   decision: Reply['decision'],
 ): Promise<number> {
-  const { desk, options } = call;
+  const { app, options } = call;
   const [runId = ''] = call.args;
-  const fresh = await answerRun(desk, runId, { decision, by: options.by ?? loginName(), reason: options.reason });
+  const fresh = await answerRun(app, runId, { decision, by: options.by ?? loginName(), reason: options.reason });
   if (!fresh) note(`Run ${runId} has that answer already; nothing more is sent.`, 'yellow');
-  const view = await watchRun(desk, runId, { json: options.json, waiting: 'answered', noWait: options.wait === false });
+  const view = await watchRun(app, runId, { json: options.json, waiting: 'answered', noWait: options.wait === false });
   refuseIfOverruled(runId, view.answer, decision);
   return exitStatusOf(view);
 }
 
 async function sign({
-  desk,
+  app,
   args: [what, runId = ''],
   options,
 }: Call<RunOptions & { by?: string; reason?: string }>): Promise<number> {
   const { asOf, symbols, by = loginName(), reason } = options;
   const signed =
     what === 'start'
-      ? await signStart(desk, runId, { asOf, symbols })
-      : await signAnswer(desk, runId, { decision: what as Reply['decision'], by, reason });
+      ? await signStart(app, runId, { asOf, symbols })
+      : await signAnswer(app, runId, { decision: what as Reply['decision'], by, reason });
   if (signed === null) throw new ConflictError(`Run ${runId} has that answer already, so it needs no signal.`);
   process.stdout.write(`${JSON.stringify(signed)}\n`);
   return EXIT.done;
 }
 
-async function goOn({ desk, args: [runId = ''], options }: Call<{ by?: string; wait?: boolean }>): Promise<number> {
-  const fresh = await continueRun(desk, runId, options.by ?? loginName());
+async function goOn({ app, args: [runId = ''], options }: Call<{ by?: string; wait?: boolean }>): Promise<number> {
+  const fresh = await continueRun(app, runId, options.by ?? loginName());
   if (!fresh) note(`Run ${runId} is past its breakpoint already.`, 'yellow');
   const noWait = options.wait === false;
-  return exitStatusOf(await watchRun(desk, runId, { json: options.json, waiting: noWait ? 'return' : 'ask', noWait }));
+  return exitStatusOf(await watchRun(app, runId, { json: options.json, waiting: noWait ? 'return' : 'ask', noWait }));
 }
 
-async function cancel({ desk, args: [runId = ''], options }: Call<{ by?: string }>): Promise<number> {
-  const { view, changed } = await cancelRun(desk, runId, options.by ?? loginName());
+async function cancel({ app, args: [runId = ''], options }: Call<{ by?: string }>): Promise<number> {
+  const { view, changed } = await cancelRun(app, runId, options.by ?? loginName());
   if (!changed) note(`Run ${runId} had already ended and has no open order, so nothing changed.`, 'yellow');
   print(options.json, view, (pen) => renderRun(pen, view, false));
   return view.errors.some(({ code }) => code === 'cancel_failed') ? EXIT.failed : EXIT.done;
@@ -178,7 +184,7 @@ export function addTradeCommands(program: Command): void {
       .option('--by <name>', 'who answers (default: your login name)')
       .option('--reason <text>', 'why, for the record')
       .option(...NO_WAIT)
-      .action(withDesk((call) => answer(call, decision)));
+      .action(withApp((call) => answer(call, decision)));
   }
 
   program
@@ -190,18 +196,18 @@ export function addTradeCommands(program: Command): void {
     .option('--symbols <list>', 'add these to the watchlist, as A,B', commaList)
     .option('--by <name>', 'who answers (default: your login name)')
     .option('--reason <text>', 'why, for the record')
-    .action(withDesk(sign, { makesHome: true }));
+    .action(withApp(sign, { makesHome: true }));
 
   program
     .command('continue <id>')
     .description('let a paused run go on')
     .option('--by <name>', 'who lets it (default: your login name)')
     .option(...NO_WAIT)
-    .action(withDesk(goOn));
+    .action(withApp(goOn));
 
   program
     .command('cancel <id>')
     .description('end a run and cancel its open orders; protective exits stay')
     .option('--by <name>', 'who cancels (default: your login name)')
-    .action(withDesk(cancel, { anySettings: true }));
+    .action(withApp(cancel, { anySettings: true }));
 }

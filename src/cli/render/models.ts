@@ -1,7 +1,7 @@
-import type { Exchange } from '../../desk/report.js';
-import type { RunView } from '../../domain/run/view.js';
+import type { Exchange } from '../../agents/run-report.js';
+import type { RunView } from '../../domain/runs/view.js';
 import { plural } from '../../domain/text.js';
-import { cost, count } from '../../report/figures.js';
+import { cost, count } from '../../report/document.js';
 import { WORDS } from '../../report/words.js';
 import { type Pen, paragraphs } from '../terminal.js';
 

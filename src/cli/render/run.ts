@@ -1,17 +1,15 @@
-import { signed } from '../../domain/analysis/signal.js';
-import type { Signal } from '../../domain/analysis/types.js';
-import type { Opinion } from '../../domain/models/opinion.js';
 import { prunedNote } from '../../domain/retention.js';
 import type { Decision } from '../../domain/risk/plan.js';
 import type { Verdict } from '../../domain/risk/verdict.js';
-import type { Outcome } from '../../domain/run/state.js';
-import type { RunView } from '../../domain/run/view.js';
+import type { Outcome } from '../../domain/runs/state.js';
+import type { RunView } from '../../domain/runs/view.js';
+import { signed } from '../../domain/strategies/analysis/signal.js';
+import type { Signal } from '../../domain/strategies/analysis/types.js';
+import type { Opinion } from '../../domain/team/opinion.js';
 import { plural } from '../../domain/text.js';
-import { errorLines, modelCauses } from '../../report/failures.js';
-import { price } from '../../report/figures.js';
-import { whyDecided } from '../../report/reasons.js';
-import { type Cell, table } from '../table.js';
-import { type Pen, paragraphs, prose, type Tone } from '../terminal.js';
+import { price } from '../../report/document.js';
+import { errorLines, modelCauses, whyDecided } from '../../report/failures.js';
+import { type Cell, type Pen, paragraphs, prose, type Tone, table } from '../terminal.js';
 import { usageLine } from './models.js';
 import { INVENTED, ordersTable } from './orders.js';
 

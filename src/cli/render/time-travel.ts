@@ -1,13 +1,11 @@
-import type { Pair } from '../../desk/time-travel/comparison.js';
-import type { Fork } from '../../desk/time-travel/fork.js';
-import type { Replay } from '../../desk/time-travel/replay.js';
-import { signed } from '../../domain/analysis/signal.js';
-import type { Proposal, Signal } from '../../domain/analysis/types.js';
 import type { Decision } from '../../domain/risk/plan.js';
+import { signed } from '../../domain/strategies/analysis/signal.js';
+import type { Proposal, Signal } from '../../domain/strategies/analysis/types.js';
 import { plural, shorten } from '../../domain/text.js';
 import { errorLines } from '../../report/failures.js';
-import { type Cell, table } from '../table.js';
-import { type Pen, paragraphs, prose } from '../terminal.js';
+import type { Fork, Pair } from '../../research/time-travel/fork.js';
+import type { Replay } from '../../research/time-travel/replay.js';
+import { type Cell, type Pen, paragraphs, prose, table } from '../terminal.js';
 import { renderChanges } from './history.js';
 import { usageLine } from './models.js';
 import { INVENTED } from './orders.js';

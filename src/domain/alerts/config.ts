@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { baseUrlSchema, variableSchema } from '../models/config.js';
+import { baseUrlSchema, variableSchema } from '../team/config.js';
 
 const ALERT_KINDS = [
   'approval',

@@ -1,12 +1,12 @@
-import type { Fill } from '../account/account.js';
-import type { Alert } from '../account/alerts.js';
 import { dec } from '../money.js';
 import type { Intent } from '../orders/order.js';
 import { describeUnrecorded, type Unrecorded } from '../orders/unrecorded.js';
+import type { Fill } from '../portfolio/account.js';
+import type { Alert } from '../portfolio/alerts.js';
 import type { Reason } from '../risk/verdict.js';
-import type { EventEnvelope } from '../run/event.js';
-import type { RunError } from '../run/state.js';
-import type { OrderView } from '../run/view.js';
+import type { EventEnvelope } from '../runs/event.js';
+import type { RunError } from '../runs/state.js';
+import type { OrderView } from '../runs/view.js';
 import { plural } from '../text.js';
 import type { AlertKind } from './config.js';
 

@@ -1,6 +1,8 @@
 // In a year whose holidays the calendar does not all know, the data shows them: no symbol has a bar that day.
 import { dateOf, dayOf, type IsoDate } from '../dates.js';
-import type { Calendar } from '../market/types.js';
+import { FIRST_DATE } from '../markets/calendar.js';
+import type { Calendar } from '../markets/types.js';
+import { memoize, memoizeFor } from '../memoize.js';
 import type { History } from './types.js';
 
 /** The most days from one session to the next. Korea's longest holiday made it 11; more is a gap in the data. */
@@ -30,3 +32,30 @@ export function closuresAmong(calendar: Calendar, sessions: number[], [first, la
     })
     .filter((date) => date >= first && date <= last && !calendar.isCertain(date));
 }
+
+/** A calendar in the day numbers that a series uses, so that checking a bar needs no date string. */
+export interface TradingDays {
+  /** Every covered trading day up to some time after the day asked about, in order. */
+  days: Float64Array;
+  /** How many of them fall on `day` or earlier. */
+  through(day: number): number;
+  /** False before the calendar starts: such bars cannot be judged, and still warm up indicators. */
+  isClosed(day: number): boolean;
+}
+
+function layOut(calendar: Calendar, last: IsoDate): TradingDays {
+  const first = dayOf(FIRST_DATE);
+  const days = Float64Array.from(calendar.daysBetween(first, dayOf(last)));
+  const counts = new Int32Array((days.at(-1) ?? 0) - first + 1);
+  for (let offset = 0, count = 0; offset < counts.length; offset++) {
+    if (days[count] === first + offset) count++;
+    counts[offset] = count;
+  }
+  const through = (day: number): number => (day < first ? 0 : (counts[day - first] ?? days.length));
+  return { days, through, isClosed: (day) => day >= first && through(day) === through(day - 1) };
+}
+
+const byDecade = memoizeFor((calendar: Calendar) => memoize((decade: string) => layOut(calendar, `${decade}9-12-31`)));
+
+/** The trading days up to the end of the decade of `asOf`, so that the days of a backtest share them. */
+export const tradingDaysOf = (calendar: Calendar, asOf: IsoDate): TradingDays => byDecade(calendar)(asOf.slice(0, 3));

@@ -1,12 +1,12 @@
-import type { SymbolNote } from '../analysis/types.js';
 import { type Config, isLiveData } from '../config.js';
 import { dayOf, type IsoDate } from '../dates.js';
-import type { Market } from '../market/types.js';
+import type { Market } from '../markets/types.js';
 import { formatPercent } from '../money.js';
+import type { SymbolNote } from '../strategies/analysis/types.js';
 import { compareText, plural } from '../text.js';
+import { tradingDaysOf } from './closures.js';
 import { type Inspection, inspect } from './inspect.js';
-import { seriesOf } from './series.js';
-import { tradingDaysOf } from './trading-days.js';
+import { barAt, seriesOf } from './series.js';
 import type { Catalog, History, Instrument, Listing, Snapshot } from './types.js';
 
 interface GateInput {
@@ -125,4 +125,14 @@ export function freezeSnapshot(input: GateInput): GateResult {
     sectorFunds: catalog.sectorFunds.filter(({ symbol }) => ifUsable(symbol) !== null).map((fund) => ({ ...fund })),
   };
   return { snapshot, excluded, flags, errors: errorsOf(input, excluded) };
+}
+
+/** A vendor failed and no other had the bars up to `date`, so their absence says nothing about the market. */
+export const isCutShort = (history: History, date: IsoDate): boolean =>
+  history.failures !== undefined && ('error' in history || (barAt(history.series, -1)?.date ?? '') < date);
+
+/** One sentence for each vendor that failed, however many symbols it failed for. */
+export function outagesIn(histories: Iterable<History>): string[] {
+  const causes = new Map([...histories].flatMap(({ failures }) => Object.entries(failures ?? {})));
+  return [...causes].map(([vendor, cause]) => `Some bars could not be downloaded from ${vendor}. ${cause}`);
 }

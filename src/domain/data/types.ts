@@ -111,3 +111,18 @@ export interface Snapshot {
   volatilityIndex: string | null;
   sectorFunds: { symbol: string; sector: string }[];
 }
+
+/** What is known of a symbol that no universe describes. */
+export const bareInstrument = (symbol: string): Instrument => ({ symbol, name: symbol, sector: null });
+
+/** The symbols that are looked at beside the stocks: the benchmark, the volatility index and the sector funds. */
+export function referencesOf(catalog: Pick<Catalog, 'benchmark' | 'volatilityIndex' | 'sectorFunds'>): string[] {
+  const indexes = [catalog.benchmark, catalog.volatilityIndex].filter((symbol) => symbol !== null);
+  return [...indexes, ...catalog.sectorFunds.map(({ symbol }) => symbol)];
+}
+
+/** The headlines with `fromMs < publishedMs <= toMs`, oldest first. */
+export const publishedBetween = (lists: Headline[][], fromMs: number, toMs: number): Headline[] =>
+  lists
+    .flatMap((list) => list.filter(({ publishedMs }) => publishedMs > fromMs && publishedMs <= toMs))
+    .sort((a, b) => a.publishedMs - b.publishedMs);

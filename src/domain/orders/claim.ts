@@ -1,12 +1,12 @@
-import type { Account } from '../account/account.js';
-import { type Book, bookOf, sharesExpected, sharesFree, sharesSellable } from '../account/book.js';
-import { isWithheld } from '../account/stops.js';
+import type { Account } from '../portfolio/account.js';
+import { type RiskView, riskViewOf, sharesExpected, sharesFree, sharesSellable } from '../portfolio/risk-view.js';
+import { isWithheld } from '../portfolio/stops.js';
 import { reviewOrder } from '../risk/review.js';
 import type { RiskContext } from '../risk/rule.js';
 import type { Reason } from '../risk/verdict.js';
 import { isOwnersSale, isProtective, type Order } from './order.js';
 import { reprice } from './pricing.js';
-import { isOut } from './states.js';
+import { isInFlight } from './states.js';
 
 /** All read inside the transaction that writes the claim, so that none of it can change in between. */
 export interface ClaimFacts {
@@ -53,7 +53,7 @@ export function refusal(order: Order, { account, killed, run }: ClaimFacts): Rea
 }
 
 /** The shares still missing from the target, since another run may have traded toward the same one. */
-function sharesToTarget({ side, symbol, quantity, target }: Order, book: Book): number {
+function sharesToTarget({ side, symbol, quantity, target }: Order, book: RiskView): number {
   if (target === null) return quantity;
   const missing = side === 'buy' ? target - sharesExpected(book, symbol) : sharesFree(book, symbol) - target;
   return Math.max(0, Math.min(quantity, missing));
@@ -64,7 +64,7 @@ export function claimOrder(order: Order, facts: ClaimFacts, terms: ClaimTerms): 
   const refused = refusal(order, facts);
   if (refused !== undefined) return denied(order, refused);
 
-  const book = bookOf(facts.account, facts.orders, terms.nowMs, terms.capital);
+  const book = riskViewOf(facts.account, facts.orders, terms.nowMs, terms.capital);
   if (order.purpose === 'stop') {
     const fits = order.quantity <= sharesSellable(book, order.symbol) && !isWithheld(facts.account, order.symbol);
     if (fits) return { ...order, status: 'sent', note: null, claimedAtMs: terms.nowMs };
@@ -100,7 +100,7 @@ const EXIT_PATIENCE_MS = 60_000;
 /** The open order that must be seen to have ended first, since it may yet change what is held. */
 export function inTheWay(order: Order, orders: Order[], nowMs: number): Order | undefined {
   const others = orders.filter(
-    ({ key, symbol, status }) => key !== order.key && symbol === order.symbol && isOut(status),
+    ({ key, symbol, status }) => key !== order.key && symbol === order.symbol && isInFlight(status),
   );
   const stop = others.find(({ purpose }) => purpose === 'stop');
   if (stop !== undefined) return stop;

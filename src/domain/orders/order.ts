@@ -1,8 +1,13 @@
 import * as z from 'zod';
+import { type Config, commissionBps } from '../config.js';
 import type { IsoDate } from '../dates.js';
 import { digestOf } from '../digest.js';
-import { dec, type Money, moneySchema } from '../money.js';
+import { marketOf } from '../markets/index.js';
+import type { Trade } from '../markets/types.js';
+import { type Decimal, dec, type Money, moneySchema } from '../money.js';
 import type { Reason } from '../risk/verdict.js';
+import type { Outcome, RunError } from '../runs/state.js';
+import type { OrderReport } from './report.js';
 import type { OrderStatus } from './states.js';
 
 export const sideSchema = z.enum(['buy', 'sell']);
@@ -126,4 +131,40 @@ export function shortfallBps(order: Order): number | null {
   const ideal = dec(order.referencePrice).times(order.filledQuantity);
   const slip = order.side === 'buy' ? dec(order.filledValue).minus(ideal) : ideal.minus(order.filledValue);
   return slip.plus(order.fees).times(10_000).div(ideal).round(2).toNumber() + 0;
+}
+
+/** Neither broker gives an order's fees with its fills, so they come from the market's tables. Cash is reconciled. */
+export function fillTotals(
+  config: Config,
+  trade: Omit<Trade, 'price'> & { value: Decimal },
+): Pick<OrderReport, 'filledQuantity' | 'filledValue' | 'fees'> {
+  if (trade.quantity === 0) return { filledQuantity: 0, filledValue: '0', fees: '0' };
+  const fees = marketOf(config).charges({ ...trade, price: trade.value.div(trade.quantity) }, commissionBps(config));
+  return { filledQuantity: trade.quantity, filledValue: trade.value.toString(), fees: fees.toString() };
+}
+
+/** What a run's orders, its exits among them, make of it. `halted`: its plan found the account halted. */
+export function outcomeOf(orders: Order[], halted: boolean): Outcome {
+  const stoppedFor = (...rules: string[]): boolean =>
+    orders.some(({ reasons }) => reasons.some(({ rule }) => rules.includes(rule)));
+  if (halted || stoppedFor('kill-switch', 'daily-loss', 'drawdown')) return 'halted';
+  if (stoppedFor('stale-plan')) return 'expired';
+  return orders.some(({ status }) => status !== 'denied' && status !== 'rejected') ? 'executed' : 'rejected';
+}
+
+/** A stored error has only a code and a message, so these words are what ties it to its order. They must not change. */
+const naming = ({ side, symbol }: Order): string => `The order to ${side} ${symbol} `;
+
+export const unsettledError = (order: Order): RunError => ({
+  code: 'order_unknown',
+  message: `${naming(order)}is unsettled: ${order.note}.`,
+});
+
+/** A run's ending is stored once, but the order that it failed on can be settled afterwards. */
+export function errorAsOfNow(error: RunError, orders: Order[]): RunError {
+  const named = orders.find((order) => error.message.startsWith(naming(order)));
+  if (error.code !== 'order_unknown' || named === undefined || named.needsPerson) return error;
+  const { side, symbol, status } = named;
+  const message = `The run failed on its order to ${side} ${symbol}, which has since been settled: it is ${status}.`;
+  return { code: 'order_settled', message };
 }

@@ -1,9 +1,9 @@
-import type { PriceBasis } from '../account/price-history.js';
 import { type Config, commissionBps } from '../config.js';
 import { isUndone, splitLike } from '../data/jumps.js';
 import type { Bar } from '../data/series.js';
-import type { Market } from '../market/types.js';
+import type { Market } from '../markets/types.js';
 import { dec, formatMoney, least, priceOf } from '../money.js';
+import type { PriceBasis } from '../portfolio/price-history.js';
 import { isOwnersSale, type Order } from './order.js';
 import { type OrderReport, unfilled } from './report.js';
 

@@ -1,6 +1,6 @@
 import type { Limits } from '../config.js';
 import type { IsoDate } from '../dates.js';
-import type { Market } from '../market/types.js';
+import type { Market } from '../markets/types.js';
 import { type Decimal, dec, greatest, least, type Money } from '../money.js';
 import { type Intent, isProtective } from './order.js';
 

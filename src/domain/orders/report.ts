@@ -1,6 +1,6 @@
-import type { Fill } from '../account/account.js';
 import type { IsoDate } from '../dates.js';
 import { dec, type Money } from '../money.js';
+import type { Fill } from '../portfolio/account.js';
 import type { Order } from './order.js';
 import { type BrokerStatus, canBecome, isEnded } from './states.js';
 

@@ -30,10 +30,10 @@ const NEXT: Record<OrderStatus, readonly OrderStatus[]> = {
 export const canBecome = (from: OrderStatus, to: OrderStatus): boolean => NEXT[from].includes(to);
 
 /** Claimed and not ended: the broker has it, or may have. */
-export const isOut = (status: OrderStatus): boolean =>
+export const isInFlight = (status: OrderStatus): boolean =>
   status === 'sent' || status === 'working' || status === 'unknown';
 
-/** Claimed, and the broker has yet to own to it. */
-export const isUnheard = (status: OrderStatus): boolean => status === 'sent' || status === 'unknown';
+/** We have sent the order, and the broker has not acknowledged it. */
+export const isUnacknowledged = (status: OrderStatus): boolean => status === 'sent' || status === 'unknown';
 
-export const isEnded = (status: OrderStatus): boolean => status !== 'planned' && !isOut(status);
+export const isEnded = (status: OrderStatus): boolean => status !== 'planned' && !isInFlight(status);

@@ -1,5 +1,5 @@
 import type { IsoDate } from '../dates.js';
-import type { Calendar } from '../market/types.js';
+import type { Calendar } from '../markets/types.js';
 
 /** The market as a broker sees it. All three instants are on the broker's clock, which need not agree with ours. */
 export interface MarketClock {

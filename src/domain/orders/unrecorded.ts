@@ -3,7 +3,7 @@ import type { Reason } from '../risk/verdict.js';
 import { hasTermsOf } from './delivery.js';
 import { isOurKey, isProtective, type Order } from './order.js';
 import type { BrokerOrder } from './report.js';
-import { type BrokerStatus, isUnheard } from './states.js';
+import { type BrokerStatus, isUnacknowledged } from './states.js';
 
 /** An order at the broker that the ledger lacks. With a key it is Bullpen's; without, it may as well be the owner's. */
 export interface Unrecorded extends Pick<Order, 'symbol' | 'side' | 'quantity' | 'filledQuantity' | 'session'> {
@@ -24,7 +24,7 @@ function accountsFor(order: Order, listed: Listed): boolean {
   if (listed.key !== null) return listed.key === order.key;
   if (order.brokerId !== null) return listed.report.brokerId === order.brokerId;
   // It has yet to be recognised, or a person has stated its fill.
-  const mayBeListed = isUnheard(order.status) || order.filledQuantity > 0;
+  const mayBeListed = isUnacknowledged(order.status) || order.filledQuantity > 0;
   return mayBeListed && order.session === listed.session && hasTermsOf(order, listed);
 }
 

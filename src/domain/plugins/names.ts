@@ -1,8 +1,8 @@
-import { ROLES } from '../models/config.js';
 import { CHECKS } from '../risk/checks.js';
 import { TRIGGERS } from '../risk/escalation.js';
 import { SIZE_LIMITS } from '../risk/size-limits.js';
-import { STAGE_NAMES } from '../run/nodes.js';
+import { STAGE_NAMES } from '../runs/nodes.js';
+import { ROLES } from '../team/config.js';
 import { UNLOADED } from './plugin.js';
 
 /** Agents as the terminal names them, and the reasons that are given outside the tables of rules. */

@@ -1,5 +1,11 @@
-import type * as z from 'zod';
+import * as z from 'zod';
+import { barsOf, type Series } from '../data/series.js';
+import type { Snapshot } from '../data/types.js';
+import type { IsoDate } from '../dates.js';
 import { messageOf } from '../errors.js';
+import { usableListing, whyUnusable } from '../strategies/analysis/scanner.js';
+import { abstain, newsFor, opinion } from '../strategies/analysis/signal.js';
+import type { NewsItem, Signal } from '../strategies/analysis/types.js';
 import { plainLine, shorten } from '../text.js';
 import type { AccountSummary, AnalystInput, ProposedOrder } from './api.js';
 
@@ -29,4 +35,37 @@ export function readPluginAnswer<T>(schema: z.ZodType<T>, answer: unknown): T | 
   if (result.success) return result.data;
   const faults = result.error.issues.map(({ path, message }) => [...path, message].join(': '));
   throw new Error(`its answer is malformed (${faults.join('; ')})`);
+}
+
+export const viewSchema = z.object({
+  signal: z.number().min(-1).max(1),
+  confidence: z.number().min(0).max(1),
+  reason: z.string().transform(oneLine).pipe(z.string().min(1)),
+});
+
+const inputOf = (symbol: string, date: IsoDate, series: Series, news: NewsItem[]): AnalystInput => ({
+  symbol,
+  date,
+  bars: barsOf(series),
+  headlines: newsFor(symbol, news)
+    .sort((a, b) => Date.parse(a.publishedAt) - Date.parse(b.publishedAt))
+    .map(({ headline, source, publishedAt, credibility }) => ({ text: headline, source, publishedAt, credibility })),
+});
+
+/** Never rejects. `fault` tells an analyst that broke from one that chose to abstain. */
+export async function askAnalyst(
+  { name, analyze }: Plugins['analysts'][number],
+  symbol: string,
+  { snapshot, news, asOf }: { snapshot: Snapshot; news: NewsItem[]; asOf: IsoDate },
+): Promise<{ signal: Signal; fault?: string }> {
+  const series = usableListing(snapshot, symbol)?.series;
+  if (series === undefined) return { signal: abstain(name, symbol, whyUnusable(snapshot, symbol)) };
+  try {
+    const view = readPluginAnswer(viewSchema, await analyze(inputOf(symbol, asOf, series, news)));
+    if (view === undefined) return { signal: abstain(name, symbol, 'It gave no view.') };
+    return { signal: opinion(name, symbol, { ...view, features: {} }) };
+  } catch (error) {
+    const fault = `${name} failed: ${causeOf(error)}.`;
+    return { signal: abstain(name, symbol, fault), fault };
+  }
 }

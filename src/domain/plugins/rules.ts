@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { Book } from '../account/book.js';
 import { type Intent, isProtective } from '../orders/order.js';
+import type { RiskView } from '../portfolio/risk-view.js';
 import type { Reason } from '../risk/verdict.js';
 import type { AccountSummary, RuleAnswer } from './api.js';
 import { causeOf, oneLine, type Plugins, readPluginAnswer } from './plugin.js';
@@ -15,7 +15,7 @@ const answerSchema = z.discriminatedUnion('action', [
   z.object({ action: z.literal('reduce'), shares: z.int().min(0), reason }),
 ]);
 
-const summaryOf = ({ cash, equity, holdings, open }: Book): AccountSummary => ({
+const summaryOf = ({ cash, equity, holdings, open }: RiskView): AccountSummary => ({
   cash,
   equity,
   positions: holdings.map(({ symbol, quantity, price, sector }) => ({ symbol, quantity, price, sector })),
@@ -31,7 +31,7 @@ const summaryOf = ({ cash, equity, holdings, open }: Book): AccountSummary => ({
 type Said = RuleAnswer & { rule: string };
 
 /** Each rule gets copies of its own, so none can change the order, the book or what the next one sees. */
-function hear(rules: Plugins['rules'], { symbol, side, quantity, limitPrice, sector }: Intent, book: Book): Said[] {
+function hear(rules: Plugins['rules'], { symbol, side, quantity, limitPrice, sector }: Intent, book: RiskView): Said[] {
   return rules.flatMap(({ name: rule, check }): Said[] => {
     try {
       const order = { symbol, side, quantity, limitPrice, sector };
@@ -50,7 +50,7 @@ const reasonsTo = (action: Said['action'], said: Said[]): Reason[] =>
 export function applyRules(
   rules: Plugins['rules'],
   order: Intent,
-  book: Book,
+  book: RiskView,
 ): { quantity: number; reasons: Reason[]; asks: Reason[] } {
   const said = isProtective(order) || order.quantity === 0 ? [] : hear(rules, order, book);
   const cuts = said.flatMap((answer) => (answer.action === 'reduce' && answer.shares < order.quantity ? [answer] : []));

@@ -1,9 +1,9 @@
-import { type Book, otherOwner, worstCase } from '../account/book.js';
 import type { Limits } from '../config.js';
 import { MINUTE_MS } from '../dates.js';
 import { dec, formatPercent } from '../money.js';
 import { isOwnersSale, isProtective } from '../orders/order.js';
 import { bandOf, collarEdge, collarOf } from '../orders/pricing.js';
+import { otherOwner, type RiskView, worstCase } from '../portfolio/risk-view.js';
 import { plural } from '../text.js';
 import type { Check } from './rule.js';
 import type { Reason } from './verdict.js';
@@ -107,7 +107,7 @@ export const CHECKS: Record<string, Check> = {
 };
 
 /** The loss limits that the account has reached. Either one halts buying until a person resumes. */
-export function breaches({ dayLoss, drawdown }: Book, limits: Limits): Reason[] {
+export function breaches({ dayLoss, drawdown }: RiskView, limits: Limits): Reason[] {
   const breach = (rule: string, what: string, loss: number, limit: number): Reason[] =>
     loss < limit ? [] : [{ rule, message: `${what} is ${formatPercent(loss)}; the limit is ${formatPercent(limit)}` }];
   return [

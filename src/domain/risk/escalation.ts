@@ -1,11 +1,11 @@
-import type { Book } from '../account/book.js';
 import type { Config } from '../config.js';
 import { dec, formatPercent } from '../money.js';
 import { type Intent, isProtective } from '../orders/order.js';
+import type { RiskView } from '../portfolio/risk-view.js';
 import type { Reason } from './verdict.js';
 
 export interface Circumstances {
-  book: Book;
+  book: RiskView;
   config: Config;
   regimeBreaks: string[];
   newsCredibility: number | null;

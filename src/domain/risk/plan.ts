@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import type { Book } from '../account/book.js';
 import { digestOf } from '../digest.js';
-import type { ReviewVerdict } from '../models/opinion.js';
 import { moneySchema } from '../money.js';
 import { type Intent, intentSchema, isOwnersSale, isProtective } from '../orders/order.js';
 import { limitPrice } from '../orders/pricing.js';
+import type { RiskView } from '../portfolio/risk-view.js';
+import type { ReviewVerdict } from '../team/opinion.js';
 import { type Circumstances, escalations } from './escalation.js';
 import { haltReasons, reviewOrder } from './review.js';
 import type { RiskContext } from './rule.js';
@@ -43,8 +43,8 @@ export interface Advice extends Reason {
 
 const KEPT: Record<ReviewVerdict, number> = { pass: 1, halve: 0.5, veto: 0 };
 
-/** A wish to trade or to hold, before any rule has seen it. */
-export interface Wish extends Omit<Intent, 'side' | 'referencePrice' | 'limitPrice'> {
+/** A request to trade or to hold, before any rule has seen it. */
+export interface TradeRequest extends Omit<Intent, 'side' | 'referencePrice' | 'limitPrice'> {
   action: Decision['action'];
   why: Reason;
   price: string | null;
@@ -56,17 +56,17 @@ export interface Wish extends Omit<Intent, 'side' | 'referencePrice' | 'limitPri
 
 export type PlanContext = Omit<RiskContext, 'quote'> & Omit<Circumstances, 'newsCredibility'> & { runId: string };
 
-function judge(wish: Wish, context: PlanContext): { decision: Decision; order?: Intent; asks?: Reason[] } {
-  const { symbol, action, why, type, dataFault, newsCredibility, advice } = wish;
-  const held = isOwnersSale({ side: action === 'sell' ? action : 'buy', purpose: wish.purpose })
+function judge(request: TradeRequest, context: PlanContext): { decision: Decision; order?: Intent; asks?: Reason[] } {
+  const { symbol, action, why, type, dataFault, newsCredibility, advice } = request;
+  const held = isOwnersSale({ side: action === 'sell' ? action : 'buy', purpose: request.purpose })
     ? context.book.holdings.find((holding) => holding.symbol === symbol)
     : undefined;
-  const price = wish.price ?? held?.price ?? null;
+  const price = request.price ?? held?.price ?? null;
   const decided = (verdict: Verdict, reasons: Reason[], order?: Intent): Decision => ({
     symbol,
     action,
     quantity: order?.quantity ?? 0,
-    proposed: wish.quantity,
+    proposed: request.quantity,
     limitPrice: order?.limitPrice ?? null,
     verdict,
     reasons: [why, ...reasons],
@@ -78,9 +78,9 @@ function judge(wish: Wish, context: PlanContext): { decision: Decision; order?: 
   }
 
   const quote = { price, previousClose: price };
-  const limit = limitPrice({ side: action, purpose: wish.purpose, type }, quote, context);
-  const advised = Math.floor(wish.quantity * KEPT[advice?.verdict ?? 'pass']);
-  const { purpose, target, sector, averageVolume } = wish;
+  const limit = limitPrice({ side: action, purpose: request.purpose, type }, quote, context);
+  const advised = Math.floor(request.quantity * KEPT[advice?.verdict ?? 'pass']);
+  const { purpose, target, sector, averageVolume } = request;
   const proposed: Intent = {
     purpose,
     quantity: advised,
@@ -95,7 +95,7 @@ function judge(wish: Wish, context: PlanContext): { decision: Decision; order?: 
   };
   const review = reviewOrder(proposed, { ...context, quote });
   const { quantity } = review;
-  const cut = advice && advised < wish.quantity ? [{ rule: advice.rule, message: advice.message }] : [];
+  const cut = advice && advised < request.quantity ? [{ rule: advice.rule, message: advice.message }] : [];
   const reasons = [...cut, ...review.reasons];
   const verdict = cut.length > 0 ? strictest([review.verdict, 'REDUCE']) : review.verdict;
   if (quantity === 0) return { decision: decided(verdict, reasons) };
@@ -107,7 +107,7 @@ function judge(wish: Wish, context: PlanContext): { decision: Decision; order?: 
 }
 
 /** The book with an order counted as open. */
-export function reserve(book: Book, order: Intent, { session, strategyVersion }: PlanContext): Book {
+export function reserve(book: RiskView, order: Intent, { session, strategyVersion }: PlanContext): RiskView {
   const { symbol, side, quantity, sector, type, limitPrice: price } = order;
   return {
     ...book,
@@ -128,14 +128,14 @@ export function reserve(book: Book, order: Intent, { session, strategyVersion }:
   };
 }
 
-/** Judges wishes in turn, each against a book that already counts the ones before it. */
-export function makePlan(wishes: Wish[], context: PlanContext): Plan {
+/** Judges requests in turn, each against a view of the account that already counts the ones before it. */
+export function makePlan(requests: TradeRequest[], context: PlanContext): Plan {
   const decisions: Decision[] = [];
   const orders: Intent[] = [];
   const asks = new Map<string, Reason>();
   let current = context;
-  for (const wish of wishes) {
-    const judged = judge(wish, current);
+  for (const request of requests) {
+    const judged = judge(request, current);
     decisions.push(judged.decision);
     if (judged.order === undefined) continue;
     orders.push(judged.order);

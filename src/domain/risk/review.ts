@@ -1,4 +1,3 @@
-import type { Limits } from '../config.js';
 import type { Intent } from '../orders/order.js';
 import { applyRules } from '../plugins/rules.js';
 import { breaches, CHECKS } from './checks.js';
@@ -49,16 +48,4 @@ export function reviewOrder(order: Intent, context: RiskContext): Review {
   if (refusals.length > 0 || quantity === 0) return { verdict: 'REJECT', quantity: 0, reasons };
   const verdict = quantity < order.quantity ? 'REDUCE' : 'APPROVE';
   return { verdict, quantity, reasons, ...(own.asks.length > 0 && { asks: own.asks }) };
-}
-
-/** The stricter of each limit: a run keeps its config, but a limit tightened meanwhile holds at sending. */
-export function tighterLimits(pinned: Limits, current: Limits | null): Limits {
-  if (current === null) return pinned;
-  const { restricted, cooldownDays, ...caps } = pinned;
-  for (const name of Object.keys(caps) as (keyof typeof caps)[]) caps[name] = Math.min(caps[name], current[name]);
-  return {
-    ...caps,
-    restricted: [...new Set([...restricted, ...current.restricted])],
-    cooldownDays: Math.max(cooldownDays, current.cooldownDays),
-  };
 }

@@ -1,12 +1,12 @@
-import type { Book } from '../account/book.js';
 import type { Intent } from '../orders/order.js';
 import type { Pricing, Quote } from '../orders/pricing.js';
 import type { Plugins } from '../plugins/plugin.js';
-import type { TrialRole } from '../release/release.js';
+import type { RiskView } from '../portfolio/risk-view.js';
+import type { TrialRole } from '../strategies/release.js';
 
 /** Everything that a rule may look at. */
 export interface RiskContext extends Pricing {
-  book: Book;
+  book: RiskView;
   quote: Quote | null;
   commissionBps: number;
   strategyVersion: string;

@@ -1,7 +1,7 @@
-import { worth } from '../account/account.js';
-import { type Exposure, isOurs, sharesSellable, worstCase } from '../account/book.js';
 import { type Decimal, dec, formatMoney, formatPercent, sharesFor, sum } from '../money.js';
 import { type Intent, isProtective } from '../orders/order.js';
+import { worth } from '../portfolio/account.js';
+import { type Exposure, isOurs, sharesSellable, worstCase } from '../portfolio/risk-view.js';
 import type { RiskContext, SizeLimit } from './rule.js';
 
 type Limit = ReturnType<SizeLimit>;

@@ -1,13 +1,12 @@
 import * as z from 'zod';
-import { pageOfSteps, stepLineSchema } from '../../desk/browse.js';
-import { checkpointAt, diffSteps, eventsOf, findRun } from '../../desk/inspect.js';
-import { pageOf } from '../../desk/page.js';
-import { runFacts } from '../../desk/report.js';
+import { runFacts } from '../../agents/run-report.js';
+import { pageOfSteps, stepLineSchema } from '../../app/runs/browse.js';
+import { checkpointAt, diffSteps, eventsOf, findRun, pageOf } from '../../app/runs/inspect.js';
 import { barsOf } from '../../domain/data/series.js';
 import { NotFoundError } from '../../domain/errors.js';
-import { checkpointSchema } from '../../domain/run/checkpoint.js';
-import { eventSchema } from '../../domain/run/event.js';
-import { refusePruned } from '../../domain/run/pruning.js';
+import { checkpointSchema } from '../../domain/runs/checkpoint.js';
+import { eventSchema } from '../../domain/runs/event.js';
+import { refusePruned } from '../../domain/runs/pruning.js';
 import { quoted } from '../../domain/text.js';
 import { composeReport } from '../../report/compose.js';
 import { toHtml } from '../../report/html.js';
@@ -25,7 +24,7 @@ export const evidenceRoutes: Route[] = [
     summary: "A run's events, oldest first",
     query: paging,
     reply: paged(eventSchema),
-    handle: async ({ desk, params, query }) => pageOf(await eventsOf(desk, params.id), query, (one) => one.event_id),
+    handle: async ({ app, params, query }) => pageOf(await eventsOf(app, params.id), query, (one) => one.event_id),
   }),
   route({
     ...ofRun,
@@ -33,7 +32,7 @@ export const evidenceRoutes: Route[] = [
     summary: "A run's steps, oldest first",
     query: paging,
     reply: paged(stepLineSchema),
-    handle: ({ desk, params, query }) => pageOfSteps(desk, params.id, query),
+    handle: ({ app, params, query }) => pageOfSteps(app, params.id, query),
   }),
   route({
     ...ofRun,
@@ -41,7 +40,7 @@ export const evidenceRoutes: Route[] = [
     summary: 'The whole state after one step',
     params: byId.extend({ step }),
     reply: checkpointSchema,
-    handle: ({ desk, params }) => checkpointAt(desk, params.id, params.step),
+    handle: ({ app, params }) => checkpointAt(app, params.id, params.step),
   }),
   route({
     ...ofRun,
@@ -49,21 +48,21 @@ export const evidenceRoutes: Route[] = [
     summary: 'What changed between two steps',
     query: z.strictObject({ from: step, to: step }),
     reply: z.strictObject({ changes: changesSchema }),
-    handle: async ({ desk, params, query }) => ({ changes: await diffSteps(desk, params.id, query.from, query.to) }),
+    handle: async ({ app, params, query }) => ({ changes: await diffSteps(app, params.id, query.from, query.to) }),
   }),
   route({
     ...ofRun,
     path: '/api/runs/:id/report',
     summary: 'The report as blocks of plain text: evidence, debate, vote, verdicts and charts',
     reply: reportJsonSchema,
-    handle: async ({ desk, params }) => toJson(composeReport(await runFacts(desk, params.id))),
+    handle: async ({ app, params }) => toJson(composeReport(await runFacts(app, params.id))),
   }),
   route({
     ...ofRun,
     path: '/api/runs/:id/report.html',
     summary: 'The report as one page',
     reply: 'text/html',
-    handle: async ({ desk, params }) => htmlPage(toHtml(composeReport(await runFacts(desk, params.id)))),
+    handle: async ({ app, params }) => htmlPage(toHtml(composeReport(await runFacts(app, params.id)))),
   }),
   route({
     ...ofRun,
@@ -71,9 +70,9 @@ export const evidenceRoutes: Route[] = [
     summary: 'The bars of a symbol that the run saw',
     params: byId.extend({ symbol }),
     reply: pricesSchema,
-    async handle({ desk, params }): Promise<z.infer<typeof pricesSchema>> {
-      refusePruned((await findRun(desk, params.id)).run, ['snapshots']);
-      const listing = (await runFacts(desk, params.id)).snapshot?.listings.get(params.symbol);
+    async handle({ app, params }): Promise<z.infer<typeof pricesSchema>> {
+      refusePruned((await findRun(app, params.id)).run, ['snapshots']);
+      const listing = (await runFacts(app, params.id)).snapshot?.listings.get(params.symbol);
       if (listing !== undefined) return { symbol: listing.symbol, bars: barsOf(listing.series) };
       throw new NotFoundError(
         `Run ${params.id} has read no prices of ${quoted(params.symbol)}. Name one of its symbols.`,

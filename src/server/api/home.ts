@@ -1,11 +1,22 @@
 import * as z from 'zod';
-import { listOrders, portfolio, portfolioSchema } from '../../desk/account.js';
-import { overview, overviewSchema } from '../../desk/overview.js';
-import { pageOf } from '../../desk/page.js';
+import { addNote, forgetMemory, listMemories } from '../../agents/memory-commands.js';
+import { overview, overviewSchema } from '../../app/portfolio/overview.js';
+import { listOrders, portfolio, portfolioSchema } from '../../app/portfolio/view.js';
+import { pageOf } from '../../app/runs/inspect.js';
+import {
+  addSchedule,
+  listSchedules,
+  pauseSchedule,
+  removeSchedule,
+  scheduleRequestSchema,
+  scheduleViewSchema,
+} from '../../app/schedules/manage.js';
 import { callerSchema } from '../../domain/access.js';
-import { orderViewSchema } from '../../domain/run/view.js';
+import { isoDateSchema } from '../../domain/config.js';
+import { orderViewSchema } from '../../domain/runs/view.js';
+import { MEMORY_KINDS, memorySchema } from '../../domain/team/memory.js';
 import { type Route, route } from '../route.js';
-import { paged, paging } from './shapes.js';
+import { byId, paged, paging, symbol } from './shapes.js';
 
 export const homeRoutes: Route[] = [
   route({
@@ -22,7 +33,7 @@ export const homeRoutes: Route[] = [
     role: 'viewer',
     summary: 'The portfolio, its equity curve, how much of each limit is used, and the health of the services',
     reply: overviewSchema,
-    handle: ({ desk }) => overview(desk),
+    handle: ({ app }) => overview(app),
   }),
   route({
     method: 'get',
@@ -30,7 +41,7 @@ export const homeRoutes: Route[] = [
     role: 'viewer',
     summary: 'Cash, positions and open orders',
     reply: portfolioSchema,
-    handle: ({ desk }) => portfolio(desk),
+    handle: ({ app }) => portfolio(app),
   }),
   route({
     method: 'get',
@@ -39,7 +50,84 @@ export const homeRoutes: Route[] = [
     summary: "The account's orders, newest first",
     query: paging.extend({ open: z.stringbool().optional() }),
     reply: paged(orderViewSchema),
-    handle: async ({ desk, query }) =>
-      pageOf((await listOrders(desk, { open: query.open })).orders.reverse(), query, ({ key }) => key),
+    handle: async ({ app, query }) =>
+      pageOf((await listOrders(app, { open: query.open })).orders.reverse(), query, ({ key }) => key),
+  }),
+];
+
+export const memoryRoutes: Route[] = [
+  route({
+    method: 'get',
+    path: '/api/memory',
+    role: 'viewer',
+    summary: 'Notes, episodes and lessons',
+    query: paging.extend({ symbol: symbol.optional() }),
+    reply: paged(memorySchema),
+    handle: async ({ app, query }) => pageOf(await listMemories(app, query.symbol), query, ({ id }) => id),
+  }),
+  route({
+    method: 'post',
+    path: '/api/memory',
+    role: 'operator',
+    summary: 'Add a note for the analysts',
+    body: z.strictObject({
+      text: z.string(),
+      symbol: symbol.optional(),
+      kind: z.enum(MEMORY_KINDS).optional(),
+      knownAt: isoDateSchema.optional(),
+    }),
+    reply: memorySchema,
+    handle: ({ app, body, caller }) => addNote(app, body, caller.name),
+  }),
+  route({
+    method: 'delete',
+    path: '/api/memory/:id',
+    role: 'operator',
+    summary: 'Forget a memory, and what was drawn from it',
+    params: byId,
+    reply: z.strictObject({ id: z.string(), forgotten: z.array(z.string()) }),
+    handle: ({ app, params, caller }) => forgetMemory(app, params.id, caller.name),
+  }),
+];
+
+const params = z.object({ name: z.string() });
+
+export const scheduleRoutes: Route[] = [
+  route({
+    method: 'get',
+    path: '/api/schedules',
+    role: 'viewer',
+    summary: 'List the schedules, each with its next firings and its last result',
+    reply: z.strictObject({ items: z.array(scheduleViewSchema) }),
+    handle: async ({ app }) => ({ items: await listSchedules(app) }),
+  }),
+  route({
+    method: 'post',
+    path: '/api/schedules',
+    role: 'operator',
+    summary: "Run with the server's config on every trading day, at a time such as open-30m",
+    body: scheduleRequestSchema,
+    reply: scheduleViewSchema,
+    handle: ({ app, body, caller }) => addSchedule(app, body, caller.name),
+  }),
+  ...(['pause', 'resume'] as const).map((action) =>
+    route({
+      method: 'post',
+      path: `/api/schedules/:name/${action}`,
+      role: 'operator',
+      summary: action === 'pause' ? 'Pause a schedule' : 'Resume a schedule from its next firing',
+      params,
+      reply: scheduleViewSchema,
+      handle: ({ app, params: { name }, caller }) => pauseSchedule(app, name, action === 'pause', caller.name),
+    }),
+  ),
+  route({
+    method: 'delete',
+    path: '/api/schedules/:name',
+    role: 'operator',
+    summary: 'Remove a schedule',
+    params,
+    reply: z.strictObject({ removed: z.string() }),
+    handle: ({ app, params: { name }, caller }) => removeSchedule(app, name, caller.name),
   }),
 ];

@@ -1,15 +1,14 @@
 import * as z from 'zod';
-import { cancelRun } from '../../desk/answer.js';
-import { pageOfRuns, pageOfThread, pageOfThreads, temporalLink } from '../../desk/browse.js';
-import { runLineSchema, showRun } from '../../desk/inspect.js';
-import { continueRun } from '../../desk/pause.js';
-import { forkSafely, startOnce } from '../../desk/remote.js';
-import { forkSchema } from '../../desk/time-travel/fork.js';
+import { cancelRun, continueRun } from '../../app/runs/answer.js';
+import { pageOfRuns, pageOfThread, pageOfThreads, temporalLink } from '../../app/runs/browse.js';
+import { runLineSchema, showRun } from '../../app/runs/inspect.js';
 import { isoDateSchema } from '../../domain/config.js';
 import { sideSchema } from '../../domain/orders/order.js';
-import { statusSchema } from '../../domain/run/checkpoint.js';
-import { NODE_NAMES, RUN_KINDS } from '../../domain/run/nodes.js';
-import { runViewSchema } from '../../domain/run/view.js';
+import { statusSchema } from '../../domain/runs/checkpoint.js';
+import { NODE_NAMES, RUN_KINDS } from '../../domain/runs/nodes.js';
+import { runViewSchema } from '../../domain/runs/view.js';
+import { forkSafely, startOnce } from '../../research/remote.js';
+import { forkSchema } from '../../research/time-travel/fork.js';
 import { type Route, route } from '../route.js';
 import { byId, paged, paging, symbol } from './shapes.js';
 
@@ -37,7 +36,7 @@ export const runRoutes: Route[] = [
     summary: 'Runs, newest first',
     query: paging.extend({ status: statusSchema.optional(), kind: z.enum(RUN_KINDS).optional() }),
     reply: paged(runLineSchema),
-    handle: ({ desk, query: { kind, ...rest } }) => pageOfRuns(desk, { ...rest, kinds: kind && [kind] }),
+    handle: ({ app, query: { kind, ...rest } }) => pageOfRuns(app, { ...rest, kinds: kind && [kind] }),
   }),
   route({
     method: 'post',
@@ -47,7 +46,7 @@ export const runRoutes: Route[] = [
     headers: z.object({ 'idempotency-key': z.string(KEY_WANTED).min(1, KEY_WANTED).max(200, KEY_WANTED) }),
     body: startSchema,
     reply: z.strictObject({ runId: z.string(), known: z.boolean() }),
-    handle: ({ desk, headers, body, caller }) => startOnce(desk, headers['idempotency-key'], body, caller.name),
+    handle: ({ app, headers, body, caller }) => startOnce(app, headers['idempotency-key'], body, caller.name),
   }),
   route({
     method: 'get',
@@ -56,9 +55,9 @@ export const runRoutes: Route[] = [
     summary: "One run, with the link to Temporal's UI",
     params: byId,
     reply: runViewSchema.extend({ temporalUrl: z.string().nullable() }),
-    handle: async ({ desk, params: { id } }) => ({
-      ...(await showRun(desk, id)),
-      temporalUrl: await temporalLink(desk, id),
+    handle: async ({ app, params: { id } }) => ({
+      ...(await showRun(app, id)),
+      temporalUrl: await temporalLink(app, id),
     }),
   }),
   route({
@@ -68,7 +67,7 @@ export const runRoutes: Route[] = [
     summary: 'End a run and cancel its open orders',
     params: byId,
     reply: runViewSchema,
-    handle: async ({ desk, params, caller }) => (await cancelRun(desk, params.id, caller.name)).view,
+    handle: async ({ app, params, caller }) => (await cancelRun(app, params.id, caller.name)).view,
   }),
   route({
     method: 'post',
@@ -77,8 +76,7 @@ export const runRoutes: Route[] = [
     summary: 'Let a run go on from its breakpoint',
     params: byId,
     reply: runViewSchema,
-    handle: ({ desk, params, caller }) =>
-      continueRun(desk, params.id, caller.name).then(() => showRun(desk, params.id)),
+    handle: ({ app, params, caller }) => continueRun(app, params.id, caller.name).then(() => showRun(app, params.id)),
   }),
   route({
     method: 'post',
@@ -88,7 +86,7 @@ export const runRoutes: Route[] = [
     params: byId,
     body: z.strictObject({ from: z.enum(NODE_NAMES).optional(), set: z.array(z.string().max(500)).max(50).optional() }),
     reply: forkSchema,
-    handle: ({ desk, params, body }) => forkSafely(desk, params.id, body),
+    handle: ({ app, params, body }) => forkSafely(app, params.id, body),
   }),
   route({
     method: 'get',
@@ -97,7 +95,7 @@ export const runRoutes: Route[] = [
     summary: 'Threads, each as the run that began it',
     query: paging,
     reply: paged(runLineSchema),
-    handle: ({ desk, query }) => pageOfThreads(desk, query),
+    handle: ({ app, query }) => pageOfThreads(app, query),
   }),
   route({
     method: 'get',
@@ -107,6 +105,6 @@ export const runRoutes: Route[] = [
     params: byId,
     query: paging,
     reply: paged(runLineSchema),
-    handle: ({ desk, params, query }) => pageOfThread(desk, params.id, query),
+    handle: ({ app, params, query }) => pageOfThread(app, params.id, query),
   }),
 ];

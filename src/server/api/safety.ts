@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import { inbox, requestSchema } from '../../desk/browse.js';
-import { resumeTrading, tripKillSwitch } from '../../desk/kill/kill.js';
-import { answerPlan } from '../../desk/remote.js';
+import { resumeTrading, tripKillSwitch } from '../../app/kill-switch/kill.js';
+import { inbox, requestSchema } from '../../app/runs/browse.js';
 import { reasonSchema } from '../../domain/risk/verdict.js';
-import { runErrorSchema } from '../../domain/run/state.js';
-import { orderViewSchema, runViewSchema } from '../../domain/run/view.js';
+import { runErrorSchema } from '../../domain/runs/state.js';
+import { orderViewSchema, runViewSchema } from '../../domain/runs/view.js';
+import { answerPlan } from '../../research/remote.js';
 import { type Route, route } from '../route.js';
 import { byId, paged, paging, reason } from './shapes.js';
 
@@ -28,8 +28,8 @@ const answering = (decision: 'approve' | 'reject'): Route =>
     params: byId,
     body: z.strictObject({ digest: z.string().max(100), reason }),
     reply: runViewSchema,
-    handle: ({ desk, params, body, caller }) =>
-      answerPlan(desk, params.id, body.digest, { decision, by: caller.name, reason: body.reason }),
+    handle: ({ app, params, body, caller }) =>
+      answerPlan(app, params.id, body.digest, { decision, by: caller.name, reason: body.reason }),
   });
 
 export const safetyRoutes: Route[] = [
@@ -40,7 +40,7 @@ export const safetyRoutes: Route[] = [
     summary: 'The plans that wait for a person: what would be sent, and why it asks',
     query: paging,
     reply: paged(requestSchema),
-    handle: ({ desk, query }) => inbox(desk, query),
+    handle: ({ app, query }) => inbox(app, query),
   }),
   answering('approve'),
   answering('reject'),
@@ -50,7 +50,7 @@ export const safetyRoutes: Route[] = [
     role: 'viewer',
     summary: 'Whether the kill switch is on, and who tripped it',
     reply: z.strictObject({ killed: z.boolean(), kill: killSchema.nullable() }),
-    handle: ({ desk }) => desk.ports.store.kill.get().then((kill) => ({ killed: kill !== null, kill })),
+    handle: ({ app }) => app.ports.store.kill.get().then((kill) => ({ killed: kill !== null, kill })),
   }),
   route({
     method: 'post',
@@ -74,8 +74,8 @@ export const safetyRoutes: Route[] = [
       unguarded: holdings,
       errors: z.array(runErrorSchema),
     }),
-    handle: ({ desk, caller, body }) =>
-      tripKillSwitch(desk, caller.name, body.reason ?? undefined, body.flatten, body.keepStops),
+    handle: ({ app, caller, body }) =>
+      tripKillSwitch(app, caller.name, body.reason ?? undefined, body.flatten, body.keepStops),
   }),
   route({
     method: 'post',
@@ -93,6 +93,6 @@ export const safetyRoutes: Route[] = [
       stillHalted: z.array(z.string()),
       wouldSell: holdings,
     }),
-    handle: ({ desk, caller, body }) => resumeTrading(desk, caller.name, body.rebase, async () => body.sell),
+    handle: ({ app, caller, body }) => resumeTrading(app, caller.name, body.rebase, async () => body.sell),
   }),
 ];

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { changeSchema } from '../../desk/diff.js';
+import { changeSchema } from '../../app/runs/inspect.js';
 
 export const byId = z.object({ id: z.string() });
 

@@ -1,12 +1,16 @@
 import * as z from 'zod';
-import { listStrategies, strategiesSchema } from '../../desk/strategies/list.js';
-import { promote, rollback, startCanary, startShadow } from '../../desk/strategies/release.js';
-import { diffStrategies } from '../../desk/strategies/versions.js';
-import { KEPT_VERSION } from '../../domain/release/release.js';
+import { pageOf } from '../../app/runs/inspect.js';
+import { diffStrategies, listStrategies, strategiesSchema } from '../../app/strategies/list.js';
+import { promote, rollback, startCanary, startShadow } from '../../app/strategies/release.js';
+import { backtestSchema } from '../../domain/backtest.js';
+import { KEPT_VERSION } from '../../domain/strategies/release.js';
+import { backtestPage } from '../../report/backtest-page.js';
+import { backtestOrderSchema, jobSchema } from '../../research/backtest/jobs.js';
+import { listKeyOf } from '../backtests.js';
 import { type Route, route } from '../route.js';
-import { changesSchema, reason, symbol } from './shapes.js';
+import { byId, changesSchema, htmlPage, paged, paging, reason, symbol } from './shapes.js';
 
-/** The desk would take any other name for a file. */
+/** The use case would take any other name for a file. */
 const version = z
   .string()
   .regex(KEPT_VERSION, 'expected a kept version, or its first four characters or more')
@@ -21,7 +25,7 @@ export const strategyRoutes: Route[] = [
     role: 'viewer',
     summary: 'The versions, and how those on trial are doing',
     reply: strategiesSchema,
-    handle: ({ desk }) => listStrategies(desk),
+    handle: ({ app }) => listStrategies(app),
   }),
   route({
     method: 'get',
@@ -32,7 +36,7 @@ export const strategyRoutes: Route[] = [
       .strictObject({ from: version, to: version })
       .refine(({ from, to }) => from === undefined || to !== undefined, 'expected "to" with "from"'),
     reply: z.strictObject({ from: z.string(), to: z.string(), changes: changesSchema }),
-    handle: ({ desk, query: { from, to } }) => diffStrategies(desk, [from ?? [], to ?? []].flat()),
+    handle: ({ app, query: { from, to } }) => diffStrategies(app, [from ?? [], to ?? []].flat()),
   }),
   route({
     ...changing,
@@ -40,7 +44,7 @@ export const strategyRoutes: Route[] = [
     role: 'operator',
     summary: "Run a version beside the stable one, with no money; by default the config file's",
     body: z.strictObject({ version }),
-    handle: ({ desk, body, caller }) => startShadow(desk, body.version, caller.name),
+    handle: ({ app, body, caller }) => startShadow(app, body.version, caller.name),
   }),
   route({
     ...changing,
@@ -53,7 +57,7 @@ export const strategyRoutes: Route[] = [
       symbols: z.array(symbol).max(100).optional(),
       sectors: z.array(z.string().max(100)).max(100).optional(),
     }),
-    handle: ({ desk, body: { version: name, ...scope }, caller }) => startCanary(desk, { name, ...scope }, caller.name),
+    handle: ({ app, body: { version: name, ...scope }, caller }) => startCanary(app, { name, ...scope }, caller.name),
   }),
   route({
     ...changing,
@@ -61,7 +65,7 @@ export const strategyRoutes: Route[] = [
     role: 'approver',
     summary: 'Make a version the stable one',
     body: z.strictObject({ version }),
-    handle: ({ desk, body, caller }) => promote(desk, body.version, caller.name),
+    handle: ({ app, body, caller }) => promote(app, body.version, caller.name),
   }),
   route({
     ...changing,
@@ -70,6 +74,59 @@ export const strategyRoutes: Route[] = [
     role: 'approver',
     summary: 'End the canary, else the shadow, else return to the version before',
     body: z.strictObject({ reason }),
-    handle: ({ desk, body, caller }) => rollback(desk, caller.name, body.reason),
+    handle: ({ app, body, caller }) => rollback(app, caller.name, body.reason),
+  }),
+];
+
+const ofOne = { method: 'get', role: 'viewer', params: byId } as const;
+
+export const backtestRoutes: Route[] = [
+  route({
+    method: 'get',
+    path: '/api/backtests',
+    role: 'viewer',
+    summary: 'Backtests, newest first',
+    query: paging,
+    reply: paged(jobSchema),
+    handle: async ({ app, query }) => pageOf(await listKeyOf(app).list(), query, ({ id }) => id),
+  }),
+  route({
+    method: 'post',
+    path: '/api/backtests',
+    role: 'operator',
+    summary: 'Start a backtest; one runs at a time',
+    body: backtestOrderSchema,
+    reply: jobSchema,
+    handle: ({ app, body, caller }) => listKeyOf(app).start(body, caller.name),
+  }),
+  route({
+    ...ofOne,
+    path: '/api/backtests/:id',
+    summary: 'How far a backtest has come',
+    reply: jobSchema,
+    handle: ({ app, params }) => listKeyOf(app).find(params.id),
+  }),
+  route({
+    ...ofOne,
+    path: '/api/backtests/:id/result',
+    summary: 'The whole result',
+    reply: backtestSchema,
+    handle: ({ app, params }) => listKeyOf(app).result(params.id),
+  }),
+  route({
+    ...ofOne,
+    path: '/api/backtests/:id/report.html',
+    summary: 'The result as one page',
+    reply: 'text/html',
+    handle: async ({ app, params }) => htmlPage(backtestPage(await listKeyOf(app).result(params.id))),
+  }),
+  route({
+    method: 'post',
+    path: '/api/backtests/:id/cancel',
+    role: 'operator',
+    summary: 'Stop a backtest',
+    params: byId,
+    reply: jobSchema,
+    handle: ({ app, params, caller }) => listKeyOf(app).cancel(params.id, caller.name),
   }),
 ];

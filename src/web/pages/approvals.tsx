@@ -1,13 +1,10 @@
 import type { VNode } from 'preact';
-import type { ApprovalRequest } from '../../desk/browse.js';
-import type { Page as Paged } from '../../desk/page.js';
-import { change } from '../api.js';
+import type { ApprovalRequest } from '../../app/runs/browse.js';
+import type { Page as Paged } from '../../app/runs/inspect.js';
+import { change, type Resource, runHref, useResource } from '../api.js';
 import { count, exactPrice, moment, money, plural } from '../format.js';
-import { type Resource, useResource } from '../resource.js';
-import { runHref } from '../route.js';
 import { Field, Form, type Values } from '../ui/form.js';
-import { Badge, Empty, List, Loaded, Page, Panel } from '../ui/parts.js';
-import { Table } from '../ui/table.js';
+import { Badge, Empty, List, Loaded, Page, Panel, Table } from '../ui/parts.js';
 import { RunLink, Trade } from '../ui/trading.js';
 
 export const useInbox = (): Resource<Paged<ApprovalRequest>> => useResource('/approvals?limit=500');

@@ -1,15 +1,101 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { Job } from '../../desk/backtests/shelf.js';
-import type { Page as Paged } from '../../desk/page.js';
-import type { Backtest } from '../../domain/backtest.js';
-import { change, refresh } from '../api.js';
-import { moment, percent, ratio } from '../format.js';
-import { useResource } from '../resource.js';
+import type { Page as Paged } from '../../app/runs/inspect.js';
+import type { Backtest, Excess } from '../../domain/backtest.js';
+import { comparisonRows } from '../../report/backtest-rows.js';
+import type { Job } from '../../research/backtest/jobs.js';
+import { change, refresh, useResource } from '../api.js';
+import { count, moment, money, percent, ratio, spaced } from '../format.js';
+import { Chart, type Curve } from '../ui/chart.js';
 import { Field, Form, listIn, type Values } from '../ui/form.js';
-import { Badge, Empty, Loaded, Page, Panel } from '../ui/parts.js';
-import { Table } from '../ui/table.js';
-import { BacktestResult } from './backtest-result.js';
+import { Badge, Empty, Invented, List, Loaded, Notice, Page, Panel, Stats, Table } from '../ui/parts.js';
+
+const VERDICTS: Record<Excess['verdict'], string> = {
+  ahead: 'ahead',
+  behind: 'behind',
+  noise: 'not distinguishable from noise',
+};
+
+function curvesOf({ curve, benchmarkSymbol }: Backtest): Curve[] {
+  const of = (key: 'equity' | 'benchmark' | 'withoutModels'): number[] =>
+    curve.map((day) => Number(day[key] ?? Number.NaN));
+  const curves: Curve[] = [
+    { name: 'Strategy', tone: 'lead', values: of('equity') },
+    { name: benchmarkSymbol ?? '', tone: 'live', values: of('benchmark') },
+    { name: 'Without models', tone: 'warn', values: of('withoutModels') },
+  ];
+  return curves.filter(({ values }) => values.some(Number.isFinite));
+}
+
+function Comparison(result: Backtest): VNode {
+  return (
+    <Panel title="Against the alternatives">
+      <Table
+        rows={comparisonRows(result).flatMap(([name, metrics]) => (metrics ? [{ name, ...metrics }] : []))}
+        columns={[
+          ['Portfolio', ({ name }) => name],
+          ['Return', ({ totalReturn }) => percent(totalReturn), 'number'],
+          ['Volatility', ({ volatility }) => percent(volatility), 'number'],
+          ['Sharpe', ({ sharpe }) => ratio(sharpe), 'number'],
+          ['Drawdown', ({ maxDrawdown }) => percent(maxDrawdown), 'number'],
+        ]}
+      />
+      {result.excess.map(({ against, annual, low, high, verdict }) => (
+        <p key={against}>
+          Against {against === 'benchmark' ? result.benchmarkSymbol : 'the pipeline without models'}: {percent(annual)}{' '}
+          a year (95% interval {percent(low)} to {percent(high)}), <strong>{VERDICTS[verdict]}</strong>.
+        </p>
+      ))}
+    </Panel>
+  );
+}
+
+function BacktestResult({ result }: { result: Backtest }): VNode {
+  const { from, to, strategy, curve, currency, market, agents, horizonDays, warnings } = result;
+  return (
+    <>
+      <Invented when={result.invented} />
+      <Panel title={`${from} to ${to}`} aside={<small>A simulation, net of costs. Not investment advice.</small>}>
+        <Stats
+          items={{
+            Return: percent(strategy.totalReturn),
+            ...(Number(result.deposits) > 0 && {
+              [`Deposits, ${currency}`]: money(result.deposits, market),
+              'Money-weighted, a year': percent(result.moneyWeightedReturn),
+            }),
+            'Deepest drawdown': percent(strategy.maxDrawdown),
+            Sharpe: ratio(strategy.sharpe),
+            'In stocks': percent(strategy.exposure),
+            Trades: count(strategy.trades),
+            [`Income, ${currency}`]: money(result.income, market),
+            [`Costs, ${currency}`]: money(strategy.costs.total, market),
+          }}
+        />
+        <Chart label="Equity" dates={curve.map(({ date }) => date)} curves={curvesOf(result)} />
+        {warnings.length > 0 && (
+          <Notice tone="warn">
+            <List items={warnings} />
+          </Notice>
+        )}
+      </Panel>
+      <div class="columns">
+        <Comparison {...result} />
+        <Panel title={`Each agent's skill, ${horizonDays} days ahead`}>
+          <Table
+            rows={agents}
+            columns={[
+              ['Agent', ({ agent }) => spaced(agent)],
+              ['Views', ({ views }) => count(views), 'number'],
+              ['Hit rate', ({ hitRate }) => percent(hitRate), 'number'],
+              ['Always up', ({ alwaysUpRate }) => percent(alwaysUpRate), 'number'],
+              ['IC', ({ informationCoefficient }) => ratio(informationCoefficient), 'number'],
+            ]}
+          />
+        </Panel>
+      </div>
+    </>
+  );
+}
 
 const PROGRESS_MS = 1000;
 
@@ -55,7 +141,7 @@ const Jobs = ({ items }: Paged<Job>): VNode => (
   </div>
 );
 
-const Shelf = (): VNode => (
+const StoredJobs = (): VNode => (
   <Page title="Backtests" about="The same pipeline over history, in a sandbox. It touches no account.">
     <Panel title="New backtest">
       <Form least="operator" buttons={{ 'Run the backtest': 'primary' }} onSubmit={start}>
@@ -88,4 +174,4 @@ const One = ({ id }: { id: string }): VNode => (
   </Page>
 );
 
-export const BacktestsPage = ({ id }: { id?: string }): VNode => (id ? <One id={id} /> : <Shelf />);
+export const BacktestsPage = ({ id }: { id?: string }): VNode => (id ? <One id={id} /> : <StoredJobs />);

@@ -1,12 +1,11 @@
 import type { VNode } from 'preact';
-import type { Portfolio } from '../../desk/account.js';
-import type { Overview } from '../../desk/overview.js';
+import type { Overview } from '../../app/portfolio/overview.js';
+import type { Portfolio } from '../../app/portfolio/view.js';
+import { useResource } from '../api.js';
 import { count, money, percent, plural } from '../format.js';
 import { Resume } from '../kill.js';
-import { useResource } from '../resource.js';
 import { Chart } from '../ui/chart.js';
-import { Badge, Empty, Invented, Loaded, Notice, Page, Panel, Stats } from '../ui/parts.js';
-import { Table } from '../ui/table.js';
+import { Badge, Empty, Invented, Loaded, Notice, Page, Panel, Stats, Table } from '../ui/parts.js';
 import { Orders, Profit, StartLink } from '../ui/trading.js';
 import { useInbox } from './approvals.js';
 

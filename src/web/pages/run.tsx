@@ -1,13 +1,11 @@
 import type { VNode } from 'preact';
-import type { RunView } from '../../domain/run/view.js';
+import type { RunView } from '../../domain/runs/view.js';
 import type { ReportJson } from '../../report/json.js';
-import { change } from '../api.js';
+import { change, useResource } from '../api.js';
 import { plural } from '../format.js';
-import { useResource } from '../resource.js';
-import { Checkpoints } from '../run/checkpoints.js';
+import { Checkpoints, Report } from '../run/checkpoints.js';
 import { Dag, isLive } from '../run/dag.js';
 import { ForkPanel } from '../run/fork.js';
-import { Report } from '../run/report.js';
 import { Form } from '../ui/form.js';
 import { Invented, Loaded, Notice, Page } from '../ui/parts.js';
 import { KINDS, RunLink, StateBadge } from '../ui/trading.js';

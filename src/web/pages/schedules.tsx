@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
-import type { ScheduleView } from '../../desk/schedules.js';
-import { change } from '../api.js';
+import type { ScheduleView } from '../../app/schedules/manage.js';
+import { change, useResource } from '../api.js';
 import { spaced } from '../format.js';
-import { useResource } from '../resource.js';
 import { Field, Form, type Values } from '../ui/form.js';
 import { Badge, Empty, Loaded, Notice, Page, Panel } from '../ui/parts.js';
 import { RunLink } from '../ui/trading.js';

@@ -1,9 +1,8 @@
 import type { VNode } from 'preact';
-import type { Strategies } from '../../desk/strategies/list.js';
+import type { Strategies } from '../../app/strategies/list.js';
+import { useResource } from '../api.js';
 import { moment, percent, plural, ratio } from '../format.js';
-import { useResource } from '../resource.js';
-import { Badge, Empty, Loaded, Page, Panel } from '../ui/parts.js';
-import { Table } from '../ui/table.js';
+import { Badge, Empty, Loaded, Page, Panel, Table } from '../ui/parts.js';
 import { InventedAccount, Profit } from '../ui/trading.js';
 
 function Trial({ role, version, since, scope, days, stable, trial, drift }: Strategies['trials'][number]): VNode {

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { NodeName } from '../../domain/run/nodes.js';
-import type { RunView } from '../../domain/run/view.js';
+import type { NodeName } from '../../domain/runs/nodes.js';
+import type { RunView } from '../../domain/runs/view.js';
 import type { Tone } from '../ui/parts.js';
 
 type Stop = NodeName | 'person';

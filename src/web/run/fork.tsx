@@ -1,13 +1,11 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Pair } from '../../desk/time-travel/comparison.js';
-import type { Fork } from '../../desk/time-travel/fork.js';
 import type { Decision } from '../../domain/risk/plan.js';
+import type { Fork, Pair } from '../../research/time-travel/fork.js';
 import { change } from '../api.js';
 import { ratio, spaced } from '../format.js';
 import { Field, Form, type Values } from '../ui/form.js';
-import { List, Notice, Panel } from '../ui/parts.js';
-import { Table } from '../ui/table.js';
+import { List, Notice, Panel, Table } from '../ui/parts.js';
 import { RunLink } from '../ui/trading.js';
 import { FORKABLE } from './dag.js';
 

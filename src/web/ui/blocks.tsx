@@ -1,7 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Block, Card, Cell } from '../../report/document.js';
-import { Badge, List, Notice } from './parts.js';
-import { Table } from './table.js';
+import { Badge, List, Notice, Table } from './parts.js';
 
 /** A report's words and tables. The page draws its charts. */
 export type TextBlock = Exclude<Block, { kind: 'chart' }>;

@@ -1,8 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { Tone as ReportTone } from '../../report/document.js';
-import { refresh } from '../api.js';
-import type { Resource } from '../resource.js';
+import type { Column, Tone as ReportTone } from '../../report/document.js';
+import { type Resource, refresh } from '../api.js';
 
 export type Tone = ReportTone | 'live';
 
@@ -127,3 +126,36 @@ export const Choices = ({ names, chosen, onChoose }: ChoicesProps): VNode => (
     ))}
   </div>
 );
+
+/** A table with more columns than this becomes a list of rows on a phone. */
+const PHONE_COLUMNS = 3;
+
+type Field<Row> = [name: string, cell: (row: Row) => ComponentChildren, kind?: Column['kind']];
+
+export function Table<Row>({ rows, columns }: { rows: Row[]; columns: Field<Row>[] }): VNode {
+  const isWide = columns.length > PHONE_COLUMNS || columns.some(([, , kind]) => kind === 'prose');
+  return (
+    <table class={isWide ? 'wide' : undefined}>
+      <thead>
+        <tr>
+          {columns.map(([name, , kind]) => (
+            <th key={name} class={kind}>
+              {name}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((row, at) => (
+          <tr key={at}>
+            {columns.map(([name, cell, kind]) => (
+              <td key={name} class={kind} data-name={name}>
+                {cell(row) || null}
+              </td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}

@@ -1,11 +1,9 @@
 import type { VNode } from 'preact';
-import type { Portfolio } from '../../desk/account.js';
-import type { OrderView, RunView } from '../../domain/run/view.js';
+import type { Portfolio } from '../../app/portfolio/view.js';
+import type { OrderView, RunView } from '../../domain/runs/view.js';
+import { runHref, useResource } from '../api.js';
 import { count, exactPrice, money, spaced } from '../format.js';
-import { useResource } from '../resource.js';
-import { runHref } from '../route.js';
-import { Badge, Invented, type Tone } from './parts.js';
-import { Table } from './table.js';
+import { Badge, Invented, Table, type Tone } from './parts.js';
 
 type State = RunView['status'] | NonNullable<RunView['outcome']> | OrderView['status'] | OrderView['side'];
 

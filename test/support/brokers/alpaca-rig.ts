@@ -1,11 +1,11 @@
 import { onTestFinished } from 'vitest';
-import { alpacaBroker } from '../../../src/adapters/brokers/alpaca.js';
-import { localCommons } from '../../../src/adapters/http/commons.js';
 import { configSchema } from '../../../src/domain/config.js';
 import type { Order } from '../../../src/domain/orders/order.js';
 import type { OrderReport } from '../../../src/domain/orders/report.js';
+import { alpacaBroker } from '../../../src/integrations/alpaca/broker.js';
+import { localCache } from '../../../src/platform/http/local-cache.js';
 import { fakeAlpaca } from './alpaca.js';
-import { serveFake, testWire } from './fake.js';
+import { serveFake, testHttp } from './fake.js';
 
 export const SESSION = '2025-05-16';
 export const NO_DEADLINE = Number.POSITIVE_INFINITY;
@@ -37,9 +37,9 @@ export async function alpacaRig(settings = {}) {
   const sleep = async (ms: number) => {
     time.elapsedMs += ms;
   };
-  const wire = testWire(fake.env, { nowMs, sleep, commons: localCommons(nowMs) });
-  const connect = (more = {}, env = wire.env) =>
-    alpacaBroker(alpacaConfig({ baseUrl: server.url, ...settings, ...more }), { ...wire, env });
+  const http = testHttp(fake.env, { nowMs, sleep, sharedCache: localCache(nowMs) });
+  const connect = (more = {}, env = http.env) =>
+    alpacaBroker(alpacaConfig({ baseUrl: server.url, ...settings, ...more }), { ...http, env });
   const broker = connect();
 
   /** The order as the ledger would have it after the broker's reply, and as the fake has it. */
@@ -58,5 +58,5 @@ export async function alpacaRig(settings = {}) {
 
   const byHand = (symbol = 'OWN') => fake.placeByHand({ symbol, side: 'buy', quantity: 5, limitPrice: 20 });
   const paths = () => server.calls.map(({ method, url }) => `${method} ${new URL(url).pathname}`);
-  return { ...server, fake, wire, time, broker, connect, place, placeMany, byHand, paths };
+  return { ...server, fake, http, time, broker, connect, place, placeMany, byHand, paths };
 }

@@ -1,4 +1,4 @@
-import type { HttpReply } from '../../../src/adapters/http/wire.js';
+import type { HttpReply } from '../../../src/platform/http/context.js';
 import { type Books, tidy } from './books.js';
 import type { FakeOrder } from './fake.js';
 

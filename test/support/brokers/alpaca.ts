@@ -1,4 +1,4 @@
-import type { HttpReply } from '../../../src/adapters/http/wire.js';
+import type { HttpReply } from '../../../src/platform/http/context.js';
 import { actionRoutes } from './alpaca-actions.js';
 import { marketExtras, marketRoutes } from './alpaca-market.js';
 import { dashed, error, json, orderJson, positionsJson, selectOrders, uuid } from './alpaca-wire.js';

@@ -1,4 +1,4 @@
-import { marketOf } from '../../../src/domain/market/index.js';
+import { marketOf } from '../../../src/domain/markets/index.js';
 import type { FakeBroker, FakeOptions, FakeOrder } from './fake.js';
 
 export type Terms = Pick<FakeOrder, 'symbol' | 'side' | 'quantity' | 'limitPrice' | 'isStop'>;

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { localCommons } from '../../../src/adapters/http/commons.js';
-import { sendHttp } from '../../../src/adapters/http/send.js';
-import type { HttpReply, HttpRequest, Wire } from '../../../src/adapters/http/wire.js';
+import type { HttpContext, HttpReply, HttpRequest } from '../../../src/platform/http/context.js';
+import { localCache } from '../../../src/platform/http/local-cache.js';
+import { sendHttp } from '../../../src/platform/http/send.js';
 
 export type FakeRequest = Omit<HttpRequest, 'timeoutMs'>;
 export type CallKind =
@@ -132,7 +132,7 @@ export async function serveFake(fake: FakeBroker, otherwise?: (kind: CallKind) =
   return { url, faults, calls, close };
 }
 
-export function memoryDocuments(): Wire['documents'] {
+export function memoryDocuments(): HttpContext['documents'] {
   const kept = new Map<string, string>();
   const get = async (key: string) => JSON.parse(kept.get(key) ?? 'null');
   const set = async (key: string, value: object) => void kept.set(key, JSON.stringify(value));
@@ -140,11 +140,11 @@ export function memoryDocuments(): Wire['documents'] {
 }
 
 /** Real HTTP and real time, with commons and documents of its own. */
-export const testWire = (env: Wire['env'], more: Partial<Wire> = {}): Wire => ({
+export const testHttp = (env: HttpContext['env'], more: Partial<HttpContext> = {}): HttpContext => ({
   send: sendHttp,
   nowMs: Date.now,
   sleep: (ms) => sleep(ms),
-  commons: localCommons(Date.now),
+  sharedCache: localCache(Date.now),
   documents: memoryDocuments(),
   env,
   ...more,

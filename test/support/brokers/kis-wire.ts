@@ -1,4 +1,4 @@
-import type { HttpReply } from '../../../src/adapters/http/wire.js';
+import type { HttpReply } from '../../../src/platform/http/context.js';
 
 export type Fields = Record<string, string>;
 export type Reply = { status: number; body: object; headers?: Fields };

@@ -1,4 +1,4 @@
-import { marketOf } from '../../../src/domain/market/index.js';
+import { marketOf } from '../../../src/domain/markets/index.js';
 import { fakeAlpaca } from '../brokers/alpaca.js';
 import { type FakeVendor, reply, vendorData } from './fake.js';
 

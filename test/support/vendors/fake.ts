@@ -1,9 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import type { HttpReply } from '../../../src/adapters/http/wire.js';
-import type { Row } from '../../../src/adapters/vendors/rows.js';
-import type { Story } from '../../../src/adapters/vendors/vendor.js';
+import type { Row, Story } from '../../../src/integrations/vendors/vendor.js';
+import type { HttpReply } from '../../../src/platform/http/context.js';
 import type { FakeRequest } from '../brokers/fake.js';
 
 /** What a fake vendor knows, by Bullpen's symbols. Change it at any time. */

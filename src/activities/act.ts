@@ -1,0 +1,98 @@
+import { modelReviews } from '../agents/calls/roles.js';
+import { sendAll } from '../app/orders/execute.js';
+import { factsOf, planContext } from '../app/orders/planning.js';
+import { type Node, type NodeContext, riskViewIn, sessionOf, snapshotOf } from '../app/runs/context.js';
+import { pluginRules } from '../app/strategies/plugins.js';
+import { reviewTrials } from '../app/strategies/trials.js';
+import { isLiveData } from '../domain/config.js';
+import type { Snapshot } from '../domain/data/types.js';
+import { outcomeOf } from '../domain/orders/order.js';
+import { type RiskView, riskViewOf } from '../domain/portfolio/risk-view.js';
+import { makePlan, type TradeRequest } from '../domain/risk/plan.js';
+import type { Update } from '../domain/runs/state.js';
+import { regimeOf } from '../domain/strategies/analysis/regime.js';
+import { usesModels } from '../domain/team/config.js';
+
+/** Read again, since this run's exits and other runs' orders have gone out since the sensor looked. */
+async function currentRiskView(context: NodeContext): Promise<RiskView> {
+  const { ports, run, nowMs } = context;
+  const sensed = riskViewIn(context);
+  if (run.kind === 'analyze') return sensed;
+  const { account, orders } = await ports.store.ledger.read({ accountId: run.accountId });
+  // An account that a later day's run has moved on would show this one the future. The claim will refuse its plan.
+  return account?.asOf === run.asOf ? riskViewOf(account, orders, nowMs(), run.config.capital) : sensed;
+}
+
+/** The broker's price for a manual order, where the snapshot's will not do. */
+async function manualQuote(context: NodeContext): Promise<string | undefined> {
+  const { run, broker } = context;
+  if (run.order === null) return undefined;
+  const { symbol, price } = factsOf(await snapshotOf(context), run.order.symbol);
+  return broker.simulated && price !== null ? undefined : (await broker.quote(symbol))?.price;
+}
+
+function requestsOf({ run, state }: NodeContext, snapshot: Snapshot, quote: string | undefined): TradeRequest[] {
+  if (run.order === null) {
+    return state.proposals.map(({ symbol, action, quantity, target, reason, newsCredibility }) => {
+      const why = { rule: 'vote', message: reason };
+      return { action, purpose: 'plan', quantity, target, why, newsCredibility, ...factsOf(snapshot, symbol) };
+    });
+  }
+  const { symbol, side, quantity } = run.order;
+  const facts = factsOf(snapshot, symbol);
+  const price = quote ?? facts.price;
+  const why = { rule: 'manual', message: 'Ordered by hand.' };
+  return [{ ...facts, price, action: side, purpose: 'manual', quantity, target: null, why, newsCredibility: null }];
+}
+
+function lostBenchmark({ run, market: { benchmark } }: NodeContext, snapshot: Snapshot): string[] {
+  const isLost = isLiveData(run.config) && snapshot.listings.get(benchmark)?.excluded;
+  return isLost ? [`The benchmark ${benchmark} is unusable, so a break in the market cannot be ruled out.`] : [];
+}
+
+export const riskSentinel: Node = async (context) => {
+  const rollbacks = await reviewTrials(context);
+  const { errors = [], ...update } = await judgeRequests(context, await manualQuote(context), () =>
+    currentRiskView(context),
+  );
+  return { ...update, errors: [...rollbacks, ...errors] };
+};
+
+/** The book is read last, since the reviewers may take minutes. */
+export async function judgeRequests(
+  context: NodeContext,
+  quote: string | undefined,
+  readRiskView: () => Promise<RiskView>,
+): Promise<Update> {
+  const { run, state } = context;
+  const snapshot = await snapshotOf(context);
+  const requests = requestsOf(context, snapshot, quote);
+  // Not taken from the sector analyst: if that one fails, a broken regime must still ask a person.
+  const breaks = [...(regimeOf(snapshot, run.config)?.breaks ?? []), ...lostBenchmark(context, snapshot)];
+
+  const buys = usesModels(run.config) ? state.proposals.filter(({ action }) => action === 'buy') : [];
+  const { advice, minutes, errors = [] } = await modelReviews(context, buys);
+
+  const rules = await pluginRules(context);
+  const book = await readRiskView();
+  const advised = requests.map((request) =>
+    advice.has(request.symbol) ? { ...request, advice: advice.get(request.symbol) } : request,
+  );
+  const decision = makePlan(advised, { rules, ...planContext(context, book, breaks) });
+  const halts = decision.halts.map(({ rule, message }) => haltNotice(rule, message));
+  const inputs = { session: sessionOf(context), ...(quote && { quote }) };
+  return { book, inputs, decision, minutes, errors: [...errors, ...halts] };
+}
+
+const haltNotice = (code: string, why: string): { code: string; message: string } => ({
+  code,
+  message: `Buying is halted: ${why}. Sells go on. Clear it with "bullpen resume".`,
+});
+
+export const tradeExecutor: Node = async (context) => {
+  const { decision, claimed: exits } = context.state;
+  const { orders, claimed } = await sendAll(context, decision);
+  const outcome = outcomeOf(orders, Boolean(decision?.halts.length));
+  if (!context.broker.simulated && outcome !== 'halted') return { claimed }; // Known only once the orders have ended.
+  return { claimed, outcome: outcome === 'rejected' && exits.length > 0 ? 'executed' : outcome };
+};

@@ -1,0 +1,151 @@
+import { type Node, type NodeContext, snapshotOf } from '../app/runs/context.js';
+import { isLiveData } from '../domain/config.js';
+import { withDeclared } from '../domain/data/actions.js';
+import { freezeSnapshot, outagesIn } from '../domain/data/gate.js';
+import { bareInstrument, type Catalog, type History, type Instrument, referencesOf } from '../domain/data/types.js';
+import { messageOf } from '../domain/errors.js';
+import { isSplit } from '../domain/portfolio/corporate-actions.js';
+import { dayOfSplit } from '../domain/portfolio/price-history.js';
+import type { RiskView } from '../domain/portfolio/risk-view.js';
+import type { RunRecord } from '../domain/runs/record.js';
+import type { Update } from '../domain/runs/state.js';
+import { collectNews, newsWindow } from '../domain/strategies/analysis/news.js';
+import { scanVolume } from '../domain/strategies/analysis/scanner.js';
+import type { Candidate, SymbolNote } from '../domain/strategies/analysis/types.js';
+import { inScope } from '../domain/strategies/release.js';
+import type { LedgerState } from '../ports/store.js';
+
+/** Every symbol that the account holds or has on order. */
+function accountSymbols({ account, orders }: LedgerState): string[] {
+  if (account === null) return [];
+  const buying = [...account.pending, ...orders].filter(({ side }) => side === 'buy').map(({ symbol }) => symbol);
+  return [...new Set([...Object.keys(account.positions), ...buying])].sort();
+}
+
+/** The part of the universe to load. Each name costs a request on live data, so an analysis takes only its peers. */
+function universeFor({ kind, symbols, config }: RunRecord, { universe, sectorFunds }: Catalog): string[] {
+  const sectors = new Set(universe.filter(({ symbol }) => symbols.includes(symbol)).map(({ sector }) => sector));
+  const isPeer = ({ sector }: Instrument): boolean =>
+    sector !== null && sectors.has(sector) && !sectorFunds.some((fund) => fund.sector === sector);
+  if (kind === 'order') return [];
+  return (kind === 'analyze' && isLiveData(config) ? universe.filter(isPeer) : universe).map(({ symbol }) => symbol);
+}
+
+/** A live source names its indexes before it has asked anyone. One that no vendor knows is absent, not broken. */
+function withKnownIndexes(catalog: Catalog, histories: Map<string, History>): Catalog {
+  const ifKnown = (symbol: string | null): string | null => {
+    const history = symbol === null ? undefined : histories.get(symbol);
+    return history && ('series' in history || history.failures) ? symbol : null;
+  };
+  return { ...catalog, benchmark: ifKnown(catalog.benchmark), volatilityIndex: ifKnown(catalog.volatilityIndex) };
+}
+
+const lostIndex = ({ volatilityIndex: symbol }: Catalog, found: Catalog): SymbolNote[] =>
+  symbol === null || symbol === found.volatilityIndex
+    ? []
+    : [{ symbol, reason: 'not in the data, so volatility is measured from prices' }];
+
+export const dataQualityGate: Node = async (context) => {
+  const { ports, run, market } = context;
+  const { asOf, kind } = run;
+  if (!market.calendar.isOpen(asOf)) return { outcome: 'market_closed' };
+
+  const source = ports.sourceFor(run.config);
+  const catalog = await source.catalog(kind === 'run' ? asOf : undefined);
+  const universe = universeFor(run, catalog);
+  const asked = run.order === null ? run.symbols : [run.order.symbol];
+  const watched = kind === 'run' ? run.config.watchlist : [];
+  const known = new Map(catalog.universe.map((instrument) => [instrument.symbol, instrument]));
+  const ledger = await ports.store.ledger.read({ accountId: run.accountId });
+  const held = accountSymbols(ledger);
+  const stocks = [...new Set([...universe, ...asked, ...watched, ...held])].map(
+    (symbol) => known.get(symbol) ?? bareInstrument(symbol),
+  );
+
+  const wanted = [...stocks.map(({ symbol }) => symbol), ...referencesOf(catalog)];
+  const histories = await source.histories(wanted, { from: asOf, to: asOf });
+  // A split that only the broker has told of must not look like a crash to the analysts.
+  for (const split of context.broker.simulated ? [] : (ledger.account?.actions ?? []).filter(isSplit)) {
+    const history = histories.get(split.symbol);
+    if (history && 'series' in history && !history.knowsSplits)
+      histories.set(
+        split.symbol,
+        withDeclared(history, [{ ...split, kind: 'split', date: dayOfSplit(history, split) }]),
+      );
+  }
+  const found = isLiveData(run.config) ? withKnownIndexes(catalog, histories) : catalog;
+
+  // An analysis goes on while any of its symbols is usable. A manual order's symbol is for the risk rules to judge.
+  const config = kind === 'run' ? run.config : { ...run.config, data: { ...run.config.data, maxExcluded: 1 } };
+  const judged = new Set(kind === 'analyze' ? asked : universe);
+  const gate = freezeSnapshot({
+    config,
+    market,
+    asOf,
+    decisionMs: context.decisionMs(),
+    catalog: found,
+    stocks,
+    judged,
+    histories,
+  });
+  const matters = ({ symbol }: { symbol: string }): boolean =>
+    kind === 'run' || asked.includes(symbol) || !known.has(symbol);
+  const warnings = [...(catalog.warnings ?? []), ...outagesIn(histories.values())];
+  const origins: Record<string, string> = {};
+  for (const { symbol, origin } of gate.snapshot.listings.values()) if (origin) origins[symbol] = origin;
+  return {
+    snapshot: await ports.store.snapshots.put(gate.snapshot),
+    universe: kind === 'run' ? universe : [],
+    excluded: gate.excluded.filter(matters),
+    flags: [...gate.flags.filter(matters), ...lostIndex(catalog, found)],
+    ...(Object.keys(origins).length > 0 && { origins }),
+    ...(warnings.length > 0 && { errors: warnings.map((message) => ({ code: 'source_degraded', message })) }),
+    ...(gate.errors.length > 0 ? { errors: gate.errors, outcome: 'bad_data' } : {}),
+  };
+};
+
+export const volumeScanner: Node = async (context) => {
+  const { ports, run } = context;
+  if (run.kind !== 'run') return scanFor(context, [], null);
+  const ledger = await ports.store.ledger.read({ accountId: run.accountId });
+  return scanFor(context, accountSymbols(ledger), ledger.account?.release.canary ?? null);
+};
+
+export async function scanFor(context: NodeContext, held: string[], canary: RiskView['canary']): Promise<Update> {
+  const { run, state } = context;
+  const trading = run.kind === 'run';
+  const picks = {
+    universe: state.universe,
+    held,
+    watchlist: trading ? [...run.config.watchlist, ...run.symbols] : run.symbols,
+  };
+  const snapshot = await snapshotOf(context);
+  if (!canary) return { scan: scanVolume(snapshot, run.config, picks) };
+
+  const isCanarys = (symbol: string): boolean =>
+    inScope(canary, { symbol, sector: snapshot.listings.get(symbol)?.sector ?? null });
+  const scanOf = (universe: string[]): Candidate[] => scanVolume(snapshot, run.config, { ...picks, universe });
+  const stable = scanOf(state.universe.filter((symbol) => !isCanarys(symbol)));
+  if (!run.trial) return { scan: stable };
+  // A canary also judges the stable version's picks, which is how its drift is measured.
+  const own = scanOf(state.universe.filter(isCanarys));
+  return { scan: [...own, ...stable.filter(({ symbol }) => !own.some((one) => one.symbol === symbol))] };
+}
+
+export const NEWS_FAILED = 'news_failed';
+
+export const newsCollector: Node = async (context) => {
+  const { ports, run, market, state } = context;
+  const { decisionMs } = await snapshotOf(context);
+  try {
+    const { fromMs, toMs } = newsWindow(run.config, market, decisionMs);
+    const symbols = state.scan.map(({ symbol }) => symbol);
+    const { headlines, warnings } = await ports.sourceFor(run.config).news(symbols, fromMs, toMs);
+    return {
+      news: collectNews(headlines, run.config, market, decisionMs),
+      errors: warnings.map((message) => ({ code: 'news_skipped', message })),
+    };
+  } catch (error) {
+    return { news: [], errors: [{ code: NEWS_FAILED, message: `The run went on without news: ${messageOf(error)}` }] };
+  }
+};

@@ -1,0 +1,97 @@
+import { type Config, commissionBps } from '../config.js';
+import { isJump } from '../data/jumps.js';
+import type { Row } from '../data/rows.js';
+import { dateOf, type IsoDate } from '../dates.js';
+import { digestOf } from '../digest.js';
+import type { Market } from '../markets/types.js';
+import { dec, formatPercent, least, type Money, priceOf } from '../money.js';
+import type { Reason } from '../risk/verdict.js';
+import type { Account, Fill, Position } from './account.js';
+import { withPosition } from './books.js';
+
+export interface Stop extends Reason {
+  level: Money;
+}
+
+export const isIntraday = ({ closeOnly }: Account, { exits }: Config): boolean =>
+  (exits.trigger ?? (closeOnly ? 'close' : 'intraday')) === 'intraday';
+
+/** The higher of a holding's stop-loss and its trailing stop, on a valid tick. Null when it has neither. */
+export function stopOf(held: Position, { exits }: Config, market: Market, date: IsoDate): Stop | null {
+  const outlay = dec(held.cost).minus(held.payout).div(held.quantity);
+  const stops = [
+    { rule: 'stop-loss', from: outlay, fall: exits.stopLoss, what: 'cost' },
+    { rule: 'trailing-stop', from: dec(held.high), fall: exits.trailingStop, what: 'its high' },
+  ].flatMap(({ from, fall, ...rest }) =>
+    fall === null ? [] : [{ ...rest, fall, level: from.minus(from.times(fall)) }],
+  );
+  const [highest] = stops.sort((a, b) => b.level.cmp(a.level));
+  if (highest === undefined || highest.level.lte(0)) return null;
+  const level = market.toTick(highest.level, date, 'down', held.type).toString();
+  const message = `its stop was ${level}, ${formatPercent(highest.fall)} below ${highest.what}`;
+  return level === '0' ? null : { rule: highest.rule, message, level };
+}
+
+/** Whether no rule may sell a holding now, because a person or the broker has yet to say what it is. */
+export const isWithheld = ({ positions, differences, jumps, announced }: Account, symbol: string): boolean =>
+  Boolean(positions[symbol]?.exitsHeld || jumps[symbol]?.split || announced?.unpriced.includes(symbol)) ||
+  differences[symbol]?.canExit === false;
+
+/** A stop belongs to the position, so its key names no run. Equal keys mean equal terms, also after a restore. */
+export const stopKey = (accountId: string, symbol: string, terms: unknown[]): string =>
+  `bp-${digestOf([accountId, 'stop', symbol, ...terms], 24)}`;
+
+/** Records the decision to sell a whole holding, unless that has been taken. */
+export function withExit(
+  account: Account,
+  symbol: string,
+  why: Reason,
+  since: IsoDate,
+  averageVolume: number | null,
+): Account {
+  const held = account.positions[symbol];
+  if (held === undefined || held.exiting) return account;
+  const exiting = { rule: why.rule, message: why.message, since, averageVolume, failures: 0, retryAtMs: 0 };
+  return withPosition(account, symbol, { ...held, exiting });
+}
+
+/** What a paper stop sells on the day of `row`: at its level, or at the open if that gapped through it. */
+export function paperStopFill(
+  accountId: string,
+  [symbol, held]: [string, Position],
+  row: Row,
+  config: Config,
+  market: Market,
+): { fill: Fill; stop: Stop } | null {
+  const [date, before] = [dateOf(row.day), Number(held.price)];
+  // An implausible open or low may be a fault in the data. The check at the close, which the next open confirms, has it.
+  const lowest = row.low > 0 && !isJump(before, row.low) ? Math.min(row.low, row.open) : row.open;
+  const { stopLoss, trailingStop } = config.exits;
+  const roughly = Math.max(
+    (Number(held.cost) / held.quantity) * (1 - (stopLoss ?? 1)),
+    Number(held.high) * (1 - (trailingStop ?? 1)),
+  );
+  if (lowest > roughly * 1.001 || isJump(before, row.open)) return null;
+  const stop = stopOf(held, config, market, date);
+  const floor = market.priceBand(dec(held.price), date, held.type)?.lower.times(1.005);
+  const isLocked = row.high === row.low && floor?.gte(row.open);
+  const quantity = Math.min(held.quantity, Math.floor(row.volume * config.broker.volumeShare));
+  if (stop === null || priceOf(lowest).gt(stop.level) || isLocked || !(quantity > 0)) return null;
+
+  const reached = least(priceOf(row.open), dec(stop.level));
+  const price = reached.minus(reached.times(config.broker.slippageBps).div(10_000));
+  const { sector, type, strategyVersion } = held;
+  const fill: Fill = {
+    key: stopKey(accountId, symbol, [date]),
+    symbol,
+    side: 'sell',
+    quantity,
+    value: price.times(quantity).round(market.cashDecimals).toString(),
+    fees: market.charges({ side: 'sell', quantity, price, date, type }, commissionBps(config)).toString(),
+    date,
+    atMs: market.calendar.openMs(date),
+    sector,
+    strategyVersion,
+  };
+  return { fill, stop };
+}

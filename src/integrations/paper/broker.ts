@@ -1,0 +1,224 @@
+import { type Config, commissionBps, openingCash } from '../../domain/config.js';
+import type { IsoDate } from '../../domain/dates.js';
+import { marketOf } from '../../domain/markets/index.js';
+import type { Market } from '../../domain/markets/types.js';
+import { type Decimal, dec, formatMoney, type Money, priceOf, sum } from '../../domain/money.js';
+import type { Order } from '../../domain/orders/order.js';
+import { type PaperTerms, paperFill } from '../../domain/orders/paper-fill.js';
+import { type BrokerOrder, type OrderReport, unfilled } from '../../domain/orders/report.js';
+import { clockAt } from '../../domain/orders/timing.js';
+import { accountIdOf, type Balances } from '../../domain/portfolio/account.js';
+import type { PriceBasis } from '../../domain/portfolio/price-history.js';
+import type { Broker } from '../../ports/broker.js';
+import type { MarketSource } from '../../ports/data.js';
+import type { DocumentAccess, Documents, Store } from '../../ports/store.js';
+import { basisFor, sessionFor, tradingDay } from './tape.js';
+
+interface PaperOrder extends PaperTerms {
+  key: string;
+  report: OrderReport;
+}
+
+/** The paper broker's own books of the trades, apart from the ledger, so that comparing the two means something. */
+interface PaperBooks {
+  cash: Money;
+  shares: Record<string, { quantity: number; price: Money }>;
+  /** Working, or ended at an open that market time has not reached. */
+  unbooked: PaperOrder[];
+}
+
+function book(books: PaperBooks, { symbol, side, report }: PaperOrder): PaperBooks {
+  if (report.filledQuantity === 0) return books;
+  const sign = side === 'buy' ? 1 : -1;
+  const { [symbol]: held, ...others } = books.shares;
+  const quantity = (held?.quantity ?? 0) + sign * report.filledQuantity;
+  const price = dec(report.filledValue).div(report.filledQuantity).round(6).toString();
+  return {
+    ...books,
+    cash: dec(books.cash).minus(dec(report.filledValue).times(sign)).minus(report.fees).toString(),
+    shares: quantity === 0 ? others : { ...others, [symbol]: { quantity, price } },
+  };
+}
+
+function booksAt(books: PaperBooks, nowMs: number): PaperBooks {
+  const isDue = ({ report }: PaperOrder): boolean => report.status !== 'working' && report.atMs <= nowMs;
+  return books.unbooked
+    .filter(isDue)
+    .reduce(book, { ...books, unbooked: books.unbooked.filter((order) => !isDue(order)) });
+}
+
+/** Why a broker would turn this order down, or null. `more` is what the account has besides its trades. */
+function rejectionOf(
+  order: PaperTerms,
+  books: PaperBooks,
+  more: Balances,
+  market: Market,
+  config: Config,
+): string | null {
+  const sameSide = [order, ...books.unbooked.filter(({ side }) => side === order.side)];
+  if (order.side === 'sell') {
+    const held = (books.shares[order.symbol]?.quantity ?? 0) + (more.shares[order.symbol] ?? 0);
+    const selling = sameSide.reduce(
+      (total, { symbol, quantity }) => total + (symbol === order.symbol ? quantity : 0),
+      0,
+    );
+    return selling <= held ? null : `only ${held} shares are held`;
+  }
+  const cost = ({ quantity, limitPrice, session }: PaperTerms): Decimal => {
+    const trade = { side: order.side, quantity, price: dec(limitPrice), date: session };
+    return trade.price.times(quantity).plus(market.charges(trade, commissionBps(config)));
+  };
+  const cash = dec(books.cash).plus(more.cash);
+  return sum(sameSide.map(cost)).lte(cash) ? null : `only ${formatMoney(cash, market.cashDecimals)} in cash`;
+}
+
+function termsOf(
+  { symbol, side, purpose, quantity, limitPrice, session, type }: Order,
+  basis?: PriceBasis,
+): PaperTerms {
+  return { symbol, side, purpose, quantity, limitPrice, session, type, basis };
+}
+
+const listed = ({ key, symbol, side, quantity, limitPrice, report }: PaperOrder): BrokerOrder => {
+  return { key, symbol, side, quantity, limitPrice, placedAtMs: report.atMs, report: { ...report, brokerId: key } };
+};
+
+/** A simulated broker. Like one with client order ids, it makes one order of a key, however often it is sent. */
+class PaperBroker implements Broker {
+  readonly simulated = true;
+  readonly live = false;
+  readonly dedupes = true;
+  readonly restsStops = false;
+
+  constructor(
+    private readonly config: Config,
+    private readonly documents: Documents,
+    private readonly ledger: Store['ledger'],
+    private readonly source: MarketSource,
+    private readonly nowMs: () => number,
+  ) {}
+
+  async identify(): Promise<null> {
+    return null;
+  }
+
+  async clock(): ReturnType<Broker['clock']> {
+    return clockAt(marketOf(this.config).calendar, this.nowMs());
+  }
+
+  async statement(): ReturnType<Broker['statement']> {
+    // Written on the first reading, so that a later change of `broker.cash` is no deposit.
+    if ((await this.documents.get(this.keyOf('books'))) === null) await this.update(async (books) => books);
+    const { cash, shares, unbooked } = await this.books(this.documents);
+    const positions = Object.entries(shares).map(([symbol, held]) => ({ symbol, ...held }));
+    return { cash, positions, orders: unbooked.filter(({ report }) => report.status === 'working').map(listed) };
+  }
+
+  async quote(symbol: string): ReturnType<Broker['quote']> {
+    const date = marketOf(this.config).calendar.dateAt(this.nowMs());
+    const day = await tradingDay(this.source, { symbol, basis: { date, closes: [] } }, date, 0);
+    if (day?.bar === undefined || !(day.bar.close > 0 && day.bar.volume > 0)) return null;
+    const price = priceOf(day.bar.close).toString();
+    return { price, previousClose: price };
+  }
+
+  async submit(order: Order): Promise<OrderReport> {
+    const basis = await basisFor(this.source, order.symbol, order.asOf);
+    const ending = await this.endingOf(order, basis);
+    const { account } = await this.ledger.read({ accountId: order.accountId });
+    const more = account?.nonTrade ?? { cash: '0', shares: {} };
+    return this.change(
+      order,
+      (known, books) => {
+        if (known !== null) return known;
+        const rejection = rejectionOf(order, books, more, marketOf(this.config), this.config);
+        return rejection === null
+          ? (ending ?? this.unfilled(order, 'working'))
+          : this.unfilled(order, 'rejected', rejection);
+      },
+      basis,
+    );
+  }
+
+  async find(order: Order): Promise<OrderReport | null> {
+    const { report: known = null, basis } = (await this.documents.get<PaperOrder>(this.keyOf(order.key))) ?? {};
+    const ending = known?.status === 'working' ? await this.endingOf(order, basis) : null;
+    return ending === null
+      ? known
+      : this.change(order, (now) => (now === null || now.status === 'working' ? ending : now));
+  }
+
+  /** Only a session that market time has not reached is still in its books. */
+  async list(session: IsoDate): Promise<BrokerOrder[]> {
+    return (await this.books(this.documents)).unbooked.filter((order) => order.session === session).map(listed);
+  }
+
+  /** Cancelling a key that was never seen uses the key up, so a send that is still on its way comes to nothing. */
+  async cancel(orders: Order[]): ReturnType<Broker['cancel']> {
+    for (const order of orders) {
+      // The open may have come since the last look. Data that cannot be read must not stand in a cancel's way.
+      await this.find(order).catch(() => null);
+      await this.change(order, (known) =>
+        known === null || known.status === 'working' ? this.unfilled(order, 'cancelled') : known,
+      );
+    }
+    return new Map();
+  }
+
+  private keyOf(name: string): string {
+    return `paper:${accountIdOf(this.config)}:${name}`;
+  }
+
+  private unfilled({ key }: Order, status: OrderReport['status'], note: string | null = null): OrderReport {
+    return { ...unfilled(status, this.nowMs(), note), brokerId: key };
+  }
+
+  private async endingOf(
+    order: Order,
+    basis: PriceBasis = { date: order.asOf, closes: [] },
+  ): Promise<OrderReport | null> {
+    const market = marketOf(this.config);
+    const session = await sessionFor(this.source, market.calendar, order);
+    if (session === null) return null;
+    const day = await tradingDay(this.source, { symbol: order.symbol, basis }, session, market.cashDecimals);
+    return (
+      day && { ...paperFill(termsOf({ ...order, session }, basis), day, market, this.config), brokerId: order.key }
+    );
+  }
+
+  private async books(from: Pick<DocumentAccess, 'get'>): Promise<PaperBooks> {
+    const opening = { cash: dec(openingCash(this.config)).toString(), shares: {}, unbooked: [] };
+    return booksAt((await from.get<PaperBooks>(this.keyOf('books'))) ?? opening, this.nowMs());
+  }
+
+  private update(work: (books: PaperBooks, access: DocumentAccess) => Promise<PaperBooks>): Promise<void> {
+    return this.documents.transact(async (access) =>
+      access.set(this.keyOf('books'), await work(await this.books(access), access)),
+    );
+  }
+
+  private change(
+    order: Order,
+    decide: (known: OrderReport | null, books: PaperBooks) => OrderReport,
+    basis?: PriceBasis,
+  ): Promise<OrderReport> {
+    return this.documents.transact(async (access) => {
+      const books = await this.books(access);
+      const known = (await access.get<PaperOrder>(this.keyOf(order.key)))?.report ?? null;
+      const report = decide(known, books);
+      if (report === known) return report;
+      const changed = { ...termsOf(order, basis), key: order.key, report };
+      const unbooked = [...books.unbooked.filter(({ key }) => key !== order.key), changed];
+      await access.set(this.keyOf(order.key), changed);
+      await access.set(this.keyOf('books'), { ...books, unbooked });
+      return report;
+    });
+  }
+}
+
+export const paperBroker = (
+  config: Config,
+  store: Pick<Store, 'documents' | 'ledger'>,
+  source: MarketSource,
+  nowMs: () => number,
+): Broker => new PaperBroker(config, store.documents, store.ledger, source, nowMs);
