@@ -102,7 +102,8 @@ await serving(installed('ollama', 'ollama'), ['serve'], ollamaEnv, `http://${oll
   converted = /^FROM (.+)$/m.exec(ollama('show', 'small', '--modelfile').toString())[1];
   await analyse('Ollama', 'ollama:small', { OLLAMA_HOST: ollamaHost });
 });
-const llamaArgs = ['--model', converted, '--host', '127.0.0.1', '--port', String(ports.redis)];
+// So small a model often never ends its reply.
+const llamaArgs = ['--model', converted, '--predict', '400', '--host', '127.0.0.1', '--port', String(ports.redis)];
 await serving(installed('llama.cpp', 'llama-server'), llamaArgs, {}, `${llamaUrl}/health`, () =>
   analyse('llama.cpp', 'openai-compatible:small', { OPENAI_BASE_URL: `${llamaUrl}/v1` }),
 );

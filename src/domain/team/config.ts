@@ -57,8 +57,10 @@ export function limitsOf({
   ...spec
 }: ModelSpec): Record<'outputTokens' | 'seconds' | 'atOnce', number> {
   const isOllama = provider === 'ollama';
+  // A small local model can run on without end, and with 16,000 tokens it would only time out.
+  const plain = isOllama ? 2000 : provider === 'openai-compatible' ? 4000 : 16_000;
   return {
-    outputTokens: spec.maxOutputTokens ?? (isOllama && effort === 'none' ? 2000 : 16_000),
+    outputTokens: spec.maxOutputTokens ?? (effort === 'none' ? plain : 16_000),
     seconds: spec.timeoutSeconds ?? (isOllama ? 600 : 300),
     atOnce: isOllama ? 1 : 24,
   };
