@@ -16,7 +16,14 @@ const growthOf = ({ closes }: Prices): number[] => closes.map((close) => close /
 function tradingOf(trace: Trace, { histories, settings }: Terms): Omit<Backtest['strategy'], keyof Metrics> {
   const { days, trades } = trace;
   const equity = days.map((day) => Number(day.equity));
-  const slipped = trades.map(({ symbol, date, price, quantity }) => {
+  const slipped = trades.map(({ symbol, date, price, quantity, purpose }) => {
+    // A stop fills during the day, so its fall from the open is no cost of trading.
+    const { slippageBps } = settings.config.broker;
+    if (purpose === 'stop')
+      return dec(price)
+        .times(quantity)
+        .times(slippageBps)
+        .div(10_000 - slippageBps);
     const history = histories.get(symbol);
     const bar = history && 'series' in history ? barOn(history.series, date) : undefined;
     return bar ? priceOf(bar.open).minus(price).abs().times(quantity) : ZERO;

@@ -128,3 +128,11 @@ test.skipIf(!hasBrowser)(
     expect([await page.locator('b').count(), await page.getByText(markup).count()]).toEqual([0, 7]);
   },
 );
+
+test("a stop's slippage is measured from its level, not from the day's open", async () => {
+  const user = workspace();
+  const { strategy, trades } = await user.json('backtest', '--from', '2025-01-02', '--to', '2025-02-28');
+  const traded = trades.reduce((total, { price, quantity }) => total + price * quantity, 0);
+  expect(trades.map(({ purpose }) => purpose)).toContain('stop');
+  expect(Number(strategy.costs.slippage) / traded).toBeCloseTo(0.0005, 4);
+});
