@@ -56,13 +56,19 @@ async function serving(program: string, args: string[], env: object, url: string
 }
 
 /** Fails unless every call got a reply. Whether a reply is any good is the model's affair. */
-async function analyse(server: string, model: string, env: object) {
+async function analyse(server: string, model: object, env: object) {
   const home = mkdtempSync(join(tmpdir(), 'bullpen-models-'));
+  const config = join(home, 'bullpen.yml');
+  writeFileSync(config, JSON.stringify({ models: { default: { model: 'small', ...model } } }));
   const startedMs = Date.now();
-  const { stdout } = spawnSync(process.execPath, ['bin/bullpen.js', 'analyze', ...asked, '--model', model, '--json'], {
-    env: { ...process.env, ...env, BULLPEN_HOME: home, BULLPEN_YAHOO_URL: 'http://127.0.0.1:2' },
-    stdio: ['ignore', 'pipe', 'inherit'],
-  });
+  const { stdout } = spawnSync(
+    process.execPath,
+    ['bin/bullpen.js', 'analyze', ...asked, '--config', config, '--json'],
+    {
+      env: { ...process.env, ...env, BULLPEN_HOME: home, BULLPEN_YAHOO_URL: 'http://127.0.0.1:2' },
+      stdio: ['ignore', 'pipe', 'inherit'],
+    },
+  );
   const { runId, outcome } = JSON.parse(stdout.toString());
   const ports = await openPorts(home, { info() {}, warn() {} });
   const { store } = ports;
@@ -100,11 +106,11 @@ await serving(installed('ollama', 'ollama'), ['serve'], ollamaEnv, `http://${oll
   ollama('create', 'small');
   // Ollama has made the file that llama.cpp needs.
   converted = /^FROM (.+)$/m.exec(ollama('show', 'small', '--modelfile').toString())[1];
-  await analyse('Ollama', 'ollama:small', { OLLAMA_HOST: ollamaHost });
+  await analyse('Ollama', { provider: 'ollama' }, { OLLAMA_HOST: ollamaHost });
 });
-// So small a model often never ends its reply.
-const llamaArgs = ['--model', converted, '--predict', '400', '--host', '127.0.0.1', '--port', String(ports.redis)];
+const llamaArgs = ['--model', converted, '--threads', '1', '--host', '127.0.0.1', '--port', String(ports.redis)];
 await serving(installed('llama.cpp', 'llama-server'), llamaArgs, {}, `${llamaUrl}/health`, () =>
-  analyse('llama.cpp', 'openai-compatible:small', { OPENAI_BASE_URL: `${llamaUrl}/v1` }),
+  // So small a model often never ends its reply, and four such at once outlast the time-out on two cores.
+  analyse('llama.cpp', { provider: 'openai-compatible', maxOutputTokens: 300 }, { OPENAI_BASE_URL: `${llamaUrl}/v1` }),
 );
 claim.close();
