@@ -46,7 +46,7 @@ export const askSentimentRole = (settings: Settings, rows: Row[]): Promise<Model
       const { run } = await loadRun(ports, runId);
       const ask = await askerFor({ ports, run, market, node, signal: new AbortController().signal });
       const team: Team = { node, agents: run.config.agents, prompts: run.prompts, ask, usingTool: (_, work) => work() };
-      const limit = pLimit(run.config.models.concurrency);
+      const limit = pLimit(run.config.models.concurrency ?? 24);
       const opinions = await Promise.all(
         rows.map((row, index) => limit(() => consult(team, taskOf(row, index, market.currency)))),
       );

@@ -1,3 +1,7 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
 import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import type * as z from 'zod';
@@ -164,4 +168,27 @@ export function createApp(app: AppContext, settings: ServerSettings, routes: Rou
   return hono
     .notFound(({ req }) => fail(new NotFoundError(`There is no route ${req.method} ${quoted(req.path)}. ${SEE}`)))
     .onError(fail);
+}
+
+export interface Listening {
+  port: number;
+  close(): Promise<void>;
+}
+
+/** Longer than clients and proxies keep an idle connection, or one may be closed just as a request is sent on it. */
+const KEEP_ALIVE_MS = 75_000;
+
+export async function listen(hono: Hono, host: string, port: number): Promise<Listening> {
+  // The adapter's own Request and Response would otherwise replace those that the brokers' clients use.
+  const server = createServer(getRequestListener(hono.fetch, { overrideGlobalObjects: false }));
+  server.keepAliveTimeout = KEEP_ALIVE_MS;
+  await once(server.listen(port, host), 'listening');
+  return {
+    port: (server.address() as AddressInfo).port,
+    async close(): Promise<void> {
+      const closed = once(server.close(), 'close');
+      server.closeAllConnections();
+      await closed;
+    },
+  };
 }

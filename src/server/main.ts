@@ -1,39 +1,11 @@
 // The services' supervisor starts this file as a program, and hears "ready" over the IPC channel.
 
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { getRequestListener } from '@hono/node-server';
-import type { Hono } from 'hono';
 import { messageOf } from '../domain/errors.js';
 import type { Selection } from '../ports/index.js';
 import type { ServerLaunch } from '../ports/services.js';
 import { openApp } from '../wiring/app.js';
 import { openLog } from '../wiring/ports.js';
-import { createApp } from './app.js';
-
-export interface Listening {
-  port: number;
-  close(): Promise<void>;
-}
-
-/** Longer than clients and proxies keep an idle connection, or one may be closed just as a request is sent on it. */
-const KEEP_ALIVE_MS = 75_000;
-
-export async function listen(hono: Hono, host: string, port: number): Promise<Listening> {
-  // The adapter's own Request and Response would otherwise replace those that the brokers' clients use.
-  const server = createServer(getRequestListener(hono.fetch, { overrideGlobalObjects: false }));
-  server.keepAliveTimeout = KEEP_ALIVE_MS;
-  await once(server.listen(port, host), 'listening');
-  return {
-    port: (server.address() as AddressInfo).port,
-    async close(): Promise<void> {
-      const closed = once(server.close(), 'close');
-      server.closeAllConnections();
-      await closed;
-    },
-  };
-}
+import { createApp, listen } from './app.js';
 
 async function serve({ settings, temporalUi, options }: ServerLaunch): Promise<void> {
   const log = openLog();

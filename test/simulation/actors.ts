@@ -1,8 +1,7 @@
-import { sendAll } from '../../src/activities/act.js';
 import type { AppContext } from '../../src/app/context.js';
 import { guardAccount } from '../../src/app/guard/guard.js';
 import { tripKillSwitch } from '../../src/app/kill-switch/kill.js';
-import { awaitOrders } from '../../src/app/orders/execute.js';
+import { awaitOrders, sendAll } from '../../src/app/orders/execute.js';
 import { reconcileAccount } from '../../src/app/portfolio/reconcile.js';
 import { awaitAnswer } from '../../src/app/runs/approval.js';
 import { contextFor } from '../../src/app/runs/context.js';
