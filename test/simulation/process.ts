@@ -185,6 +185,7 @@ export function startProcess(world: World, name: string, engine: Ports['engine']
       startOrder: (order) => life.call('Temporal', () => engine.startOrder(order)),
       wake: (id) => life.call('Temporal', () => engine.wake(id)),
       // The stand-in loses no workflow.
+      startGuard: async () => {},
       closedAs: async () => null,
       isStalled: async () => false,
       terminate: async () => {},
