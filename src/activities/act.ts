@@ -3,6 +3,7 @@ import { sendAll } from '../app/orders/execute.js';
 import { factsOf, planContext } from '../app/orders/planning.js';
 import { type Node, type NodeContext, riskViewIn, sessionOf, snapshotOf } from '../app/runs/context.js';
 import { pluginRules } from '../app/strategies/plugins.js';
+import { keepTargets, rebalancingOf } from '../app/strategies/rebalance.js';
 import { reviewTrials } from '../app/strategies/trials.js';
 import { isLiveData } from '../domain/config.js';
 import type { Snapshot } from '../domain/data/types.js';
@@ -10,7 +11,10 @@ import { outcomeOf } from '../domain/orders/order.js';
 import { type RiskView, riskViewOf } from '../domain/portfolio/risk-view.js';
 import { makePlan, type TradeRequest } from '../domain/risk/plan.js';
 import type { Update } from '../domain/runs/state.js';
+import { applyUpdate } from '../domain/runs/steps.js';
 import { regimeOf } from '../domain/strategies/analysis/regime.js';
+import type { Proposal } from '../domain/strategies/analysis/types.js';
+import { teamsRestOf } from '../domain/strategies/config.js';
 import { usesModels } from '../domain/team/config.js';
 
 /** Read again, since this run's exits and other runs' orders have gone out since the sensor looked. */
@@ -33,9 +37,25 @@ async function manualQuote(context: NodeContext): Promise<string | undefined> {
 
 function requestsOf({ run, state }: NodeContext, snapshot: Snapshot, quote: string | undefined): TradeRequest[] {
   if (run.order === null) {
+    const rest = teamsRestOf(run.config);
+    const isRebalance = rebalancingOf(run) !== undefined;
+    const flags = {
+      ...((isRebalance || rest !== null) && { rebalance: true as const }),
+      ...(run.config.broker.fractional && { fractional: true as const }),
+    };
     return state.proposals.map(({ symbol, action, quantity, target, reason, newsCredibility }) => {
-      const why = { rule: 'vote', message: reason };
-      return { action, purpose: 'plan', quantity, target, why, newsCredibility, ...factsOf(snapshot, symbol) };
+      const why = { rule: isRebalance ? 'strategy' : 'vote', message: reason };
+      return {
+        ...flags,
+        ...(symbol === rest && { rest: true as const }),
+        action,
+        purpose: 'plan',
+        quantity,
+        target,
+        why,
+        newsCredibility,
+        ...factsOf(snapshot, symbol),
+      };
     });
   }
   const { symbol, side, quantity } = run.order;
@@ -55,6 +75,7 @@ export const riskSentinel: Node = async (context) => {
   const { errors = [], ...update } = await judgeRequests(context, await manualQuote(context), () =>
     currentRiskView(context),
   );
+  await keepTargets(context.ports, context.run, applyUpdate(context.state, update));
   return { ...update, errors: [...rollbacks, ...errors] };
 };
 
@@ -70,13 +91,16 @@ export async function judgeRequests(
   // Not taken from the sector analyst: if that one fails, a broken regime must still ask a person.
   const breaks = [...(regimeOf(snapshot, run.config)?.breaks ?? []), ...lostBenchmark(context, snapshot)];
 
-  const buys = usesModels(run.config) ? state.proposals.filter(({ action }) => action === 'buy') : [];
+  const review = rebalancingOf(run)?.review ?? 'veto';
+  const isReviewed = ({ action, symbol }: Proposal): boolean =>
+    action === 'buy' && state.scan.some((one) => one.symbol === symbol);
+  const buys = usesModels(run.config) && review !== 'off' ? state.proposals.filter(isReviewed) : [];
   const { advice, minutes, errors = [] } = await modelReviews(context, buys);
 
   const rules = await pluginRules(context);
   const book = await readRiskView();
   const advised = requests.map((request) =>
-    advice.has(request.symbol) ? { ...request, advice: advice.get(request.symbol) } : request,
+    review === 'veto' && advice.has(request.symbol) ? { ...request, advice: advice.get(request.symbol) } : request,
   );
   const decision = makePlan(advised, { rules, ...planContext(context, book, breaks) });
   const halts = decision.halts.map(({ rule, message }) => haltNotice(rule, message));

@@ -1,4 +1,6 @@
+import { projectAccount } from '../app/portfolio/sync.js';
 import { type Node, type NodeContext, snapshotOf } from '../app/runs/context.js';
+import { dataNeeds, loadPrepared, rebalance, rebalancingOf } from '../app/strategies/rebalance.js';
 import { isLiveData } from '../domain/config.js';
 import { withDeclared } from '../domain/data/actions.js';
 import { freezeSnapshot, outagesIn } from '../domain/data/gate.js';
@@ -12,6 +14,7 @@ import type { Update } from '../domain/runs/state.js';
 import { collectNews, newsWindow } from '../domain/strategies/analysis/news.js';
 import { scanVolume } from '../domain/strategies/analysis/scanner.js';
 import type { Candidate, SymbolNote } from '../domain/strategies/analysis/types.js';
+import { teamsRestOf } from '../domain/strategies/config.js';
 import { inScope } from '../domain/strategies/release.js';
 import type { LedgerState } from '../ports/store.js';
 
@@ -52,18 +55,19 @@ export const dataQualityGate: Node = async (context) => {
 
   const source = ports.sourceFor(run.config);
   const catalog = await source.catalog(kind === 'run' ? asOf : undefined);
-  const universe = universeFor(run, catalog);
+  const needs = dataNeeds(rebalancingOf(run) && (await loadPrepared(ports, run)), run.config, asOf);
+  const universe = needs.named.length > 0 ? needs.named : universeFor(run, catalog);
   const asked = run.order === null ? run.symbols : [run.order.symbol];
   const watched = kind === 'run' ? run.config.watchlist : [];
   const known = new Map(catalog.universe.map((instrument) => [instrument.symbol, instrument]));
   const ledger = await ports.store.ledger.read({ accountId: run.accountId });
   const held = accountSymbols(ledger);
-  const stocks = [...new Set([...universe, ...asked, ...watched, ...held])].map(
+  const stocks = [...new Set([...universe, ...asked, ...watched, ...needs.extra, ...held])].map(
     (symbol) => known.get(symbol) ?? bareInstrument(symbol),
   );
 
   const wanted = [...stocks.map(({ symbol }) => symbol), ...referencesOf(catalog)];
-  const histories = await source.histories(wanted, { from: asOf, to: asOf });
+  const histories = await source.histories(wanted, { from: needs.from, to: asOf });
   // A split that only the broker has told of must not look like a crash to the analysts.
   for (const split of context.broker.simulated ? [] : (ledger.account?.actions ?? []).filter(isSplit)) {
     const history = histories.get(split.symbol);
@@ -76,7 +80,10 @@ export const dataQualityGate: Node = async (context) => {
   const found = isLiveData(run.config) ? withKnownIndexes(catalog, histories) : catalog;
 
   // An analysis goes on while any of its symbols is usable. A manual order's symbol is for the risk rules to judge.
-  const config = kind === 'run' ? run.config : { ...run.config, data: { ...run.config.data, maxExcluded: 1 } };
+  const config =
+    kind === 'run' && needs.named.length === 0
+      ? run.config
+      : { ...run.config, data: { ...run.config.data, maxExcluded: 1 } };
   const judged = new Set(kind === 'analyze' ? asked : universe);
   const gate = freezeSnapshot({
     config,
@@ -87,6 +94,7 @@ export const dataQualityGate: Node = async (context) => {
     stocks,
     judged,
     histories,
+    bars: needs.bars,
   });
   const matters = ({ symbol }: { symbol: string }): boolean =>
     kind === 'run' || asked.includes(symbol) || !known.has(symbol);
@@ -104,9 +112,20 @@ export const dataQualityGate: Node = async (context) => {
   };
 };
 
+/** Beside a strategy that gives weights, the analysts study only what it is about to trade, and only if asked to. */
+async function scanTrades(context: NodeContext): Promise<Update> {
+  const { config } = context.run;
+  if (config.strategy?.review === 'off') return { scan: [] };
+  const snapshot = await snapshotOf(context);
+  const { proposals = [] } = await rebalance(context, snapshot, (await projectAccount(context, snapshot)).book, []);
+  const watchlist = proposals.flatMap(({ symbol, action }) => (action === 'hold' ? [] : [symbol]));
+  return { scan: scanVolume(snapshot, config, { universe: [], held: [], watchlist }) };
+}
+
 export const volumeScanner: Node = async (context) => {
   const { ports, run } = context;
   if (run.kind !== 'run') return scanFor(context, [], null);
+  if (rebalancingOf(run)) return scanTrades(context);
   const ledger = await ports.store.ledger.read({ accountId: run.accountId });
   return scanFor(context, accountSymbols(ledger), ledger.account?.release.canary ?? null);
 };
@@ -114,10 +133,11 @@ export const volumeScanner: Node = async (context) => {
 export async function scanFor(context: NodeContext, held: string[], canary: RiskView['canary']): Promise<Update> {
   const { run, state } = context;
   const trading = run.kind === 'run';
+  const isVotedOn = (symbol: string): boolean => symbol !== teamsRestOf(run.config);
   const picks = {
-    universe: state.universe,
-    held,
-    watchlist: trading ? [...run.config.watchlist, ...run.symbols] : run.symbols,
+    universe: state.universe.filter(isVotedOn),
+    held: held.filter(isVotedOn),
+    watchlist: trading ? [...run.config.watchlist, ...run.symbols].filter(isVotedOn) : run.symbols,
   };
   const snapshot = await snapshotOf(context);
   if (!canary) return { scan: scanVolume(snapshot, run.config, picks) };
@@ -125,10 +145,10 @@ export async function scanFor(context: NodeContext, held: string[], canary: Risk
   const isCanarys = (symbol: string): boolean =>
     inScope(canary, { symbol, sector: snapshot.listings.get(symbol)?.sector ?? null });
   const scanOf = (universe: string[]): Candidate[] => scanVolume(snapshot, run.config, { ...picks, universe });
-  const stable = scanOf(state.universe.filter((symbol) => !isCanarys(symbol)));
+  const stable = scanOf(picks.universe.filter((symbol) => !isCanarys(symbol)));
   if (!run.trial) return { scan: stable };
   // A canary also judges the stable version's picks, which is how its drift is measured.
-  const own = scanOf(state.universe.filter(isCanarys));
+  const own = scanOf(picks.universe.filter(isCanarys));
   return { scan: [...own, ...stable.filter(({ symbol }) => !own.some((one) => one.symbol === symbol))] };
 }
 
@@ -136,6 +156,7 @@ export const NEWS_FAILED = 'news_failed';
 
 export const newsCollector: Node = async (context) => {
   const { ports, run, market, state } = context;
+  if (rebalancingOf(run) && state.scan.length === 0) return { news: [], errors: [] };
   const { decisionMs } = await snapshotOf(context);
   try {
     const { fromMs, toMs } = newsWindow(run.config, market, decisionMs);

@@ -135,6 +135,10 @@ export const backtestSchema = z.strictObject({
       purpose: z.string(),
     }),
   ),
+  /** What a strategy that gives weights decided, and on which close. */
+  rebalances: z.array(z.strictObject({ date, weights: z.record(z.string(), z.number()) })),
+  /** The rules that cut or refused an order. */
+  limits: z.array(z.strictObject({ rule: z.string(), times: z.int() })),
   warnings: z.array(z.string()),
 });
 export type Backtest = z.infer<typeof backtestSchema>;

@@ -5,6 +5,7 @@ import { isIsoDate } from './dates.js';
 import { rulesOf } from './markets/index.js';
 import { MARKET_IDS } from './markets/types.js';
 import { retentionSchema } from './retention.js';
+import { strategySchema } from './strategies/config.js';
 import { agentsSchema, baseUrlSchema, modelsSchema } from './team/config.js';
 import { outsideSchema } from './team/outside-config.js';
 
@@ -71,6 +72,8 @@ export type VendorSpec = z.output<typeof vendorSchema>;
 
 /** Every key under these sections is part of the strategy version. */
 const DECISION_SETTINGS = {
+  /** Absent means `team`. */
+  strategy: strategySchema.optional(),
   scanner: z
     .strictObject({
       top: z.int().min(0).max(100).default(5),
@@ -189,6 +192,8 @@ export const configSchema = z.strictObject({
       volumeShare: fraction.default(0.025),
       /** A paper account's cash earns the source's rate. */
       interest: z.boolean().default(false),
+      /** Orders may be for fractions of a share. */
+      fractional: z.boolean().default(false),
     })
     .prefault({}),
   server: serverSchema.prefault({}),

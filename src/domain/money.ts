@@ -34,9 +34,20 @@ function unitsOfQuotient(a: Decimal, b: Decimal, decimals: number): bigint {
   return digits(a, shift) / digits(b, -shift);
 }
 
-/** The whole shares that `amount` buys at `price`; none for a negative amount. */
-export const sharesFor = (amount: Decimal, price: Decimal): number =>
-  amount.lte(ZERO) ? 0 : price.s * Number(unitsOfQuotient(amount, price, 0));
+export const SHARE_DECIMALS = 6;
+
+export const shareDecimals = ({ broker }: { broker: { fractional?: boolean } }): number =>
+  broker.fractional ? SHARE_DECIMALS : 0;
+
+/** Shares are counted in millionths. Every sum or difference goes through this, which takes off the float's error. */
+export const exactShares = (count: number): number =>
+  Number.isInteger(count) ? count : Math.round(count * 10 ** SHARE_DECIMALS) / 10 ** SHARE_DECIMALS + 0;
+
+export const roundedDown = (count: number, decimals: number): number => dec(count).round(decimals, 0).toNumber();
+
+/** The shares that `amount` buys at `price`, rounded down; none for a negative amount. */
+export const sharesFor = (amount: Decimal, price: Decimal, decimals = 0): number =>
+  amount.lte(ZERO) ? 0 : (price.s * Number(unitsOfQuotient(amount, price, decimals))) / 10 ** decimals;
 
 /** `part.div(whole).toNumber()`, several times faster. */
 export function fractionOf(part: Decimal, whole: Decimal): number {

@@ -6,7 +6,7 @@ import { isEnded } from '../../src/domain/orders/states.js';
 import { equityOf } from '../../src/domain/portfolio/account.js';
 import type { HttpReply } from '../../src/platform/http/context.js';
 import type { Ports } from '../../src/ports/index.js';
-import { unfilled } from '../support/brokers/books.js';
+import { tidy, unfilled } from '../support/brokers/books.js';
 import type { FakeOrder } from '../support/brokers/fake.js';
 import { PRICE_RANGE, QUIET } from './scenario.js';
 import type { World } from './world.js';
@@ -54,7 +54,7 @@ function judgeLimits(world: World, made: FakeOrder) {
     total(mine, (order) => (order.symbol === symbol ? resting(order, side) : 0));
   const held =
     made.symbol === QUIET ? (world.fake.positions.get(QUIET) ?? 0) + made.filled : sharesOf(world, mine, made.symbol);
-  if (open('sell', made.symbol) > held) world.violate('limit', `${made.id} sells shares that are not ours`);
+  if (tidy(open('sell', made.symbol) - held) > 0) world.violate('limit', `${made.id} sells shares that are not ours`);
   if (made.side === 'sell') return;
 
   const ownersSales = world.fake.orders.filter(({ byHand, side }) => byHand && side === 'sell');
@@ -159,7 +159,7 @@ export async function judgeEnd(world: World) {
   const known = [...reals].flatMap(([key, real]) => (unknown.some((order) => order.key === key) ? [] : [real]));
   for (const symbol of world.scenario.symbols) {
     const [held, booked] = [sharesOf(world, known, symbol), account.positions[symbol]?.quantity ?? 0];
-    if (held !== booked) world.violate('ledger', `${booked} ${symbol} are booked and ${held} are ours`);
+    if (tidy(held - booked) !== 0) world.violate('ledger', `${booked} ${symbol} are booked and ${held} are ours`);
     const explained =
       fake.orders.some((order) => order.byHand && order.symbol === symbol) ||
       unknown.some((order) => order.symbol === symbol);

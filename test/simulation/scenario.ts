@@ -1,5 +1,6 @@
 import { type Config, configSchema } from '../../src/domain/config.js';
 import { marketOf } from '../../src/domain/markets/index.js';
+import { exactShares } from '../../src/domain/money.js';
 import type { Intent } from '../../src/domain/orders/order.js';
 import { limitPrice } from '../../src/domain/orders/pricing.js';
 import { type Random, randomStream } from '../../src/integrations/sample/names.js';
@@ -108,6 +109,15 @@ export function scenarioOf(seed: number) {
   const shares = (chance: number) =>
     new Map(symbols.map((symbol) => [symbol, random.chance(chance) ? whole(random, 10, 120) : 0]));
   const [ours, owners] = [shares(0.6), shares(0.3)];
+  const style = randomStream(seed, 'rebalance');
+  const [rebalances, fractions] = [style.chance(0.35), kind === 'alpaca' && style.chance(0.5)];
+  const styled = (intent: Intent): Intent => {
+    if (intent.purpose !== 'plan') return intent;
+    const part = fractions ? 0.123457 : 0;
+    const target = intent.side === 'buy' ? exactShares(intent.target - part) : 0;
+    const flags = { ...(rebalances && { rebalance: true }), ...(fractions && { fractional: true }) };
+    return { ...intent, ...flags, quantity: exactShares(intent.quantity - part), target };
+  };
   const runs = Array.from({ length: whole(random, 2, 4) }, (_, index) => ({
     runId: `run-${index + 1}`,
     atMs: random.pick([0, 0, 1]) * random.between(0, STORM_MS * 0.7),
@@ -124,7 +134,8 @@ export function scenarioOf(seed: number) {
     intents: symbols
       .filter(() => random.chance(crowded ? 0.9 : 0.55))
       .map((symbol) => intentOf(random, symbol, ours.get(symbol) ?? 0, price, config))
-      .map((intent) => (crowded ? { ...intent, quantity: Math.min(intent.quantity, 40) } : intent)),
+      .map((intent) => (crowded ? { ...intent, quantity: Math.min(intent.quantity, 40) } : intent))
+      .map(styled),
   }));
   const { calendar } = marketOf(config);
   const [openMs, closeMs] = [calendar.openMs(SESSION), calendar.closeMs(SESSION)];

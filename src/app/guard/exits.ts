@@ -38,7 +38,7 @@ export function stopReached(
   const held = account.positions[symbol];
   if (held === undefined || held.exiting || isWithheld(account, symbol) || !isIntraday(account, run.config))
     return null;
-  const stop = stopOf(held, run.config, market, date);
+  const stop = stopOf(symbol, held, run.config, market, date);
   return stop && dec(price).lte(stop.level) ? stop : null;
 }
 

@@ -1,4 +1,5 @@
 import type { Snapshot } from '../../domain/data/types.js';
+import { exactShares } from '../../domain/money.js';
 import type { Account } from '../../domain/portfolio/account.js';
 import { type Alert, type Guarded, guardedOf, holdingWarnings, raiseAlerts } from '../../domain/portfolio/alerts.js';
 import { settle } from '../../domain/portfolio/bookkeeping.js';
@@ -23,7 +24,7 @@ export function judgeHoldings(ctx: RunContext, snapshot: Snapshot, guarded: Guar
   );
   const requests = alerts.flatMap(({ symbol, kind, message, exit }): TradeRequest[] => {
     // Nothing is left to sell when another run of the same day has sent this exit.
-    const quantity = exit === null ? 0 : sharesFree(book, symbol) - exit.target;
+    const quantity = exit === null ? 0 : exactShares(sharesFree(book, symbol) - exit.target);
     if (exit === null || quantity <= 0 || run.kind === 'order') return [];
     // The stable version guards every holding, and a canary only its own.
     if (run.trial?.role === 'canary' && guarded.positions[symbol]?.strategyVersion !== run.strategyVersion) return [];

@@ -21,8 +21,9 @@ const RENEW_AFTER_MS = 80 * DAY_MS;
 function wantedFor(ctx: RunContext, account: Account, symbol: string): (Stop & { quantity: number }) | null {
   const held = account.positions[symbol];
   if (held === undefined || isWithheld(account, symbol) || !isIntraday(account, ctx.run.config)) return null;
-  const stop = stopOf(held, ctx.run.config, ctx.market, sessionOf(ctx));
-  const quantity = Math.min(held.quantity, sharesAtBroker(held));
+  const stop = stopOf(symbol, held, ctx.run.config, ctx.market, sessionOf(ctx));
+  // No order for a fraction outlasts the day, so the guard's own check stands in for that part.
+  const quantity = Math.floor(Math.min(held.quantity, sharesAtBroker(held)));
   return stop && quantity > 0 ? { ...stop, quantity } : null;
 }
 

@@ -1,5 +1,6 @@
 import { isSimulated } from '../../domain/config.js';
 import { digestOf } from '../../domain/digest.js';
+import { exactShares } from '../../domain/money.js';
 import type { Intent, Order } from '../../domain/orders/order.js';
 import { isEnded } from '../../domain/orders/states.js';
 import type { Account } from '../../domain/portfolio/account.js';
@@ -29,7 +30,7 @@ async function sellsFor(ctx: RunContext): Promise<Intent[]> {
       ...(type && { type }),
       side: 'sell',
       purpose: 'flatten',
-      quantity: quantity + (sells.get(symbol)?.quantity ?? 0),
+      quantity: exactShares(quantity + (sells.get(symbol)?.quantity ?? 0)),
     });
   }
   // A paper sale that has its ending already cannot be cancelled, and need not be repeated.

@@ -13,6 +13,7 @@ import { chooseAccount } from '../portfolio/view.js';
 import { meetBroker, refuseOldData, refuseSampleAtBroker } from '../runs/opening.js';
 import { requireRedis } from '../runs/start-command.js';
 import { loadSchedules } from '../schedules/records.js';
+import { loadPrepared } from '../strategies/rebalance.js';
 import { hasWorker, refreshCopies } from './readiness.js';
 
 export interface Finding {
@@ -69,8 +70,14 @@ const CHECKS: Record<string, (app: AppContext) => Promise<string>> = {
     return `${config.broker.kind}, ${money}: ${met.config.broker.account}, cash ${cash}, ${plural(positions.length, 'holding')}`;
   },
   async plugins({ ports, settings }): Promise<string> {
-    const { analysts, rules } = await ports.plugins.load(settings().plugins ?? []);
-    const names = [...analysts.map(({ name }) => `analyst ${name}`), ...rules.map(({ name }) => `rule ${name}`)];
+    const prepared = await loadPrepared(ports, settings());
+    if (typeof prepared === 'string') return fail(prepared);
+    const { analysts, rules, strategy } = await ports.plugins.load(settings().plugins ?? []);
+    const names = [
+      ...(strategy ? [`strategy ${strategy.name}`] : []),
+      ...analysts.map(({ name }) => `analyst ${name}`),
+      ...rules.map(({ name }) => `rule ${name}`),
+    ];
     return names.join(', ') || 'none';
   },
   async calendar({ ports, settings }): Promise<string> {

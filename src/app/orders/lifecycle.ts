@@ -1,6 +1,6 @@
 import { MINUTE_MS } from '../../domain/dates.js';
 import { BullpenError, messageOf, UnavailableError } from '../../domain/errors.js';
-import { inTheWay, KILLED, refusal } from '../../domain/orders/claim.js';
+import { inTheWay, KILLED, refusal, whyWait } from '../../domain/orders/claim.js';
 import { isOwnersSale, isProtective, type Order } from '../../domain/orders/order.js';
 import { isEnded, isInFlight, isUnacknowledged } from '../../domain/orders/states.js';
 import type { Reason } from '../../domain/risk/verdict.js';
@@ -76,6 +76,12 @@ async function place(ctx: RunContext, planned: Order): Promise<Progress> {
   const refused = account === null ? undefined : refusal(planned, { ...facts, account });
   if (refused !== undefined) return progressOf(ctx, await cancelOrder(ctx, planned, refused));
 
+  const wait = whyWait(planned, facts.orders, ctx.run.config.risk.maxOrdersPerMinute, ctx.nowMs());
+  if (wait !== undefined) {
+    const hasBegun = facts.orders.some((order) => order.session === session && order.claimedAtMs !== null);
+    return waiting(ctx, planned, wait, hasBegun ? PAUSE_MS.trouble : PAUSE_MS.working);
+  }
+
   await makeWay(ctx, planned);
   const clock = await broker.clock();
   if (clock.session > session) return progressOf(ctx, await cancelOrder(ctx, planned, stalePlan(planned)));
@@ -102,6 +108,7 @@ async function place(ctx: RunContext, planned: Order): Promise<Progress> {
     return waiting(ctx, planned, `waiting for ${other.key} to end`, waitMs);
   }
   const { order, changed } = await claim(ctx, planned, quote, clock);
+  if (order.status === 'planned' && order.rebalance) return { order, waitMs: PAUSE_MS.working };
   return progressOf(ctx, changed && order.status === 'sent' ? await submit(ctx, order) : order);
 }
 

@@ -1,7 +1,7 @@
 import { commissionBps, type Limits, tighterLimits } from '../../domain/config.js';
 import { MINUTE_MS } from '../../domain/dates.js';
 import { BullpenError, messageOf, UnavailableError } from '../../domain/errors.js';
-import { claimOrder, denied, inTheWay, KILLED, stoppedBySwitch } from '../../domain/orders/claim.js';
+import { claimOrder, denied, inTheWay, KILLED, stoppedBySwitch, whyWait } from '../../domain/orders/claim.js';
 import { afterSilence, deliveryOf, hasTermsOf, sendsOut, withSend } from '../../domain/orders/delivery.js';
 import { isProtective, type Order, withReason } from '../../domain/orders/order.js';
 import type { Quote } from '../../domain/orders/pricing.js';
@@ -91,6 +91,7 @@ export async function claim(
   return changeOrder(ctx, planned, (current, state) => {
     const nowMs = ctx.nowMs();
     if (current.status !== 'planned' || (current.watched && inTheWay(current, state.orders, nowMs))) return null;
+    if (current.watched && whyWait(current, state.orders, limits.maxOrdersPerMinute, nowMs)) return null;
     const order = claimOrder(current, { ...state, killed: state.killed || flagged }, { ...terms, nowMs });
     if (order.status !== 'sent') return { order };
     const repeat = repeats(order, withFound(state.account.unrecorded ?? [], lacked));

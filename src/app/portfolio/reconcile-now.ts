@@ -2,7 +2,7 @@ import { isSimulated } from '../../domain/config.js';
 import type { Instrument } from '../../domain/data/types.js';
 import { InputError } from '../../domain/errors.js';
 import { parseSymbol } from '../../domain/markets/symbol.js';
-import { dec, greatest, ZERO } from '../../domain/money.js';
+import { dec, exactShares, greatest, roundedDown, shareDecimals, ZERO } from '../../domain/money.js';
 import { isInFlight } from '../../domain/orders/states.js';
 import type { Unrecorded } from '../../domain/orders/unrecorded.js';
 import { type Account, keepingClose } from '../../domain/portfolio/account.js';
@@ -65,7 +65,7 @@ function adopt(
   if (quantity < 0)
     throw new InputError(`The account is short ${symbol}, and Bullpen is long only. Close that at the broker.`);
 
-  const more = Math.floor(quantity) - sharesAtBroker(ours);
+  const more = exactShares(roundedDown(quantity, shareDecimals(ctx.run.config)) - sharesAtBroker(ours));
   // The broker's cost is for all the shares, ours among them.
   const theirs = held?.cost === undefined ? ZERO : greatest(ZERO, dec(held.cost).minus(ours?.cost ?? 0));
   const cost = more > 0 &&

@@ -23,7 +23,9 @@ import { blocksOf } from '../../domain/portfolio/risk-view.js';
 import { isIntraday } from '../../domain/portfolio/stops.js';
 import { reasonSchema } from '../../domain/risk/verdict.js';
 import { type OrderView, orderView, orderViewSchema } from '../../domain/runs/view.js';
-import { isShadowProject } from '../../domain/strategies/release.js';
+import { weightsStrategyOf } from '../../domain/strategies/config.js';
+import { isShadowProject, type Targets } from '../../domain/strategies/release.js';
+import { nextRebalance, periodOf } from '../../domain/strategies/weights.js';
 import type { AppContext } from '../context.js';
 import { attentionFor, guardingOf } from '../guard/attention.js';
 
@@ -45,6 +47,8 @@ export async function chooseAccount(app: AppContext): Promise<Account | null> {
 
 function stopsNotice(account: Account, guarding: Guarding | null): string {
   if (guarding === null) return 'Each holding gets its stop after the close of the day on which it is bought.';
+  const { stopLoss, trailingStop } = guarding.config.exits;
+  if (stopLoss === null && trailingStop === null) return 'No stop is set. exits.stopLoss sets one.';
   if (!isIntraday(account, guarding.config)) return 'Stops are checked at each close. None rests at the broker.';
   if (guarding.onPaper) return "A stop that is set after a close fills on the next day's bar.";
   return guarding.restsStops
@@ -88,6 +92,8 @@ export const portfolioSchema = z.strictObject({
       unrealisedPnl: moneySchema.nullable(),
       sector: z.string().nullable(),
       stop: stopViewSchema.nullable(),
+      /** Null under `team`, and for shares that Bullpen did not buy. */
+      targetWeight: z.number().nullable(),
     }),
   ),
   /** A resting stop is given with its position instead. */
@@ -100,9 +106,14 @@ export const portfolioSchema = z.strictObject({
   halt: reasonSchema.nullable(),
   killed: z.boolean(),
   attention: z.array(attentionSchema),
+  /** The close on which the strategy next decides; null under `team`. */
+  nextRebalance: z.string().nullable(),
   notice: z.string(),
 });
 export type Portfolio = z.infer<typeof portfolioSchema>;
+
+const targetsOf = ({ targets }: Account, guarding: Guarding | null): Targets | undefined =>
+  guarding && weightsStrategyOf(guarding.config) ? targets?.stable : undefined;
 
 function positionsOf(
   account: Account,
@@ -110,6 +121,7 @@ function positionsOf(
   cash: (amount: ReturnType<typeof dec>) => Money,
 ): Portfolio['positions'] {
   const { positions, foreign } = account;
+  const weights = targetsOf(account, guarding)?.weights;
   const own = Object.entries(positions).map(([symbol, position]) => {
     const { quantity, price, priceDate, sector, cost } = position;
     const averageCost = dec(cost).div(quantity).round(4).toString();
@@ -126,9 +138,17 @@ function positionsOf(
       unrealisedPnl,
       sector,
       stop: guarding && stopViewOf(account, symbol, guarding),
+      targetWeight: weights ? (weights[symbol] ?? 0) : null,
     };
   });
-  const unknown = { stop: null, receivable: 0, averageCost: null, priceDate: null, unrealisedPnl: null };
+  const unknown = {
+    stop: null,
+    targetWeight: null,
+    receivable: 0,
+    averageCost: null,
+    priceDate: null,
+    unrealisedPnl: null,
+  };
   const others = Object.entries(foreign).map(([symbol, { type: _type, ...held }]) => {
     return { symbol, ...held, ...unknown, managed: false, value: cash(worth(held)) };
   });
@@ -179,6 +199,10 @@ export async function portfolioOf(app: AppContext, stored: Account | null): Prom
     halt: account.halt,
     killed,
     attention: await attentionFor(app.ports, account),
+    nextRebalance:
+      guarding && targetsOf(account, guarding)
+        ? nextRebalance(guarding.market.calendar, account.asOf, periodOf(guarding.config.strategy))
+        : null,
     notice: stopsNotice(account, guarding),
   };
 }

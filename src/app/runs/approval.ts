@@ -11,6 +11,7 @@ import type { Waiting } from '../../domain/runs/workflow-contract.js';
 import { plainLine, shorten } from '../../domain/text.js';
 import type { Ports } from '../../ports/index.js';
 import type { StoredRun } from '../../ports/store.js';
+import { keepTargets } from '../strategies/rebalance.js';
 import { stopIfOver } from './ending.js';
 import { commit, latest, loadRun } from './journal.js';
 import { answerProof, isProof } from './proof.js';
@@ -85,6 +86,8 @@ export async function awaitAnswer(ports: Ports, runId: string, signals: unknown[
       typeof answer === 'string' ? answer : 'the plan was already settled',
     );
   }
+  // After the answer is stored, so that a repeat of this activity also does it.
+  if (answered !== undefined) await keepTargets(ports, stored.run, { ...latest(stored).working, ...answered.update });
   return { steps: answered === undefined ? [asked] : [asked, answered], remainingMs };
 }
 

@@ -89,7 +89,12 @@ export const loadStrategy = async (
 export async function underVersion<T extends Settings>(ports: Ports, settings: T, version: string): Promise<T> {
   if (strategyVersion(settings) === version) return settings;
   const { config, prompts, plugins } = await loadStrategy(ports, settings.config, version);
-  return { ...settings, config: { ...withoutOutside(settings).config, ...config }, prompts, plugins };
+  return {
+    ...settings,
+    config: { ...withoutOutside(settings).config, strategy: undefined, ...config },
+    prompts,
+    plugins,
+  };
 }
 
 /** Once an account has a pinned version, an edit of the config file does not reach it until that is promoted. */

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
@@ -9,6 +9,7 @@ import { tryTrading } from '../../app/operations/trial-trade.js';
 import { ROLES } from '../../domain/access.js';
 import { isInvented } from '../../domain/config.js';
 import { InputError, messageOf } from '../../domain/errors.js';
+import { BUILT_IN_PARAMS, isStrategyFile } from '../../domain/strategies/config.js';
 import { quoted } from '../../domain/text.js';
 import type { Endpoints } from '../../ports/services.js';
 import { installService, onlyInShell, uninstallService } from '../../wiring/boot.js';
@@ -179,13 +180,19 @@ function addWorkerCommand(program: Command): void {
 /** How long an orderly shutdown gets to end its last process. */
 const DOWN_MS = 500;
 
-async function init({ app, options }: Call): Promise<number> {
+async function init({ app, options }: Call<{ strategy?: string }>): Promise<number> {
   const path = resolve(options.config ?? 'bullpen.yml');
   app.selection.file = undefined; // It names the file to write, not one to read.
   const { config } = app.settings();
-  await app.ports.sourceFor(config).catalog();
+  const { strategy = 'team' } = options;
+  const names = ['team', ...Object.keys(BUILT_IN_PARAMS)];
+  if (!names.includes(strategy) && !(isStrategyFile(strategy) && existsSync(resolve(dirname(path), strategy))))
+    throw new InputError(
+      `--strategy must be ${names.join(', ')}, or a file such as "bullpen strategy new mine.mjs" writes.`,
+    );
+  const offered = (await app.ports.sourceFor(config).catalog()).universe.map(({ symbol }) => symbol);
   try {
-    writeFileSync(path, starterConfig(config, dirname(path)), { flag: 'wx' });
+    writeFileSync(path, starterConfig(config, dirname(path), strategy, offered), { flag: 'wx' });
   } catch (error) {
     const exists = (error as NodeJS.ErrnoException).code === 'EEXIST';
     const cause = exists ? 'exists already and was left as it is' : `cannot be written (${messageOf(error)})`;
@@ -260,6 +267,7 @@ export function addSetupCommands(program: Command): void {
   program
     .command('init')
     .description('write a config file to start from')
+    .option('--strategy <name>', 'team, allocation, momentum, trend, or a file of your own')
     .action(withApp(init, { anySettings: true }));
 
   program

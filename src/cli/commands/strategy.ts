@@ -1,12 +1,15 @@
+import { writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { diffStrategies, listStrategies, type Strategies } from '../../app/strategies/list.js';
 import { type CanaryRequest, promote, rollback, startCanary, startShadow } from '../../app/strategies/release.js';
-import { InputError } from '../../domain/errors.js';
+import { InputError, messageOf } from '../../domain/errors.js';
 import { formatMoney, formatPercent } from '../../domain/money.js';
 import { plural, quoted } from '../../domain/text.js';
 import { bps } from '../../report/document.js';
 import { type Call, commaList, EXIT, loginName, withApp } from '../context.js';
 import { renderChanges } from '../render/history.js';
+import { STARTER_STRATEGY } from '../starter-config.js';
 import { type Cell, type Pen, paragraphs, print, prose, table } from '../terminal.js';
 
 function renderTrial(
@@ -81,12 +84,31 @@ function share(text: string): number {
 
 const BY = ['--by <name>', 'who decides (default: your login name)'] as const;
 
+async function writeStrategy({ args: [file = ''], options }: Call): Promise<number> {
+  if (!/\.m?js$/.test(file)) throw new InputError('A strategy file must end in .js or .mjs.');
+  const path = resolve(file);
+  try {
+    writeFileSync(path, STARTER_STRATEGY, { flag: 'wx' });
+  } catch (error) {
+    throw new InputError(`${path} was not written (${messageOf(error)}). Name a new file.`);
+  }
+  const use = `Use it with "bullpen init --strategy ${file}", or set strategy.use in your config.`;
+  print(options.json, { path }, (pen) => prose(pen, [`Wrote ${path}.`, use]));
+  return EXIT.done;
+}
+
 export function addStrategyCommands(program: Command): void {
-  const strategy = program.command('strategy').description('try a new version in a shadow or as a canary');
+  const strategy = program
+    .command('strategy')
+    .description('write a strategy, or try a new version in a shadow or as a canary');
   strategy
     .command('list', { isDefault: true })
     .description('the versions, and how those on trial compare with the stable one')
     .action(showing(({ app }) => listStrategies(app)));
+  strategy
+    .command('new <file>')
+    .description('write a strategy file to edit')
+    .action(withApp(writeStrategy, { anySettings: true }));
   strategy
     .command('diff [from] [to]')
     .description('what differs between two versions or config files (default: stable, and the config file)')

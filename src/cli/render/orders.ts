@@ -44,6 +44,9 @@ export function ordersTable(pen: Pen, orders: OrderView[]): string {
 
 export function renderPortfolio(pen: Pen, view: Portfolio): string {
   const money = (amount: string): string => cash(amount, view.currency);
+  const weightOf = ({ value, targetWeight }: Portfolio['positions'][number]): string =>
+    formatPercent(dec(value).div(view.equity).toNumber()) +
+    (targetWeight === null ? '' : ` of ${formatPercent(targetWeight)}`);
   const rows = view.positions.map((position): Cell[] => [
     [position.symbol, 'bold'],
     position.receivable === 0
@@ -53,7 +56,7 @@ export function renderPortfolio(pen: Pen, view: Portfolio): string {
     price(position.price),
     position.priceDate ?? '',
     money(position.value),
-    dec(view.equity).gt(0) ? formatPercent(dec(position.value).div(view.equity).toNumber()) : '',
+    dec(view.equity).gt(0) ? weightOf(position) : '',
     position.unrealisedPnl === null ? '' : money(position.unrealisedPnl),
     position.stop ? `${price(position.stop.price)} ${position.stop.kind}` : '',
     position.managed ? (position.sector ?? '') : 'not bought by Bullpen; left alone',
@@ -66,6 +69,7 @@ export function renderPortfolio(pen: Pen, view: Portfolio): string {
     view.benchmarkReturn !== null && `${view.benchmark} ${formatPercent(view.benchmarkReturn)}`,
     view.moneyWeightedReturn !== null && `Money-weighted ${formatPercent(view.moneyWeightedReturn)} a year`,
     `Income ${money(view.income)}`,
+    view.nextRebalance !== null && `Next rebalance ${view.nextRebalance}`,
     !dec(view.receivable).eq(0) && `Still due ${money(view.receivable)}`,
   ];
   return paragraphs(

@@ -6,6 +6,7 @@ import type { SymbolNote } from '../strategies/analysis/types.js';
 import { compareText, plural } from '../text.js';
 import { tradingDaysOf } from './closures.js';
 import { type Inspection, inspect } from './inspect.js';
+import { WINDOW_BARS } from './rows.js';
 import { barAt, seriesOf } from './series.js';
 import type { Catalog, History, Instrument, Listing, Snapshot } from './types.js';
 
@@ -21,6 +22,8 @@ interface GateInput {
   /** The symbols over which "too much is excluded" is counted. */
   judged: ReadonlySet<string>;
   histories: ReadonlyMap<string, History>;
+  /** The bars that a strategy asks for. It then judges for itself whether a history is long enough. */
+  bars?: number;
 }
 
 export interface GateResult {
@@ -82,7 +85,8 @@ export function freezeSnapshot(input: GateInput): GateResult {
   const standard = {
     asOf,
     asOfDay: dayOf(asOf),
-    minBars: config.data.minBars,
+    minBars: input.bars ? 1 : config.data.minBars,
+    bars: Math.max(WINDOW_BARS, input.bars ?? 0),
     tradingDays,
   };
   const listings = new Map<string, Listing>();

@@ -3,7 +3,7 @@ import { plural } from '../text.js';
 import { type Adjusted, adjust, describeJump, seriesOfRows, withDividends } from './adjust.js';
 import type { TradingDays } from './closures.js';
 import { isJump } from './jumps.js';
-import { type Defects, describeDefects, isLargeMove, type Row, record, usableRows, WINDOW_BARS } from './rows.js';
+import { type Defects, describeDefects, isLargeMove, type Row, record, usableRows } from './rows.js';
 import { cell, countThrough, type Series } from './series.js';
 import { splitsOn } from './splits.js';
 import type { Listing, PriceHistory, Split } from './types.js';
@@ -11,6 +11,7 @@ import type { Listing, PriceHistory, Split } from './types.js';
 // The gate's quick path. Most windows need no mending, and a backtest looks at each of them on every day.
 
 interface Today {
+  bars: number;
   asOfDay: number;
   tradingDays: TradingDays;
 }
@@ -73,7 +74,7 @@ function soundWindow(
   role: Listing['role'],
   today: Today,
 ): { series: Series; largeMoves: number[] } | null {
-  const start = Math.max(0, end - WINDOW_BARS);
+  const start = Math.max(0, end - today.bars);
   const moves = largeMovesIfSound(series, start, end, today);
   if (moves === null) return null;
   // A volatility index never splits, and its jumps are not flagged.
@@ -94,6 +95,8 @@ export interface Standard {
   asOf: IsoDate;
   asOfDay: number;
   minBars: number;
+  /** How many to keep. */
+  bars: number;
   tradingDays: TradingDays;
 }
 
@@ -169,7 +172,13 @@ export function inspect(
     return { series: sound.series, splits, excluded, flags };
   }
 
-  const usable = usableRows(raw, end, { traded: role === 'stock', isClosed: standard.tradingDays.isClosed }, defects);
+  const usable = usableRows(
+    raw,
+    end,
+    { traded: role === 'stock', isClosed: standard.tradingDays.isClosed },
+    defects,
+    standard.bars,
+  );
   if (usable[0]) recordGaps(raw, end, usable[0].day, standard, defects);
   // A volatility index can double overnight, and never splits.
   if (role === 'volatility') {

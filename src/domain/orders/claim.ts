@@ -1,3 +1,5 @@
+import { MINUTE_MS } from '../dates.js';
+import { exactShares } from '../money.js';
 import type { Account } from '../portfolio/account.js';
 import { type RiskView, riskViewOf, sharesExpected, sharesFree, sharesSellable } from '../portfolio/risk-view.js';
 import { isWithheld } from '../portfolio/stops.js';
@@ -6,7 +8,7 @@ import type { RiskContext } from '../risk/rule.js';
 import type { Reason } from '../risk/verdict.js';
 import { isOwnersSale, isProtective, type Order } from './order.js';
 import { reprice } from './pricing.js';
-import { isInFlight } from './states.js';
+import { isEnded, isInFlight } from './states.js';
 
 /** All read inside the transaction that writes the claim, so that none of it can change in between. */
 export interface ClaimFacts {
@@ -56,7 +58,7 @@ export function refusal(order: Order, { account, killed, run }: ClaimFacts): Rea
 function sharesToTarget({ side, symbol, quantity, target }: Order, book: RiskView): number {
   if (target === null) return quantity;
   const missing = side === 'buy' ? target - sharesExpected(book, symbol) : sharesFree(book, symbol) - target;
-  return Math.max(0, Math.min(quantity, missing));
+  return Math.max(0, exactShares(Math.min(quantity, missing)));
 }
 
 /** The last word on a planned order: `sent`, at its approved size or less, or `denied`. */
@@ -77,7 +79,14 @@ export function claimOrder(order: Order, facts: ClaimFacts, terms: ClaimTerms): 
 
   const { referencePrice: price } = order;
   const quote = terms.quote ?? (isOwnersSale(order) ? { price, previousClose: price } : null);
-  const context = { ...terms, quote, book, session: order.session, strategyVersion: order.strategyVersion };
+  const context = {
+    ...terms,
+    quote,
+    book,
+    countsSales: !order.watched,
+    session: order.session,
+    strategyVersion: order.strategyVersion,
+  };
   const limitPrice = quote === null ? order.limitPrice : reprice(order, quote, context);
   const review = reviewOrder({ ...order, quantity: wanted, limitPrice }, context);
   if (review.quantity === 0) return denied(order, ...review.reasons);
@@ -106,4 +115,16 @@ export function inTheWay(order: Order, orders: Order[], nowMs: number): Order | 
   if (stop !== undefined) return stop;
   if (order.purpose !== 'exit') return isProtective(order) ? others[0] : undefined;
   return others.find(({ side, cancelAtMs }) => side === 'buy' && nowMs - (cancelAtMs ?? nowMs) < EXIT_PATIENCE_MS);
+}
+
+/** Why an order of a rebalance must wait at a real broker: for the sales that pay for it, or for its turn. */
+export function whyWait(order: Order, orders: Order[], perMinute: number, nowMs: number): string | undefined {
+  if (!order.rebalance) return undefined;
+  const isUnsold = ({ runId, side, rebalance, status, needsPerson }: Order): boolean =>
+    runId === order.runId && side === 'sell' && rebalance === true && !isEnded(status) && !needsPerson;
+  if (order.side === 'buy' && orders.some(isUnsold)) return 'waiting for the sales that pay for it';
+  const recent = orders.filter(
+    ({ claimedAtMs, purpose }) => purpose !== 'stop' && nowMs - (claimedAtMs ?? 0) < MINUTE_MS,
+  );
+  return recent.length < perMinute ? undefined : 'waiting for its turn under risk.maxOrdersPerMinute';
 }

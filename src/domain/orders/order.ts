@@ -4,7 +4,7 @@ import type { IsoDate } from '../dates.js';
 import { digestOf } from '../digest.js';
 import { marketOf } from '../markets/index.js';
 import type { Trade } from '../markets/types.js';
-import { type Decimal, dec, type Money, moneySchema } from '../money.js';
+import { type Decimal, dec, type Money, moneySchema, SHARE_DECIMALS } from '../money.js';
 import type { Reason } from '../risk/verdict.js';
 import type { Outcome, RunError } from '../runs/state.js';
 import type { OrderReport } from './report.js';
@@ -18,15 +18,21 @@ export const intentSchema = z.strictObject({
   side: sideSchema,
   /** A `stop` rests at the broker until the price falls to its `limitPrice`, and then sells at the market. */
   purpose: z.enum(['plan', 'manual', 'exit', 'flatten', 'stop']),
-  quantity: z.int().min(0),
+  quantity: z.number().min(0),
   /** The shares to hold afterwards, which no order may overshoot. Null for a manual order. */
-  target: z.int().min(0).nullable(),
+  target: z.number().min(0).nullable(),
   /** The price that the decision saw, from which shortfall is measured. */
   referencePrice: moneySchema,
   limitPrice: moneySchema,
   sector: z.string().nullable(),
   type: z.literal('etf').optional(),
   averageVolume: z.number().nullable(),
+  /** It moves toward a strategy's target weight, so sales go first and pay for the buys. */
+  rebalance: z.literal(true).optional(),
+  /** It is for the fund that holds `team`'s idle cash. */
+  rest: z.literal(true).optional(),
+  /** A rule that shrinks it may leave a fraction of a share. */
+  fractional: z.literal(true).optional(),
 });
 export type Intent = z.infer<typeof intentSchema>;
 
@@ -109,6 +115,8 @@ export const plannedOrder = (intent: Intent, origin: OrderOrigin): Order => ({
   ...intent,
   ...origin,
 });
+
+export const decimalsOf = ({ fractional }: Pick<Intent, 'fractional'>): number => (fractional ? SHARE_DECIMALS : 0);
 
 /** Protective orders wait for no person, and only a few rules can stop them. */
 export const isProtective = ({ purpose }: Pick<Intent, 'purpose'>): boolean =>

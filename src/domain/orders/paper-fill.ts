@@ -2,12 +2,15 @@ import { type Config, commissionBps } from '../config.js';
 import { isUndone, splitLike } from '../data/jumps.js';
 import type { Bar } from '../data/series.js';
 import type { Market } from '../markets/types.js';
-import { dec, formatMoney, least, priceOf } from '../money.js';
+import { type Decimal, dec, formatMoney, least, priceOf, sharesFor } from '../money.js';
 import type { PriceBasis } from '../portfolio/price-history.js';
-import { isOwnersSale, type Order } from './order.js';
+import { decimalsOf, isOwnersSale, type Order } from './order.js';
 import { type OrderReport, unfilled } from './report.js';
 
-export type PaperTerms = Pick<Order, 'symbol' | 'side' | 'quantity' | 'limitPrice' | 'session' | 'purpose' | 'type'> & {
+export type PaperTerms = Pick<
+  Order,
+  'symbol' | 'side' | 'quantity' | 'limitPrice' | 'session' | 'purpose' | 'type' | 'rebalance' | 'fractional'
+> & {
   /** The prices as the source gave them when the order was placed. */
   basis?: PriceBasis;
 };
@@ -50,7 +53,7 @@ function doubtOf({ previousClose, earlierClose, maySplit }: TradingDay, bar: Bar
 }
 
 /** How a day order ends. It trades at the open or not at all: a daily bar does not say what came after. */
-export function paperFill(order: PaperTerms, day: TradingDay, market: Market, config: Config): Ending {
+export function paperFill(order: PaperTerms, day: TradingDay, market: Market, config: Config, cash?: Decimal): Ending {
   const { side, session } = order;
   const atMs = market.calendar.openMs(session);
   const missed = (note: string, status: 'expired' | 'cancelled' = 'expired'): Ending => unfilled(status, atMs, note);
@@ -72,11 +75,19 @@ export function paperFill(order: PaperTerms, day: TradingDay, market: Market, co
   if (side === 'buy' && open.gt(limit)) {
     return missed(`opened at ${formatMoney(open, market.cashDecimals)}, beyond the limit price`);
   }
-  const quantity = Math.min(order.quantity, dec(bar.volume).times(config.broker.volumeShare).round(0, 0).toNumber());
-  if (quantity === 0) return missed(`too little volume on ${session}`);
+  const liquid = Math.min(order.quantity, dec(bar.volume).times(config.broker.volumeShare).round(0, 0).toNumber());
+  if (liquid === 0) return missed(`too little volume on ${session}`);
 
   const slip = open.times(config.broker.slippageBps).div(10_000);
   const price = side === 'buy' ? least(open.plus(slip), limit) : open.minus(slip);
+  // The sales that were to pay for it may have brought in less.
+  const fees = market.charges(
+    { side, quantity: liquid, price, date: session, type: order.type },
+    commissionBps(config),
+  );
+  const quantity =
+    cash === undefined ? liquid : Math.min(liquid, sharesFor(cash.minus(fees), price, decimalsOf(order)));
+  if (quantity === 0) return missed('the sales did not bring in its cash');
   const whole = quantity === order.quantity;
   return {
     status: whole ? 'filled' : 'expired',
@@ -89,6 +100,8 @@ export function paperFill(order: PaperTerms, day: TradingDay, market: Market, co
     fees: market.charges({ side, quantity, price, date: session, type: order.type }, commissionBps(config)).toString(),
     atMs,
     ...(order.basis && { basis: order.basis }),
-    note: whole ? null : `the day's volume allowed ${quantity} of ${order.quantity} shares`,
+    note: whole
+      ? null
+      : `${quantity < liquid ? 'the cash' : "the day's volume"} allowed ${quantity} of ${order.quantity} shares`,
   };
 }

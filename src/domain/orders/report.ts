@@ -1,5 +1,5 @@
 import type { IsoDate } from '../dates.js';
-import { dec, type Money } from '../money.js';
+import { dec, exactShares, type Money } from '../money.js';
 import type { Fill } from '../portfolio/account.js';
 import type { Order } from './order.js';
 import { type BrokerStatus, canBecome, isEnded } from './states.js';
@@ -45,7 +45,7 @@ export interface BrokerOrder extends Pick<Order, 'symbol' | 'side' | 'quantity'>
 
 /** The order after a report, and the shares newly filled. Null when the report is old or says nothing new. */
 export function applyReport(order: Order, report: OrderReport): { order: Order; fill: Fill | null } | null {
-  const quantity = report.filledQuantity - order.filledQuantity;
+  const quantity = exactShares(report.filledQuantity - order.filledQuantity);
   const status = canBecome(order.status, report.status) ? report.status : order.status;
   if (order.claimedAtMs === null || quantity < 0 || (quantity === 0 && status === order.status)) return null;
 

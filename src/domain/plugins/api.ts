@@ -54,3 +54,27 @@ export interface RiskRule {
   /** Returns nothing to let the order pass. It is called more than once for an order, and must be synchronous. */
   check(order: ProposedOrder, account: AccountSummary): RuleAnswer | null | undefined;
 }
+
+/** What a strategy knows when it decides. Prices are adjusted for the splits and dividends known by `date`. */
+export interface StrategyInput<Params> {
+  /** The trading day decided on, as YYYY-MM-DD. */
+  date: string;
+  /** Those of `params.symbols`, or else of the universe, that have enough history. */
+  symbols: string[];
+  /** The last `history` closes, oldest first, ending on `date`. */
+  closes(symbol: string): number[];
+  bars(symbol: string): AnalystInput['bars'];
+  params: Params;
+  /** `equity` is a decimal string. Shares that the owner bought are in neither. */
+  portfolio: { equity: string; weights: Record<string, number> };
+}
+
+export interface Strategy<Params = Record<string, unknown>> {
+  name: string;
+  /** Defaults, which `strategy.params` in the config overrides. */
+  params?: Params;
+  /** The bars that it needs of each symbol; by default 253. */
+  history?: number | ((params: Params) => number);
+  /** Each weight is at least 0, and their sum at most 1. A symbol that is left out is sold. */
+  weights(input: StrategyInput<Params>): Record<string, number>;
+}

@@ -6,6 +6,7 @@ import { messageOf } from '../errors.js';
 import { usableListing, whyUnusable } from '../strategies/analysis/scanner.js';
 import { abstain, newsFor, opinion } from '../strategies/analysis/signal.js';
 import type { NewsItem, Signal } from '../strategies/analysis/types.js';
+import type { AnyStrategy } from '../strategies/weights.js';
 import { plainLine, shorten } from '../text.js';
 import type { AccountSummary, AnalystInput, ProposedOrder } from './api.js';
 
@@ -19,6 +20,7 @@ export interface PluginFile {
 export interface Plugins {
   analysts: { name: string; analyze(input: AnalystInput): Promise<unknown> }[];
   rules: { name: string; check(order: ProposedOrder, account: AccountSummary): unknown }[];
+  strategy?: AnyStrategy;
 }
 
 /** Stands as agent and as rule for plug-ins that could not be loaded, whose own names are not known. */

@@ -6,7 +6,7 @@ import { type Decimal, dec, type Money, sum } from '../money.js';
 import type { Unrecorded } from '../orders/unrecorded.js';
 import type { Reason } from '../risk/verdict.js';
 import type { SymbolNote } from '../strategies/analysis/types.js';
-import { NO_RELEASE, type Release } from '../strategies/release.js';
+import { NO_RELEASE, type Release, type Targets } from '../strategies/release.js';
 import { type Books, NO_BOOKS, type Position } from './books.js';
 import type { PriceBasis, PriceJump } from './price-history.js';
 
@@ -105,6 +105,8 @@ export interface Account extends Books {
   /** The strategy versions in use whose first live order a person has approved. */
   liveVersions: string[];
   release: Release;
+  /** Of a strategy that gives weights. `paidIn` is what had come in from outside trading when they were decided. */
+  targets?: Partial<Record<'stable' | 'canary', Targets & { paidIn: Money }>>;
 }
 
 /** An account's id without its number, which a config need not give. */
@@ -178,6 +180,9 @@ export const equityOf = (account: Account): Decimal =>
     .minus(missingWorth(account))
     .plus(worthOfAll(account.foreign))
     .minus(account.ownerSpent ?? 0);
+
+/** Deposits less withdrawals, and income. */
+export const paidInOf = ({ flows, income }: Books): Decimal => sum(flows.map(({ amount }) => dec(amount))).plus(income);
 
 export const unrealisedOf = ({ positions }: Books): Decimal => worthOfAll(positions).minus(costOfAll(positions));
 

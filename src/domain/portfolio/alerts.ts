@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Config } from '../config.js';
 import { type Decimal, dec, formatPercent, moneySchema, sharesFor } from '../money.js';
 import { type SymbolNote, symbolNoteSchema } from '../strategies/analysis/types.js';
+import { teamsRestOf } from '../strategies/config.js';
 import { worth } from './account.js';
 import type { RiskView } from './risk-view.js';
 
@@ -88,7 +89,8 @@ export function raiseAlerts(
   config: Config,
 ): Alert[] {
   const exits = Object.entries(positions).flatMap(([symbol, position]): Alert[] => {
-    const raised = unprotected.some((note) => note.symbol === symbol) ? undefined : exitDue(position, base, config);
+    const isSpared = symbol === teamsRestOf(config) || unprotected.some((note) => note.symbol === symbol);
+    const raised = isSpared ? undefined : exitDue(position, base, config);
     if (raised === undefined) return [];
     const [kind, message, target] = raised;
     if (position.exitsHeld) {

@@ -5,6 +5,7 @@ import type { Market } from '../markets/types.js';
 import { moneySchema } from '../money.js';
 import type { Order } from '../orders/order.js';
 import { clockAt } from '../orders/timing.js';
+import { weightsStrategyOf } from '../strategies/config.js';
 import type { Account } from './account.js';
 import { isSplit } from './corporate-actions.js';
 import { blocksOf } from './risk-view.js';
@@ -36,12 +37,17 @@ export type StopView = z.infer<typeof stopViewSchema>;
 export function stopViewOf(account: Account, symbol: string, guarding: Guarding): StopView | null {
   const { config, market, open, kill, onPaper, nowMs } = guarding;
   const held = account.positions[symbol];
-  const stop = held && stopOf(held, config, market, market.calendar.dateAt(nowMs));
+  const stop = held && stopOf(symbol, held, config, market, market.calendar.dateAt(nowMs));
   if (!stop) return null;
   const resting = open.find(
     (one) => one.purpose === 'stop' && one.symbol === symbol && one.status === 'working' && one.cancelAtMs === null,
   );
-  if (resting) return { price: resting.limitPrice, rule: stop.rule, kind: 'resting' };
+  if (resting)
+    return {
+      price: resting.limitPrice,
+      rule: stop.rule,
+      kind: resting.quantity < held.quantity && !Number.isInteger(held.quantity) ? 'guard' : 'resting',
+    };
   const intraday = isIntraday(account, config);
   const isOff = isWithheld(account, symbol) || (kill !== null && !(onPaper && intraday && !account.stopsCancelled));
   return {
@@ -120,6 +126,8 @@ export function attentionOf(account: Account, guarding: Guarding): Attention[] {
   const { halt, closedOut, receivables, asOf } = account;
   const items = aboutStops(account, guarding);
   const add = (code: string, message: string): number => items.push({ code, message });
+  const overdue = weightsStrategyOf(guarding.config) && account.targets?.stable?.overdue;
+  if (overdue) add('rebalance-overdue', `A rebalance has been due since ${overdue.since}. ${overdue.message}`);
   if (halt) add('halted', `Buying is halted: ${halt.message}. Allow it again with "bullpen resume".`);
   for (const [symbol, why] of Object.entries(blocksOf(account, guarding.open).blocked))
     add('blocked', `${symbol} is blocked: ${why}.`);

@@ -1,5 +1,5 @@
 import { failInvariant } from '../errors.js';
-import { dec, type Money } from '../money.js';
+import { dec, exactShares, type Money } from '../money.js';
 import type { Account, Fill } from './account.js';
 import { type Books, creditedTo, type Lot, plus, sellShares, withPosition, withRecords } from './books.js';
 
@@ -10,7 +10,10 @@ export type Adoption = Fill & { cost?: Money };
 function withLot(lots: Lot[], lot: Lot): Lot[] {
   const last = lots.at(-1);
   if (last?.id !== lot.id || last.date !== lot.date) return [...lots, lot];
-  return [...lots.slice(0, -1), { ...last, quantity: last.quantity + lot.quantity, cost: plus(last.cost, lot.cost) }];
+  return [
+    ...lots.slice(0, -1),
+    { ...last, quantity: exactShares(last.quantity + lot.quantity), cost: plus(last.cost, lot.cost) },
+  ];
 }
 
 function addShares<T extends Books>(books: T, fill: Fill, terms: Pick<Lot, 'cost' | 'adopted'>): T {
@@ -30,7 +33,7 @@ function addShares<T extends Books>(books: T, fill: Fill, terms: Pick<Lot, 'cost
   };
   return withPosition(books, fill.symbol, {
     ...held,
-    quantity: held.quantity + quantity,
+    quantity: exactShares(held.quantity + quantity),
     cost: plus(held.cost, terms.cost),
     lots: withLot(held.lots, { id, date, quantity, ...terms }),
     price,

@@ -1,7 +1,7 @@
 import type { Ratio } from '../data/actions.js';
 import type { Instrument } from '../data/types.js';
 import type { IsoDate } from '../dates.js';
-import { type Decimal, dec, least, type Money, sum, ZERO } from '../money.js';
+import { type Decimal, dec, exactShares, least, type Money, sum, ZERO } from '../money.js';
 import type { Reason } from '../risk/verdict.js';
 import type { PriceBasis } from './price-history.js';
 
@@ -173,7 +173,7 @@ export const creditedTo = ({ realisedBy }: Books, version: string, gain: Decimal
 
 /** The shares that the broker's books should show. */
 export const sharesAtBroker = (position: Position | undefined): number =>
-  position === undefined ? 0 : position.quantity - (position.undelivered ?? 0);
+  position === undefined ? 0 : exactShares(position.quantity - (position.undelivered ?? 0));
 
 /** The last lot takes what rounding leaves over, so that no later split multiplies it. */
 export function withLots(position: Position, lots: Lot[]): Position {

@@ -2,7 +2,7 @@ import type { CorporateAction, Ratio } from '../data/actions.js';
 import { factorBetween } from '../data/jumps.js';
 import { dateOf, dayOf, type IsoDate } from '../dates.js';
 import { failInvariant } from '../errors.js';
-import { type Decimal, dec, greatest, least, type Money, ZERO } from '../money.js';
+import { type Decimal, dec, exactShares, greatest, least, type Money, ZERO } from '../money.js';
 import { compareText } from '../text.js';
 import {
   type BookedAction,
@@ -61,7 +61,9 @@ const times = (quantity: number, { from, to }: Ratio): Decimal => dec(quantity).
 export const sharesAfterSplit = (quantity: number, ratio: Ratio): number =>
   times(quantity, ratio).round(6).round(0, 0).toNumber();
 
-const fractionLeft = (shares: Decimal): Decimal => greatest(ZERO, shares.minus(shares.round(6).round(0, 0)));
+/** The part of `shares` that is paid in cash. A holding that had a fraction before keeps its fractions. */
+const fractionLeft = (shares: Decimal, before: Position): Decimal =>
+  Number.isInteger(before.quantity) ? greatest(ZERO, shares.minus(shares.round(6).round(0, 0))) : ZERO;
 
 export const isSplit = ({ kind }: Pick<BookedAction, 'kind'>): boolean => kind === 'split' || kind === 'stock-dividend';
 
@@ -90,7 +92,7 @@ function newShares(
   const before = held.priceDate <= through ? dec(held.price) : value.plus(held.price);
   const whole = action.kind === 'spin-off' ? before : value.plus(paid);
   const costShare = whole.eq(0) ? 1 : least(dec(1), value.div(whole)).round(9).toNumber();
-  const cash = fractionLeft(times(quantity, action.into)).times(price).round(cashDecimals).toString();
+  const cash = fractionLeft(times(quantity, action.into), held).times(price).round(cashDecimals).toString();
   return { into: { symbol, from, to, price, costShare, cash } };
 }
 
@@ -106,7 +108,7 @@ export function entryFor(books: Books, action: CorporateAction, terms: ActionTer
   const ratio = 'from' in action ? { from: action.from, to: action.to } : ends ? NOTHING_LEFT : ONE_FOR_ONE;
   const priceAfter = (): Decimal =>
     held.priceDate <= through ? partOf(held.price, ratio.from, ratio.to) : dec(held.price);
-  const fraction = fractionLeft(times(quantity, ratio).plus(held.quantity).minus(quantity));
+  const fraction = fractionLeft(times(quantity, ratio).plus(held.quantity).minus(quantity), held);
   const cash =
     'amount' in action ? dec(action.amount).times(quantity) : isSplit(action) ? fraction.times(priceAfter()) : ZERO;
   return {
@@ -152,8 +154,9 @@ function keepingWholeShares<T extends Books>(
   symbol: string,
   held: Position,
   proceeds: Money,
+  part: Decimal,
 ): T {
-  const fraction = fractionLeft(dec(held.quantity)).toNumber();
+  const fraction = part.round(6).toNumber();
   if (fraction === 0 && dec(proceeds).eq(0)) return withPosition(books, symbol, held);
   return sellShares(books, held, fraction, { id: entry.id, symbol, sold: entry.date, proceeds });
 }
@@ -180,7 +183,10 @@ function bookNewShares<T extends Books>(books: T, held: Position, entry: ActionE
   const parent = repricedBy({ ...withLots(held, stays), payout: kept(held.payout) }, entry, (price) =>
     dec(kept(price)),
   );
-  return [keepingWholeShares(books, entry, into.symbol, position, into.cash), parent];
+  return [
+    keepingWholeShares(books, entry, into.symbol, position, into.cash, fractionLeft(times(entry.quantity, into), held)),
+    parent,
+  ];
 }
 
 function bookShares<T extends Books>(before: T, entry: ActionEntry): T {
@@ -191,7 +197,8 @@ function bookShares<T extends Books>(before: T, entry: ActionEntry): T {
     const scaled = (lot: Lot): Lot => ({ ...lot, quantity: times(lot.quantity, entry).toNumber() });
     const lots = held.lots.map((lot) => (lot.date <= through ? scaled(lot) : lot));
     const split = isSplit(entry) ? repricedBy(held, entry, (price) => partOf(price, entry.from, entry.to)) : held;
-    return keepingWholeShares(books, entry, symbol, withLots(split, lots), cash);
+    const after = withLots(split, lots);
+    return keepingWholeShares(books, entry, symbol, after, cash, fractionLeft(dec(after.quantity), was));
   }
   const isSale = entry.into === undefined || !dec(cash).eq(0) || !dec(held.cost).eq(0);
   const ended = isSale ? realise(books, held, held.lots, { id, symbol, sold: date, proceeds: cash }) : books;
@@ -206,7 +213,7 @@ function withUndelivered<T extends Books>(books: T, shares: Record<string, numbe
     const held = changed.positions[symbol];
     if (held === undefined) return changed;
     const { undelivered: owed = 0, ...rest } = held;
-    const undelivered = owed + sign * more;
+    const undelivered = exactShares(owed + sign * more);
     return withPosition(changed, symbol, undelivered === 0 ? rest : { ...rest, undelivered });
   }, books);
 }
@@ -269,7 +276,7 @@ export function bookDelivery<T extends Books>(books: T, { id, date, cash }: Deli
 export function cancelSplit<T extends Books>(before: T, { id }: { id: string }): T {
   const { symbol, cash, shares, fractionCost } = receivableOf(before, id);
   const held = withUndelivered(before, shares, -1).positions[symbol] ?? failInvariant(`${symbol} is not held`);
-  const left = held.quantity - (shares[symbol] ?? 0);
+  const left = exactShares(held.quantity - (shares[symbol] ?? 0));
   const lots = held.lots.map((lot, index) => ({
     ...lot,
     quantity: times(lot.quantity, { from: held.quantity, to: left }).toNumber(),

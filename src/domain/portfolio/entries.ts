@@ -1,6 +1,6 @@
 import type { Ratio } from '../data/actions.js';
 import type { IsoDate } from '../dates.js';
-import { dec, type Money } from '../money.js';
+import { dec, exactShares, type Money } from '../money.js';
 import type { EventEnvelope } from '../runs/event.js';
 import type { Account, Fill } from './account.js';
 import { type Adoption, bookAdoption, bookFill } from './bookkeeping.js';
@@ -67,7 +67,7 @@ export function withNonTrade(before: Account, after: Account): Account {
   const shares = { ...before.nonTrade.shares };
   for (const symbol of Object.keys({ ...before.positions, ...after.positions })) {
     const more = (after.positions[symbol]?.quantity ?? 0) - (before.positions[symbol]?.quantity ?? 0);
-    if (more !== 0) shares[symbol] = (shares[symbol] ?? 0) + more;
+    if (more !== 0) shares[symbol] = exactShares((shares[symbol] ?? 0) + more);
   }
   const cash = dec(before.nonTrade.cash).plus(after.cash).minus(before.cash).toString();
   return { ...after, nonTrade: { cash, shares } };

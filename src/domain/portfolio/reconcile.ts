@@ -1,6 +1,6 @@
 import type { Ratio } from '../data/actions.js';
 import type { IsoDate } from '../dates.js';
-import { dec, type Money, sum } from '../money.js';
+import { dec, exactShares, type Money, sum } from '../money.js';
 import { isOurKey, type Order } from '../orders/order.js';
 import type { BrokerOrder } from '../orders/report.js';
 import { isInFlight } from '../orders/states.js';
@@ -55,7 +55,7 @@ export function withBalances(statement: Statement, { cash, shares }: Balances): 
   const traded = new Map(statement.positions.map((position) => [position.symbol, position]));
   const positions = [...new Set([...traded.keys(), ...Object.keys(shares)])].map((symbol) => {
     const { quantity, price } = traded.get(symbol) ?? { quantity: 0, price: '0' };
-    return { symbol, quantity: quantity + (shares[symbol] ?? 0), price };
+    return { symbol, quantity: exactShares(quantity + (shares[symbol] ?? 0)), price };
   });
   return {
     ...statement,
@@ -157,7 +157,9 @@ export function reconcile(
   for (const symbol of new Set([...known, ...atBroker.keys()])) {
     if (moving.has(symbol)) continue;
     const ours = sharesAtBroker(account.positions[symbol]);
-    const { quantity, price } = atBroker.get(symbol) ?? { quantity: 0, price: '0' };
+    const { quantity: stated, price } = atBroker.get(symbol) ?? { quantity: 0, price: '0' };
+    // After a split a broker may count more finely than we do.
+    const quantity = ours > 0 && Math.abs(stated - ours) < 2e-6 ? ours : stated;
     const others = quantity < 0 ? quantity : Math.max(0, dec(quantity).minus(ours).toNumber());
     for (const record of [foreign, differences]) delete record[symbol];
     if (others !== 0) foreign[symbol] = { quantity: others, price, sector: sectorOf(symbol) };
@@ -166,7 +168,9 @@ export function reconcile(
     }
     if (quantity <= 0 || leftAlone[symbol] === 0) delete leftAlone[symbol];
     const message = differenceIn(symbol, quantity, ours, leftAlone[symbol] ?? 0);
-    const missing = quantity < ours && { missing: ours - Math.max(0, Math.floor(quantity)) };
+    const missing = quantity < ours && {
+      missing: exactShares(ours - Math.max(0, Number.isInteger(ours) ? Math.floor(quantity) : quantity)),
+    };
     if (message !== undefined) differences[symbol] = { message, canExit: quantity >= ours, ...missing };
   }
 

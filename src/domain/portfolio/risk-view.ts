@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import type { Instrument } from '../data/types.js';
-import { type Decimal, dec, greatest, least, moneySchema, sum, ZERO } from '../money.js';
+import { type Decimal, dec, exactShares, greatest, least, moneySchema, sum, ZERO } from '../money.js';
 import { isProtective, type Order, sideSchema } from '../orders/order.js';
 import { isInFlight } from '../orders/states.js';
 import { reasonSchema } from '../risk/verdict.js';
-import { canaryScopeSchema, inScope } from '../strategies/release.js';
-import { type Account, atLivePrices, cashLeft, equityOf, profitOf } from './account.js';
+import { canaryScopeSchema, inScope, targetsSchema } from '../strategies/release.js';
+import { type Account, atLivePrices, cashLeft, equityOf, paidInOf, profitOf, worth } from './account.js';
 import { settle } from './bookkeeping.js';
 import { questionOf } from './price-history.js';
 import { fallSince, fallToday } from './returns.js';
@@ -42,7 +42,13 @@ export const riskViewSchema = z.strictObject({
   /** The unfilled part of each order, at its limit price. */
   open: z.array(z.strictObject({ ...exposure, side: sideSchema, protective: z.boolean() })),
   claims: z.array(
-    z.strictObject({ symbol: z.string(), side: sideSchema, quantity: z.int(), session: z.string(), ageMs: z.number() }),
+    z.strictObject({
+      symbol: z.string(),
+      side: sideSchema,
+      quantity: z.number(),
+      session: z.string(),
+      ageMs: z.number(),
+    }),
   ),
   lastExit: z.record(z.string(), z.string()),
   blocked: z.record(z.string(), z.string()),
@@ -52,6 +58,8 @@ export const riskViewSchema = z.strictObject({
   aheadOfBars: z.array(z.string()).optional(),
   liveVersions: z.array(z.string()),
   canary: canaryScopeSchema.nullable(),
+  /** `newMoney` has come in since they were decided. */
+  targets: z.record(z.string(), targetsSchema.extend({ newMoney: moneySchema })).optional(),
 });
 export type RiskView = z.infer<typeof riskViewSchema>;
 export type Exposure = RiskView['holdings'][number];
@@ -64,7 +72,7 @@ function openOrders(account: Account, orders: Order[], nowMs: number): RiskView[
   return open.map((order) => {
     const { key, symbol, side, quantity, filledQuantity, limitPrice, sector, type, strategyVersion } = order;
     const unseen = account.pending.reduce((total, fill) => total + (fill.key === key ? fill.quantity : 0), 0);
-    const left = quantity - filledQuantity + unseen;
+    const left = exactShares(quantity - filledQuantity + unseen);
     return {
       symbol,
       side,
@@ -126,6 +134,10 @@ export function riskViewOf(stored: Account, all: Order[], nowMs: number, capital
   const aheadOfBars = account.actions.flatMap(({ symbol, kind, date }) =>
     kind !== 'dividend' && date > account.asOf ? [symbol] : [],
   );
+  const targets = Object.entries(account.targets ?? {}).map(([slot, { paidIn, ...own }]) => [
+    slot,
+    { ...own, newMoney: paidInOf(account).minus(paidIn).toString() },
+  ]);
   const byHand = account.foreignOrders.map((order) => ({ ...order, strategyVersion: null, protective: false }));
   return {
     cash: cashLeft(account).toString(),
@@ -147,6 +159,7 @@ export function riskViewOf(stored: Account, all: Order[], nowMs: number, capital
     lastExit: account.lastExit,
     ...blocksOf(account, all),
     ...(aheadOfBars.length > 0 && { aheadOfBars }),
+    ...(account.targets && { targets: Object.fromEntries(targets) }),
     liveVersions: account.liveVersions,
     canary: canary && {
       version: canary.version,
@@ -166,15 +179,27 @@ const onSide = (book: RiskView, side: 'buy' | 'sell'): Exposure[] => book.open.f
 
 /** Our shares that no open order is selling. */
 export const sharesFree = (book: RiskView, symbol: string): number =>
-  sharesIn(book.holdings, symbol) - sharesIn(onSide(book, 'sell'), symbol);
+  exactShares(sharesIn(book.holdings, symbol) - sharesIn(onSide(book, 'sell'), symbol));
 
 /** Those of them that the broker has delivered. */
 export const sharesSellable = (book: RiskView, symbol: string): number =>
-  sharesFree(book, symbol) - (book.holdings.find((held) => held.symbol === symbol && isOurs(held))?.undelivered ?? 0);
+  exactShares(
+    sharesFree(book, symbol) - (book.holdings.find((held) => held.symbol === symbol && isOurs(held))?.undelivered ?? 0),
+  );
 
 /** Our shares once every open order has filled. */
 export const sharesExpected = (book: RiskView, symbol: string): number =>
-  sharesFree(book, symbol) + sharesIn(onSide(book, 'buy'), symbol);
+  exactShares(sharesFree(book, symbol) + sharesIn(onSide(book, 'buy'), symbol));
+
+/** The account once our open sales have filled, each at its limit. */
+export function afterSales(book: RiskView): RiskView {
+  const sales = onSide(book, 'sell').filter(isOurs);
+  const holdings = book.holdings.map((held) =>
+    isOurs(held) ? { ...held, quantity: exactShares(held.quantity - sharesIn(sales, held.symbol)) } : held,
+  );
+  const cash = sum(sales.map(worth)).plus(book.cash).toString();
+  return { ...book, cash, holdings: holdings.filter(({ quantity }) => quantity > 0) };
+}
 
 /** The most that the account could come to hold: every open buy fills, and no open sell does. */
 export const worstCase = (book: RiskView): Exposure[] => [...book.holdings, ...onSide(book, 'buy')];

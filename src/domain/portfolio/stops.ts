@@ -6,6 +6,7 @@ import { digestOf } from '../digest.js';
 import type { Market } from '../markets/types.js';
 import { dec, formatPercent, least, type Money, priceOf } from '../money.js';
 import type { Reason } from '../risk/verdict.js';
+import { teamsRestOf } from '../strategies/config.js';
 import type { Account, Fill, Position } from './account.js';
 import { withPosition } from './books.js';
 
@@ -17,7 +18,9 @@ export const isIntraday = ({ closeOnly }: Account, { exits }: Config): boolean =
   (exits.trigger ?? (closeOnly ? 'close' : 'intraday')) === 'intraday';
 
 /** The higher of a holding's stop-loss and its trailing stop, on a valid tick. Null when it has neither. */
-export function stopOf(held: Position, { exits }: Config, market: Market, date: IsoDate): Stop | null {
+export function stopOf(symbol: string, held: Position, config: Config, market: Market, date: IsoDate): Stop | null {
+  if (symbol === teamsRestOf(config)) return null;
+  const { exits } = config;
   const outlay = dec(held.cost).minus(held.payout).div(held.quantity);
   const stops = [
     { rule: 'stop-loss', from: outlay, fall: exits.stopLoss, what: 'cost' },
@@ -72,7 +75,7 @@ export function paperStopFill(
     Number(held.high) * (1 - (trailingStop ?? 1)),
   );
   if (lowest > roughly * 1.001 || isJump(before, row.open)) return null;
-  const stop = stopOf(held, config, market, date);
+  const stop = stopOf(symbol, held, config, market, date);
   const floor = market.priceBand(dec(held.price), date, held.type)?.lower.times(1.005);
   const isLocked = row.high === row.low && floor?.gte(row.open);
   const quantity = Math.min(held.quantity, Math.floor(row.volume * config.broker.volumeShare));

@@ -82,7 +82,8 @@ export const CHECKS: Record<string, Check> = {
     );
     return twin ? `the same order to ${order.side} ${order.quantity} went out within the last minute` : undefined;
   }),
-  'orders-per-minute': unlessProtective((_order, { book, limits }) => {
+  'orders-per-minute': unlessProtective((order, { book, limits }) => {
+    if (order.rebalance) return undefined; // It waits for its turn instead.
     const count = book.claims.filter(({ ageMs }) => ageMs < MINUTE_MS).length;
     if (count < limits.maxOrdersPerMinute) return undefined;
     return `${plural(count, 'order')} went out in the last minute; the limit is ${limits.maxOrdersPerMinute}`;

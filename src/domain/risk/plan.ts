@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { digestOf } from '../digest.js';
-import { moneySchema } from '../money.js';
-import { type Intent, intentSchema, isOwnersSale, isProtective } from '../orders/order.js';
+import { moneySchema, roundedDown } from '../money.js';
+import { decimalsOf, type Intent, intentSchema, isOwnersSale, isProtective } from '../orders/order.js';
 import { limitPrice } from '../orders/pricing.js';
 import type { RiskView } from '../portfolio/risk-view.js';
 import type { ReviewVerdict } from '../team/opinion.js';
@@ -14,9 +14,9 @@ export const decisionSchema = z.strictObject({
   symbol: z.string(),
   action: z.enum(['buy', 'sell', 'hold']),
   /** The shares that the risk rules allow. */
-  quantity: z.int().min(0),
+  quantity: z.number().min(0),
   /** The shares that were asked for. */
-  proposed: z.int().min(0),
+  proposed: z.number().min(0),
   limitPrice: moneySchema.nullable(),
   verdict: z.enum(VERDICTS),
   /** Why it was proposed, then what the risk rules said. */
@@ -79,7 +79,7 @@ function judge(request: TradeRequest, context: PlanContext): { decision: Decisio
 
   const quote = { price, previousClose: price };
   const limit = limitPrice({ side: action, purpose: request.purpose, type }, quote, context);
-  const advised = Math.floor(request.quantity * KEPT[advice?.verdict ?? 'pass']);
+  const advised = advice ? roundedDown(request.quantity * KEPT[advice.verdict], decimalsOf(request)) : request.quantity;
   const { purpose, target, sector, averageVolume } = request;
   const proposed: Intent = {
     purpose,
@@ -92,8 +92,11 @@ function judge(request: TradeRequest, context: PlanContext): { decision: Decisio
     referencePrice: price,
     limitPrice: limit,
     ...(type && { type }),
+    ...(request.rebalance && { rebalance: true }),
+    ...(request.rest && { rest: true }),
+    ...(request.fractional && { fractional: true }),
   };
-  const review = reviewOrder(proposed, { ...context, quote });
+  const review = reviewOrder(proposed, { ...context, quote, countsSales: true });
   const { quantity } = review;
   const cut = advice && advised < request.quantity ? [{ rule: advice.rule, message: advice.message }] : [];
   const reasons = [...cut, ...review.reasons];

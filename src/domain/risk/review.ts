@@ -1,5 +1,6 @@
 import type { Intent } from '../orders/order.js';
 import { applyRules } from '../plugins/rules.js';
+import { afterSales } from '../portfolio/risk-view.js';
 import { breaches, CHECKS } from './checks.js';
 import type { RiskContext } from './rule.js';
 import { SIZE_LIMITS } from './size-limits.js';
@@ -14,6 +15,9 @@ export interface Review {
   asks?: Reason[];
 }
 
+/** The rules on one holding, which do not bind the fund that holds idle cash. */
+const PER_HOLDING = ['order-value', 'position-cap', 'sector-cap', 'position-count', 'cooldown'];
+
 const ALL_SIZE_LIMITS = Object.entries(SIZE_LIMITS);
 const ALL_CHECKS = Object.entries(CHECKS);
 
@@ -24,24 +28,28 @@ export function haltReasons({ book, limits }: Pick<RiskContext, 'book' | 'limits
 }
 
 /** Puts an order through every limit. The sentinel and the claim both call this, so they cannot disagree. */
-export function reviewOrder(order: Intent, context: RiskContext): Review {
+export function reviewOrder(order: Intent, given: RiskContext): Review {
+  const isFunded = order.rebalance && order.side === 'buy' && given.countsSales;
+  const context = isFunded ? { ...given, book: afterSales(given.book) } : given;
   const halts = order.side === 'buy' ? haltReasons(context) : [];
   if (halts.length > 0) return { verdict: 'HALT', quantity: 0, reasons: halts };
 
   const limits: (Reason & { shares: number })[] = [];
   for (const [rule, limit] of ALL_SIZE_LIMITS) {
-    const found = limit(order, context);
+    const found = order.rest && PER_HOLDING.includes(rule) ? undefined : limit(order, context);
     if (found !== undefined && found.shares < order.quantity) limits.push({ rule, ...found });
   }
   limits.sort((a, b) => a.shares - b.shares);
-  const fitting = limits[0]?.shares ?? order.quantity;
+  const cut = limits[0]?.shares;
+  // A limit that leaves under a dollar's worth leaves nothing that a broker would take.
+  const fitting = cut === undefined ? order.quantity : order.fractional && cut * Number(order.limitPrice) < 1 ? 0 : cut;
   const own = applyRules(context.rules ?? [], { ...order, quantity: fitting }, context.book);
   const { quantity } = own;
 
   const sized = { ...order, quantity };
   const refusals: Reason[] = [];
   for (const [rule, check] of ALL_CHECKS) {
-    const message = check(sized, context);
+    const message = order.rest && PER_HOLDING.includes(rule) ? undefined : check(sized, context);
     if (message !== undefined) refusals.push({ rule, message });
   }
   const reasons = [...refusals, ...limits.map(({ rule, message }) => ({ rule, message })), ...own.reasons];

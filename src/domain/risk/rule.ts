@@ -12,6 +12,8 @@ export interface RiskContext extends Pricing {
   strategyVersion: string;
   /** Absent for the stable version. */
   role?: TrialRole;
+  /** A rebalance's buys may count on its open sales: in a plan, and on paper, where both fill at one open. */
+  countsSales?: boolean;
   /** The user's own rules. */
   rules?: Plugins['rules'];
 }

@@ -1,5 +1,5 @@
 import { type Decimal, dec, formatMoney, formatPercent, sharesFor, sum } from '../money.js';
-import { type Intent, isProtective } from '../orders/order.js';
+import { decimalsOf, type Intent, isProtective } from '../orders/order.js';
 import { worth } from '../portfolio/account.js';
 import { type Exposure, isOurs, sharesSellable, worstCase } from '../portfolio/risk-view.js';
 import type { RiskContext, SizeLimit } from './rule.js';
@@ -19,7 +19,7 @@ function exposureLimit(
   const reach = used.plus(dec(order.limitPrice).times(order.quantity));
   if (reach.lte(cap)) return undefined;
   return {
-    shares: sharesFor(cap.minus(used), dec(order.limitPrice)),
+    shares: sharesFor(cap.minus(used), dec(order.limitPrice), decimalsOf(order)),
     message: `${what} could reach ${shown(reach, context)}; the cap is ${shown(cap, context)}`,
   };
 }
@@ -40,14 +40,24 @@ const cashLimit: SizeLimit = (order, context) => {
   const needed = cost(order.quantity, price);
   if (needed.lte(free)) return undefined;
 
-  let [fits, tooMany] = [0, order.quantity];
+  const units = 10 ** decimalsOf(order);
+  let [fits, tooMany] = [0, Math.ceil(order.quantity * units)];
   while (tooMany - fits > 1) {
     const middle = Math.floor((fits + tooMany) / 2);
-    if (cost(middle, price).lte(free)) fits = middle;
+    if (cost(middle / units, price).lte(free)) fits = middle;
     else tooMany = middle;
   }
-  return { shares: fits, message: `it could cost ${shown(needed, context)}; free cash is ${shown(free, context)}` };
+  return {
+    shares: fits / units,
+    message: `it could cost ${shown(needed, context)}; free cash is ${shown(free, context)}`,
+  };
 };
+
+/** For a rebalance a cap of the whole equity is no cap. At the limit price it would keep 3% of the account in cash. */
+const unlessWhole =
+  (name: 'maxOrderValue' | 'maxPosition' | 'maxSector' | 'maxGross', limit: SizeLimit): SizeLimit =>
+  (order, context) =>
+    order.rebalance && context.limits[name] === 1 ? undefined : limit(order, context);
 
 /** Each of these shrinks an order to the largest size that passes, and rejects it when that is none. */
 export const SIZE_LIMITS: Record<string, SizeLimit> = {
@@ -57,13 +67,13 @@ export const SIZE_LIMITS: Record<string, SizeLimit> = {
     return { shares, message: `it sells ${order.quantity} shares; ${shares} are held and free to sell` };
   },
   cash: cashLimit,
-  'order-value': (order, context) => {
+  'order-value': unlessWhole('maxOrderValue', (order, context) => {
     const [cap, price] = [share(context, context.limits.maxOrderValue), dec(order.limitPrice)];
     const value = price.times(order.quantity);
     if (value.lte(cap)) return undefined;
-    const shares = atLeastOneToExit(order, sharesFor(cap, price));
+    const shares = atLeastOneToExit(order, sharesFor(cap, price, decimalsOf(order)));
     return { shares, message: `it is worth ${shown(value, context)}; the cap is ${shown(cap, context)}` };
-  },
+  }),
   'volume-share': (order, { limits }) => {
     if (order.averageVolume === null) return undefined;
     const cap = dec(order.averageVolume).times(limits.maxVolumeShare).round(0, 0).toNumber();
@@ -71,13 +81,14 @@ export const SIZE_LIMITS: Record<string, SizeLimit> = {
     const message = `${order.quantity} shares; ${formatPercent(limits.maxVolumeShare)} of average volume is ${cap}`;
     return { shares: atLeastOneToExit(order, cap), message };
   },
-  'position-cap': (order, context) =>
+  'position-cap': unlessWhole('maxPosition', (order, context) =>
     exposureLimit(order, context, {
       what: order.symbol,
       cap: share(context, context.limits.maxPosition),
       counts: ({ symbol }) => symbol === order.symbol,
     }),
-  'sector-cap': (order, context) =>
+  ),
+  'sector-cap': unlessWhole('maxSector', (order, context) =>
     order.type === 'etf'
       ? undefined
       : exposureLimit(order, context, {
@@ -85,12 +96,14 @@ export const SIZE_LIMITS: Record<string, SizeLimit> = {
           cap: share(context, context.limits.maxSector),
           counts: ({ sector, type }) => sector === order.sector && type !== 'etf',
         }),
-  'gross-exposure': (order, context) =>
+  ),
+  'gross-exposure': unlessWhole('maxGross', (order, context) =>
     exposureLimit(order, context, {
       what: 'all holdings',
       cap: dec(context.book.equity).times(context.limits.maxGross),
       counts: () => true,
     }),
+  ),
   capital: (order, context) =>
     context.book.capital === null
       ? undefined

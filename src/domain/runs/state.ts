@@ -15,6 +15,7 @@ import {
   signalSchema,
   symbolNoteSchema,
 } from '../strategies/analysis/types.js';
+import { targetsSchema } from '../strategies/release.js';
 import { NODE_NAMES } from './nodes.js';
 
 export const outcomeSchema = z.enum([
@@ -75,6 +76,7 @@ export const stateSchema = z.strictObject({
   /** The ids of the memories that the run recalls, the most relevant first. */
   recalled: z.array(z.strictObject({ symbol: z.string(), ids: z.array(z.string()) })),
   proposals: z.array(proposalSchema),
+  targets: targetsSchema.optional(),
   decision: planSchema.nullable(),
   approval: approvalSchema.nullable(),
   answer: answerSchema.nullable(),

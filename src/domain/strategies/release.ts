@@ -63,3 +63,16 @@ export const trialRunId = (runId: string, role: TrialRole): string => `${runId.s
 
 /** A version's hash, or its start. */
 export const KEPT_VERSION = /^[0-9a-f]{4,12}$/;
+
+/** What a strategy last decided, and what is left to do about it. */
+export const targetsSchema = z.strictObject({
+  version: z.string(),
+  /** The close that the weights were decided on; empty before the first decision. */
+  date: z.string(),
+  weights: z.record(z.string(), z.number()),
+  /** The symbols that later runs go on trading: in which direction, and until how many shares are held. */
+  open: z.record(z.string(), z.strictObject({ side: z.enum(['buy', 'sell']), target: z.number() })),
+  /** Why a rebalance that is due has not happened, and since when. */
+  overdue: z.strictObject({ since: z.string(), message: z.string() }).optional(),
+});
+export type Targets = z.infer<typeof targetsSchema>;

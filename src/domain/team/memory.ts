@@ -24,7 +24,7 @@ const episodeSchema = z.strictObject({
   action: z.enum(['buy', 'sell', 'hold']),
   verdict: z.enum(VERDICTS),
   /** The shares that the reviewers and the risk rules allowed, of those proposed. */
-  quantity: z.int(),
+  quantity: z.number(),
   proposed: z.int(),
   /** Why it was proposed, then why it was cut, if it was. */
   reasons: z.array(z.string()),

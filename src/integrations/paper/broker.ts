@@ -2,7 +2,7 @@ import { type Config, commissionBps, openingCash } from '../../domain/config.js'
 import type { IsoDate } from '../../domain/dates.js';
 import { marketOf } from '../../domain/markets/index.js';
 import type { Market } from '../../domain/markets/types.js';
-import { type Decimal, dec, formatMoney, type Money, priceOf, sum } from '../../domain/money.js';
+import { type Decimal, dec, exactShares, formatMoney, type Money, priceOf, sum } from '../../domain/money.js';
 import type { Order } from '../../domain/orders/order.js';
 import { type PaperTerms, paperFill } from '../../domain/orders/paper-fill.js';
 import { type BrokerOrder, type OrderReport, unfilled } from '../../domain/orders/report.js';
@@ -31,7 +31,7 @@ function book(books: PaperBooks, { symbol, side, report }: PaperOrder): PaperBoo
   if (report.filledQuantity === 0) return books;
   const sign = side === 'buy' ? 1 : -1;
   const { [symbol]: held, ...others } = books.shares;
-  const quantity = (held?.quantity ?? 0) + sign * report.filledQuantity;
+  const quantity = exactShares((held?.quantity ?? 0) + sign * report.filledQuantity);
   const price = dec(report.filledValue).div(report.filledQuantity).round(6).toString();
   return {
     ...books,
@@ -62,8 +62,10 @@ function rejectionOf(
       (total, { symbol, quantity }) => total + (symbol === order.symbol ? quantity : 0),
       0,
     );
-    return selling <= held ? null : `only ${held} shares are held`;
+    return exactShares(selling) <= exactShares(held) ? null : `only ${held} shares are held`;
   }
+  // A rebalance's buy fills as far as the cash at the open allows.
+  if (order.rebalance) return null;
   const cost = ({ quantity, limitPrice, session }: PaperTerms): Decimal => {
     const trade = { side: order.side, quantity, price: dec(limitPrice), date: session };
     return trade.price.times(quantity).plus(market.charges(trade, commissionBps(config)));
@@ -73,10 +75,10 @@ function rejectionOf(
 }
 
 function termsOf(
-  { symbol, side, purpose, quantity, limitPrice, session, type }: Order,
+  { symbol, side, purpose, quantity, limitPrice, session, type, rebalance, fractional }: Order,
   basis?: PriceBasis,
 ): PaperTerms {
-  return { symbol, side, purpose, quantity, limitPrice, session, type, basis };
+  return { symbol, side, purpose, quantity, limitPrice, session, type, basis, rebalance, fractional };
 }
 
 const listed = ({ key, symbol, side, quantity, limitPrice, report }: PaperOrder): BrokerOrder => {
@@ -181,9 +183,21 @@ class PaperBroker implements Broker {
     const session = await sessionFor(this.source, market.calendar, order);
     if (session === null) return null;
     const day = await tradingDay(this.source, { symbol: order.symbol, basis }, session, market.cashDecimals);
-    return (
-      day && { ...paperFill(termsOf({ ...order, session }, basis), day, market, this.config), brokerId: order.key }
-    );
+    if (day === null) return null;
+    const cash = order.rebalance && order.side === 'buy' ? await this.cashFor(order) : undefined;
+    if (cash === null) return null;
+    return { ...paperFill(termsOf({ ...order, session }, basis), day, market, this.config, cash), brokerId: order.key };
+  }
+
+  /** The cash once the orders before this one have filled. Null while a sale that is to pay for it has not ended. */
+  private async cashFor({ key, accountId, session }: Order): Promise<Decimal | null> {
+    const books = await this.books(this.documents);
+    const others = books.unbooked.filter((one) => one.key !== key);
+    if (others.some((one) => one.side === 'sell' && one.report.status === 'working' && one.session <= session))
+      return null;
+    const { account } = await this.ledger.read({ accountId });
+    const { cash } = others.reduce(book, books);
+    return dec(cash).plus(account?.nonTrade.cash ?? 0);
   }
 
   private async books(from: Pick<DocumentAccess, 'get'>): Promise<PaperBooks> {

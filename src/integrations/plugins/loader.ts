@@ -6,9 +6,10 @@ import { sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type Context, createContext, runInContext } from 'node:vm';
 import { InputError } from '../../domain/errors.js';
-import type { Analyst, RiskRule } from '../../domain/plugins/api.js';
+import type { Analyst, RiskRule, Strategy } from '../../domain/plugins/api.js';
 import { nameFault } from '../../domain/plugins/names.js';
 import { causeOf, type PluginFile, type Plugins } from '../../domain/plugins/plugin.js';
+import { asAnyStrategy } from '../../domain/strategies/weights.js';
 import { quoted } from '../../domain/text.js';
 import type { PluginLoader } from '../../ports/index.js';
 import { pinFile } from './pin.js';
@@ -48,10 +49,11 @@ function blindfolded(loader: PluginLoader, path: string): PluginLoader {
   const root = fs.realpathSync(path);
   return {
     async load(files): Promise<Plugins> {
-      const { analysts, rules } = await hidden.run(root, () => loader.load(files));
+      const { analysts, rules, strategy } = await hidden.run(root, () => loader.load(files));
       return {
         analysts: analysts.map(({ name, analyze }) => ({ name, analyze: (input) => hidden.run(root, analyze, input) })),
         rules: rules.map(({ name, check }) => ({ name, check: (...given) => hidden.run(root, check, ...given) })),
+        strategy: strategy && { ...strategy, weights: (input) => hidden.run(root, strategy.weights, input) },
       };
     },
   };
@@ -94,7 +96,7 @@ function interruptible<Args extends unknown[]>(
 /** `busyMs` stays below the three seconds after which a silent worker counts as dead. */
 const BOUNDS = { waitMs: 10_000, busyMs: 1000 };
 
-const bad = (path: string, fault: string, cure = 'Mend it, or take it out of "plugins".'): InputError =>
+const bad = (path: string, fault: string, cure = 'Mend it, or take it out of the config.'): InputError =>
   new InputError(`The plug-in ${path} ${fault}. ${cure}`);
 
 function refuseIfChanged({ path, sha256 }: PluginFile): void {
@@ -120,6 +122,11 @@ function isPlugin(value: unknown): value is Analyst | RiskRule {
   const { name, analyze, check } = value as Partial<Analyst & RiskRule>;
   const isOneKind = ['analyze', 'check'].filter((method) => method in value).length === 1;
   return typeof name === 'string' && isOneKind && typeof (analyze ?? check) === 'function';
+}
+
+function isStrategy(value: unknown): value is Strategy {
+  const { name, weights } = (value ?? {}) as Partial<Strategy>;
+  return typeof name === 'string' && typeof weights === 'function';
 }
 
 function synchronous(answer: unknown): unknown {
@@ -157,9 +164,22 @@ export function pluginLoader(bounds = BOUNDS): PluginLoader {
       const plugins: Plugins = { analysts: [], rules: [] };
       const taken = new Set<string>();
       for (const file of files) {
-        const entries = [await exportOf(file)].flat();
+        const exported = await exportOf(file);
+        if (isStrategy(exported)) {
+          const { history, weights, ...about } = asAnyStrategy(exported);
+          const bounded = {
+            history: interruptible(bounds.busyMs, history),
+            weights: interruptible(2 * bounds.busyMs, weights),
+          };
+          plugins.strategy = { ...about, ...bounded };
+          continue;
+        }
+        const entries = [exported].flat();
         if (entries.length === 0 || !entries.every(isPlugin)) {
-          throw bad(file.path, 'must export by default { name, analyze }, { name, check } or a list of them');
+          throw bad(
+            file.path,
+            'must export by default { name, weights }, { name, analyze }, { name, check } or a list of them',
+          );
         }
         for (const plugin of entries) {
           const fault = nameFault(plugin.name, taken);

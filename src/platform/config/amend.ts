@@ -7,6 +7,7 @@ import { pinFile } from '../../integrations/plugins/pin.js';
 import type { Settings } from '../../ports/index.js';
 import { explain, parseSettings } from './document.js';
 import { modelSettings, readPrompts } from './load.js';
+import { checkStrategy, strategyFilesOf } from './strategy.js';
 
 const PLACE = '--set';
 const MODEL_KEY = /^models\.(default|roles\.\w+)$/;
@@ -48,14 +49,23 @@ export function amendSettings(settings: Settings, changes: [key: string, text: s
   const restricted = [...new Set(data.risk.restricted.map((symbol) => parseSymbol(symbol, data.market)))];
   const config = { ...data, models: modelSettings(data.models, PLACE, undefined), risk: { ...data.risk, restricted } };
 
+  checkStrategy(config, PLACE);
+
   const isSet = (key: string): boolean => changes.some(([set]) => `${key}.`.startsWith(`${set}.`));
   const locate = (file: string): string => resolve(cwd, file);
   const files = Object.entries(config.agents.prompts).filter(([role]) => isSet(`agents.prompts.${role}`));
   const kept = Object.entries(settings.prompts).filter(([role]) => !isSet(`agents.prompts.${role}`));
+  const pinned = settings.plugins ?? [];
+  const pin = (key: string, named: string[], was: typeof pinned): typeof pinned =>
+    isSet(key) ? named.map((file) => pinFile(locate(file))) : was;
+  const count = settings.config.plugins.length;
   return {
     config,
     path: settings.path,
     prompts: { ...Object.fromEntries(kept), ...readPrompts(Object.fromEntries(files), locate) },
-    plugins: isSet('plugins') ? config.plugins.map((file) => pinFile(locate(file))) : settings.plugins,
+    plugins: [
+      ...pin('plugins', config.plugins, pinned.slice(0, count)),
+      ...pin('strategy.use', strategyFilesOf(config), pinned.slice(count)),
+    ],
   };
 }

@@ -6,6 +6,7 @@ import { marketOfSymbol, parseSymbol, toSymbol } from '../../domain/markets/symb
 import type { MarketId } from '../../domain/markets/types.js';
 import { MARKET_IDS } from '../../domain/markets/types.js';
 import { nameFault } from '../../domain/plugins/names.js';
+import { withStrategyDefaults } from '../../domain/strategies/config.js';
 import {
   allModels,
   baseUrlSchema,
@@ -22,6 +23,7 @@ import { sampleNames } from '../../integrations/sample/names.js';
 import type { Interest, Selection, Settings } from '../../ports/index.js';
 import { explain, parseSettings } from './document.js';
 import { readOptionalText } from './optional-file.js';
+import { checkStrategy, strategyFilesOf } from './strategy.js';
 
 /** `--model provider:name` sets the default model. The file's address and key stay if the provider is the same. */
 function withFlag(models: Models, flag: string): Models {
@@ -127,7 +129,7 @@ const DEFAULT_FILE = 'bullpen.yml';
 
 /** The config, and which of the keys that have a default by circumstance the file sets itself. */
 function parseConfig(text: string, path: string): { config: Config; names: Named } {
-  const settings = parseSettings(text, path);
+  const settings = withStrategyDefaults(parseSettings(text, path));
   const result = configSchema.safeParse(settings, { reportInput: true });
   if (!result.success) throw new InputError(`${path}: ${explain(result.error.issues)}`);
   const { data, market } = settings as { data?: { source?: string }; market?: string };
@@ -170,6 +172,8 @@ function checkBroker({ broker, market }: Config, path: string): void {
       `${path}: broker.live is true, but the paper broker has no real money. Set broker.kind, or remove it.`,
     );
   }
+  if (broker.fractional && !REAL_BROKERS[broker.kind].takesFractions)
+    throw new InputError(`${path}: the ${broker.kind} broker takes no fractions of a share. Remove broker.fractional.`);
   const served = REAL_BROKERS[broker.kind].market;
   if (served !== market) {
     throw new InputError(
@@ -202,13 +206,20 @@ export function loadConfig(options: Selection, interest?: Interest, read = readO
     market,
     models: modelSettings(written.models, path, options.model),
     data: dataSettings({ ...written, data, market }, path, options),
+    ...(written.strategy?.rest && {
+      strategy: {
+        ...written.strategy,
+        rest: symbolsIn([written.strategy.rest], market, path, 'strategy.rest')[0] ?? null,
+      },
+    }),
     watchlist: symbolsIn(written.watchlist, market, path, 'watchlist'),
     risk: { ...written.risk, restricted: symbolsIn(written.risk.restricted, market, path, 'risk.restricted') },
   };
   checkBroker(config, path);
+  checkStrategy(config, path);
   checkAgentNames(config, path);
   const locate = (file: string): string => absolute(dirname(path), file);
-  const plugins = config.plugins.map((file) => pinFile(locate(file)));
+  const plugins = [...config.plugins, ...strategyFilesOf(config)].map((file) => pinFile(locate(file)));
   return { config, path, plugins, prompts: readPrompts(config.agents.prompts, locate, read) };
 }
 

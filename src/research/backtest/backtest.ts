@@ -26,8 +26,10 @@ import { summarise } from './summary.js';
 import { type Request, type Terms, type Trace, termsOf } from './terms.js';
 import { contaminationOf, contaminationWarnings } from './warnings.js';
 
-/** All that can change an answer. A price, a key or a timeout cannot. */
-/** The stored answers were paid for, so a request with default settings keeps the key that it has always had. */
+/**
+ * All that can change an answer. A price, a key or a timeout cannot. Stored answers were paid for, so a request with
+ * default settings keeps its key when a default changes.
+ */
 const keyOf = (
   { provider, model, baseUrl, temperature, maxOutputTokens, effort }: ModelSpec,
   request: ModelRequest,

@@ -4,6 +4,7 @@ import { episodesOf } from '../../agents/calls/episodes.js';
 import { contextFor } from '../../app/runs/context.js';
 import { statusOf } from '../../app/runs/ending.js';
 import { type Entry, recordOf, stepAfter } from '../../app/runs/journal.js';
+import { dataNeeds, keepTargets, loadPrepared, STRATEGY_FAILED } from '../../app/strategies/rebalance.js';
 import { type Config, isLiveData, onPaper, openingCash, placeOfData } from '../../domain/config.js';
 import type { Filing } from '../../domain/data/filings.js';
 import { bareInstrument, type Catalog, type Headline, type History, referencesOf } from '../../domain/data/types.js';
@@ -60,6 +61,7 @@ export async function runDay(
     await record('approval', { update: { approval }, status: 'awaiting_human' });
     const update = { answer: { decision: answer, by: 'backtest', reason: null } };
     await record('answer', { update, status: 'running' });
+    await keepTargets(ports, run, state);
     return answer;
   };
 
@@ -114,15 +116,17 @@ async function freezeSource(
   source: MarketSource,
   config: Config,
   range: DayRange,
-  only?: string[],
+  only: string[] | undefined,
+  { named, extra, from }: ReturnType<typeof dataNeeds>,
 ): Promise<MarketSource> {
   const offered = await source.catalog();
   const known = new Map(offered.universe.map((stock) => [stock.symbol, stock]));
   const universe = only?.map((symbol) => known.get(symbol) ?? bareInstrument(symbol));
   const catalog: Catalog = { ...offered, universe: universe ?? offered.universe };
-  const stocks = [...new Set([...catalog.universe.map(({ symbol }) => symbol), ...config.watchlist])];
+  const chosen = named.length > 0 ? named : catalog.universe.map(({ symbol }) => symbol);
+  const stocks = [...new Set([...chosen, ...extra, ...config.watchlist])];
 
-  const histories = await source.histories([...stocks, ...referencesOf(catalog)], range);
+  const histories = await source.histories([...stocks, ...referencesOf(catalog)], { ...range, from });
   const historyOf = (symbol: string): History => histories.get(symbol) ?? { error: 'It is not in this backtest.' };
   const rates = (await source.rates?.(range)) ?? [];
   const filings = new Map<string, Promise<Filing[]>>();
@@ -212,7 +216,18 @@ function traceDay(
   });
 }
 
-function tally({ days, views, counts }: Trace, { signals, approval, outcome }: PipelineState): void {
+function tally({ days, views, counts, rebalances, limits }: Trace, state: PipelineState): void {
+  const { signals, approval, outcome, targets, decision, errors, asOf } = state;
+  const failed = errors.find(({ code }) => code === STRATEGY_FAILED);
+  if (failed) throw new InputError(`The backtest cannot go on at ${asOf}. ${failed.message}`);
+  if (targets?.date && targets.date !== rebalances.at(-1)?.date)
+    rebalances.push({ date: targets.date, weights: targets.weights });
+  for (const { proposed, quantity, reasons } of decision?.decisions.filter((one) => one.quantity < one.proposed) ??
+    []) {
+    const { rule = '' } = reasons[1] ?? {};
+    const { times, deepest } = limits[rule] ?? { times: 0, deepest: 0 };
+    limits[rule] = { times: times + 1, deepest: Math.max(deepest, 1 - quantity / proposed) };
+  }
   for (const { agent, symbol, signal, abstained } of signals) {
     if (abstained) counts.abstentions++;
     else views.push({ day: days.length, agent, symbol, signal });
@@ -232,14 +247,24 @@ export async function runHistory(
   const { calendar } = marketOf(config);
   const dates = tradingDaysIn(config, plan);
   const range = { from: dates[0] ?? plan.from, to: dates.at(-1) ?? plan.to };
-  const ports = reading(sandbox, await freezeSource(sandbox.sourceFor(config), config, range, plan.symbols));
+  const needs = dataNeeds(await loadPrepared(sandbox, settings), config, range.from);
+  const ports = reading(sandbox, await freezeSource(sandbox.sourceFor(config), config, range, plan.symbols, needs));
   const request = { ...settings, config, runId: 'backtest', asOf: range.from, symbols: [], order: null };
   const terms = recordOf(ports, { ...request, kind: 'run' });
   const { accountId } = terms;
   const unopened = newAccount(config, range.from, dec(openingCash(config)).toString());
 
   const counts = { approvalsAsked: 0, halts: 0, badDataDays: 0, abstentions: 0 };
-  const trace: Trace = { days: [], trades: [], views: [], counts, income: '0', closedOut: [] };
+  const trace: Trace = {
+    days: [],
+    trades: [],
+    views: [],
+    counts,
+    income: '0',
+    closedOut: [],
+    rebalances: [],
+    limits: {},
+  };
   const change = (edit: (account: Account) => Account): Promise<Account> =>
     ports.store.ledger.transact({ accountId }, (state) => {
       const account = edit(state.account ?? { ...unopened, asOf: '' });

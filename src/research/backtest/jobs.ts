@@ -102,8 +102,12 @@ export class BacktestJobs {
   async result(id: string): Promise<Backtest> {
     const { error } = await this.find(id);
     const result = await this.app.ports.store.documents.get<Backtest>(resultKey(id));
-    // A result from an earlier version lacks these three, and had neither income nor deposits.
-    if (result !== null) return Object.assign({ income: '0', deposits: '0', moneyWeightedReturn: null }, result);
+    // A result from an earlier version lacks these, and had no income, deposits or target weights.
+    if (result !== null)
+      return Object.assign(
+        { income: '0', deposits: '0', moneyWeightedReturn: null, rebalances: [], limits: [] },
+        result,
+      );
     throw new ConflictError(`Backtest ${id} has no result. ${error ?? 'It is running; ask again when it has ended.'}`);
   }
 

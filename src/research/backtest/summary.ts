@@ -136,6 +136,8 @@ export function summarise(terms: Terms, trace: Trace, plain: Trace | null): Omit
       contaminated: isContaminated(day.date, config.models),
     })),
     trades: trace.trades,
+    rebalances: trace.rebalances,
+    limits: Object.entries(trace.limits).map(([rule, { times }]) => ({ rule, times })),
     warnings: warningsOf(terms, trace, prices, index),
   };
 }

@@ -1,4 +1,5 @@
 import { resolveAsOf } from '../../app/runs/opening.js';
+import { loadPrepared } from '../../app/strategies/rebalance.js';
 import type { Backtest } from '../../domain/backtest.js';
 import { type Config, placeOfData } from '../../domain/config.js';
 import { closuresAmong, daysWithBars, spanOf } from '../../domain/data/closures.js';
@@ -62,7 +63,7 @@ function extentOf(stocks: string[], histories: Map<string, History>, named: bool
     if (!named) return [];
     const cause = shorten(history?.error ?? '', 200);
     throw new InputError(
-      `There are no bars for ${symbol} in ${placeOfData(config)}; take it out of --symbols. ${cause}`,
+      `There are no bars for ${symbol} in ${placeOfData(config)}; take it out of --symbols or the strategy. ${cause}`,
     );
   });
   const days = ends.filter(Number.isFinite);
@@ -81,7 +82,14 @@ export async function termsOf(ports: Ports, settings: Settings, request: Request
   const symbols = request.symbols && [...new Set(request.symbols.map((text) => parseSymbol(text, config.market)))];
   if (symbols?.length === 0) throw new InputError('--symbols names no symbol. Write it as AAPL,MSFT, or leave it out.');
   const [catalog, latest] = await Promise.all([source.catalog(), resolveAsOf(ports, config, undefined)]);
-  const stocks = symbols ?? [...new Set([...catalog.universe.map(({ symbol }) => symbol), ...config.watchlist])];
+  const prepared = await loadPrepared(ports, settings);
+  if (typeof prepared === 'string') throw new InputError(prepared);
+  const named = prepared?.named.length
+    ? [...prepared.named, ...(prepared.rest === null ? [] : [prepared.rest])]
+    : undefined;
+  if (named && symbols) throw new InputError('The strategy names its own symbols, so leave out --symbols.');
+  const stocks = symbols ??
+    named ?? [...new Set([...catalog.universe.map(({ symbol }) => symbol), ...config.watchlist])];
 
   const tradingDays = (first: IsoDate, last: IsoDate, known: string): DayRange => {
     const days = first <= last ? calendar.between(first, last) : [];
@@ -97,7 +105,7 @@ export async function termsOf(ports: Ports, settings: Settings, request: Request
   const span = spanOf(wanted.from, wanted.to);
   const closures = [...config.closures, ...closuresAmong(calendar, daysWithBars(histories.values()), span)];
   calendar = marketOf({ ...config, closures }).calendar;
-  const data = extentOf(stocks, histories, symbols !== undefined, config);
+  const data = extentOf(stocks, histories, (symbols ?? named) !== undefined, config);
   const known = `runs from ${data.from} to ${data.to}`;
   const { from, to } = tradingDays(later(wanted.from, data.from), earlier(wanted.to, data.to), known);
 
@@ -130,6 +138,9 @@ export interface Trace {
   /** The holdings whose bars ended, and the price at which each was closed out. */
   closedOut: { symbol: string; date: IsoDate; price: Money }[];
   trades: Backtest['trades'];
+  rebalances: Backtest['rebalances'];
+  /** By rule, the orders that it cut, and the largest share that it took off one. */
+  limits: Record<string, { times: number; deepest: number }>;
   /** Every view that was not an abstention. `day` is an index into `days`. */
   views: { day: number; agent: string; symbol: string; signal: number }[];
   counts: Backtest['counts'];

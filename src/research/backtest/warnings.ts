@@ -3,6 +3,7 @@ import { isInvented } from '../../domain/config.js';
 import { describeJump } from '../../domain/data/adjust.js';
 import type { Rate } from '../../domain/data/types.js';
 import { dateOf, type IsoDate } from '../../domain/dates.js';
+import { formatPercent } from '../../domain/money.js';
 import { allModels, type Models, modelName } from '../../domain/team/config.js';
 import { plural, shorten } from '../../domain/text.js';
 import { cashReturnsOn, metricsOf } from './metrics.js';
@@ -80,6 +81,12 @@ export function warningsOf(
       `The data gate refused ${plural(badDataDays, 'day')}, on which nothing was bought while the benchmark stayed ` +
         `invested. A symbol needs ${config.data.minBars} bars before its first decision.`,
     ...aboutSources(terms, prices),
+    // The cash that the collar holds back is invested a day later, and changes no target.
+    ...Object.entries(trace.rebalances.length > 0 ? trace.limits : {}).map(
+      ([rule, { times, deepest }]) =>
+        rule !== 'cash' &&
+        `The rule ${rule} cut ${plural(times, 'order')}, by up to ${formatPercent(deepest)}, so the targets were not always met.`,
+    ),
     ...aboutPrices(new Map(benchmark ? [...prices, benchmark] : prices)),
     ...trace.closedOut.map(
       ({ symbol, date, price }) =>

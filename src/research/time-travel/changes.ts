@@ -25,7 +25,7 @@ const READERS: [key: RegExp, nodes: Readers][] = [
   [/^risk\.maxPosition$/, ['position_sensor', 'ensemble_voter', 'risk_sentinel']],
   [/^risk\.priceCollar$/, ['ensemble_voter', 'risk_sentinel']],
   [/^(risk|approval)\./, ['risk_sentinel']],
-  [/^vote\./, ['ensemble_voter']],
+  [/^(vote|strategy)\./, ['ensemble_voter']],
   [/^outside\.agents$/, ['quant_analyst']],
   [/^outside\.tools$/, ['llm_analyst']],
   [/^plugins$/, ['quant_analyst', 'risk_sentinel']],
@@ -47,7 +47,7 @@ function readingOf(key: string): Reading {
   const nodes = READERS.find(([pattern]) => pattern.test(key))?.[1];
   if (nodes !== undefined) return { key, nodes };
   throw new InputError(
-    `A fork cannot change ${key}: it keeps its run's data, account and broker, whatever node it starts from. Set one key under scanner, news, exits, vote, risk, approval, models, agents or memory, or plugins, or a signal.`,
+    `A fork cannot change ${key}: it keeps its run's data, account and broker, whatever node it starts from. Set one key under strategy, scanner, news, exits, vote, risk, approval, models, agents or memory, or plugins, or a signal.`,
   );
 }
 

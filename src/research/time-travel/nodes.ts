@@ -5,6 +5,7 @@ import { judgeHoldings } from '../../app/guard/positions.js';
 import { planContext } from '../../app/orders/planning.js';
 import { type NodeContext, riskViewIn, sessionOf, snapshotOf } from '../../app/runs/context.js';
 import { loadRun } from '../../app/runs/journal.js';
+import { rebalancingOf } from '../../app/strategies/rebalance.js';
 import { digestOf } from '../../domain/digest.js';
 import { failInvariant } from '../../domain/errors.js';
 import { marketOf } from '../../domain/markets/index.js';
@@ -55,6 +56,7 @@ type Rerun = (context: NodeContext, past: StoredRun, was: Update) => Promise<Upd
 const FROM_THE_PAST: Partial<Record<NodeName, Rerun>> = {
   volume_scanner(context, past, { scan = [] }): Promise<Update> {
     if (context.run.kind !== 'run') return scanFor(context, [], null);
+    if (rebalancingOf(context.run)) return Promise.resolve({ scan });
     const book = sensedBook(past);
     const ours = new Set((book ? worstCase(book).filter(isOurs) : []).map(({ symbol }) => symbol));
     const held = scan.filter(({ symbol, why }) => why === 'held' || (why === 'volume' && ours.has(symbol)));

@@ -77,9 +77,9 @@ export const proposalSchema = z.strictObject({
   symbol: z.string(),
   action: z.enum(['buy', 'sell', 'hold']),
   /** Shares to trade; 0 for a hold. */
-  quantity: z.int().min(0),
+  quantity: z.number().min(0),
   /** Shares to hold afterwards. */
-  target: z.int().min(0),
+  target: z.number().min(0),
   score,
   confidence,
   quorum: z.boolean(),

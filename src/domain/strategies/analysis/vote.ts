@@ -1,7 +1,7 @@
 import type { Config } from '../../config.js';
 import { cell, type Series } from '../../data/series.js';
 import type { Listing, Snapshot } from '../../data/types.js';
-import { type Decimal, dec, formatPercent, priceOf, sharesFor } from '../../money.js';
+import { type Decimal, dec, exactShares, formatPercent, priceOf, shareDecimals, sharesFor } from '../../money.js';
 import { compareText, plural } from '../../text.js';
 import { yearlyVolatility } from './indicators.js';
 import { usableListing } from './scanner.js';
@@ -42,15 +42,20 @@ export interface Size {
 }
 
 /** The position that a score earns, or undefined with too few bars to measure volatility. */
-function targetSize(series: Series, score: number, equity: Decimal, { vote, risk }: Config): Size | undefined {
+function targetSize(series: Series, score: number, equity: Decimal, config: Config): Size | undefined {
+  const { vote, risk } = config;
   const measured = yearlyVolatility(series.close, VOLATILITY_DAYS);
   const close = priceOf(cell(series.close, -1) || 0);
   if (measured === undefined || close.lte(0)) return undefined;
   const volatility = Math.max(measured, LEAST_VOLATILITY);
   const share = (vote.positionVolatility / volatility) * clamp(score / FULL_CONVICTION, 0, 1);
-  const wanted = sharesFor(equity.times(share.toFixed(6)), close);
+  const wanted = sharesFor(equity.times(share.toFixed(6)), close, shareDecimals(config));
   // The cap holds at the highest price that the order may pay.
-  const most = sharesFor(equity.times(risk.maxPosition), close.times(dec(risk.priceCollar).plus(1)));
+  const most = sharesFor(
+    equity.times(risk.maxPosition),
+    close.times(dec(risk.priceCollar).plus(1)),
+    shareDecimals(config),
+  );
   const shares = Math.min(wanted, most);
   const weight = shares === 0 ? 0 : close.times(shares).toNumber() / equity.toNumber();
   return { shares, weight, volatility, capped: wanted > most };
@@ -134,7 +139,7 @@ function propose(symbol: string, ballot: Ballot): Proposal {
   const voters = new Set(views.filter(isAnalyst).map(({ agent }) => agent)).size;
   const quorum = voters >= vote.quorum;
   const score = weightedMean(views, LEAST_WEIGHT);
-  const held = Math.max(0, Math.floor(ballot.held[symbol] ?? 0));
+  const held = Math.max(0, ballot.held[symbol] ?? 0);
 
   const aim = (): Aim => {
     const lead = scoreText(score, vote);
@@ -162,7 +167,7 @@ function propose(symbol: string, ballot: Ballot): Proposal {
   return {
     symbol,
     action,
-    quantity: Math.abs(target - held),
+    quantity: exactShares(Math.abs(target - held)),
     target,
     score,
     confidence: rounded(mean(views.map(({ confidence }) => confidence))),
