@@ -215,3 +215,10 @@ test('with rest, the team keeps its idle cash in a fund that no cap or stop touc
   );
   expect(trades.filter(({ symbol, side }) => symbol === 'AAA' && side === 'buy').length).toBeGreaterThan(0);
 });
+
+test('the team skips a buy that a limit has cut to a remnant', async () => {
+  const files = marketFiles({ AAA: { drift: 0.003 } });
+  const user = userWith({}, { risk: { maxGross: 0.003 } }, files);
+  const { orders, decisions } = await user.json('run', '--as-of', '2025-01-15');
+  expect([orders, decisions[0].reasons.at(-1).rule]).toEqual([[], 'too-small']);
+});

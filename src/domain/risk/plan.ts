@@ -56,6 +56,10 @@ export interface TradeRequest extends Omit<Intent, 'side' | 'referencePrice' | '
 
 export type PlanContext = Omit<RiskContext, 'quote'> & Omit<Circumstances, 'newsCredibility'> & { runId: string };
 
+/** A buy that the limits have cut to under a quarter, and to under half a percent of the account. */
+const isRemnant = ({ quantity, referencePrice }: Intent, asked: number, { base }: RiskView): boolean =>
+  quantity < asked / 4 && Number(referencePrice) * quantity < Number(base) * 0.005;
+
 function judge(request: TradeRequest, context: PlanContext): { decision: Decision; order?: Intent; asks?: Reason[] } {
   const { symbol, action, why, type, dataFault, newsCredibility, advice } = request;
   const held = isOwnersSale({ side: action === 'sell' ? action : 'buy', purpose: request.purpose })
@@ -104,6 +108,10 @@ function judge(request: TradeRequest, context: PlanContext): { decision: Decisio
   if (quantity === 0) return { decision: decided(verdict, reasons) };
 
   const order = { ...proposed, quantity };
+  if (why.rule === 'vote' && action === 'buy' && isRemnant(order, request.quantity, context.book)) {
+    const message = `the limits leave ${quantity} of ${request.quantity} shares, which is too little to matter`;
+    return { decision: decided('REJECT', [...reasons, { rule: 'too-small', message }]) };
+  }
   const asks = [...escalations(order, { ...context, newsCredibility }), ...(review.asks ?? [])];
   const final = asks.length > 0 ? strictest([verdict, 'ESCALATE']) : verdict;
   return { decision: decided(final, [...reasons, ...asks], order), order, asks };

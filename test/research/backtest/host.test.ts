@@ -19,7 +19,7 @@ test('the golden backtest on the sample market keeps its order list', async () =
   const { trades, days } = await runHistory(sandbox(), settingsOf(), planOf('2025-01-02', '2025-03-31'));
   const { date, equity, cash } = days.at(-1);
   const lines = [...trades, { date, equity, cash }].map((row) => `${Object.values(row).join(' ')}\n`);
-  await expect(lines.join('')).toMatchFileSnapshot('../fixtures/golden-backtest.txt');
+  await expect(lines.join('')).toMatchFileSnapshot('../../fixtures/golden-backtest.txt');
 });
 
 test('a decision at a close fills at the next open with slippage, and the last day’s does not count', async () => {
