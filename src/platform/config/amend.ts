@@ -58,7 +58,8 @@ export function amendSettings(settings: Settings, changes: [key: string, text: s
   const pinned = settings.plugins ?? [];
   const pin = (key: string, named: string[], was: typeof pinned): typeof pinned =>
     isSet(key) ? named.map((file) => pinFile(locate(file))) : was;
-  const count = settings.config.plugins.length;
+  // A strategy's file is pinned after the plug-ins.
+  const count = pinned.length - strategyFilesOf(settings.config).length;
   return {
     config,
     path: settings.path,
