@@ -8,6 +8,7 @@ import type { ReviewVerdict } from '../team/opinion.js';
 import { type Circumstances, escalations } from './escalation.js';
 import { haltReasons, reviewOrder } from './review.js';
 import type { RiskContext } from './rule.js';
+import { SIZE_LIMITS } from './size-limits.js';
 import { type Reason, reasonSchema, strictest, VERDICTS, type Verdict } from './verdict.js';
 
 export const decisionSchema = z.strictObject({
@@ -56,9 +57,14 @@ export interface TradeRequest extends Omit<Intent, 'side' | 'referencePrice' | '
 
 export type PlanContext = Omit<RiskContext, 'quote'> & Omit<Circumstances, 'newsCredibility'> & { runId: string };
 
-/** A buy that the limits have cut to under a quarter, and to under half a percent of the account. */
-const isRemnant = ({ quantity, referencePrice }: Intent, asked: number, { base }: RiskView): boolean =>
-  quantity < asked / 4 && Number(referencePrice) * quantity < Number(base) * 0.005;
+/**
+ * A buy that a lack of room has cut to under a quarter, and to under half a percent of the account.
+ * A size that the user chose, by `maxOrderValue` or a rule of their own, is never one.
+ */
+function isRemnant({ quantity, referencePrice }: Intent, asked: number, cuts: Reason[], { base }: RiskView): boolean {
+  const isChosen = cuts[0]?.rule === 'order-value' || cuts.some(({ rule }) => !(rule in SIZE_LIMITS));
+  return !isChosen && quantity < asked / 4 && Number(referencePrice) * quantity < Number(base) * 0.005;
+}
 
 function judge(request: TradeRequest, context: PlanContext): { decision: Decision; order?: Intent; asks?: Reason[] } {
   const { symbol, action, why, type, dataFault, newsCredibility, advice } = request;
@@ -108,8 +114,8 @@ function judge(request: TradeRequest, context: PlanContext): { decision: Decisio
   if (quantity === 0) return { decision: decided(verdict, reasons) };
 
   const order = { ...proposed, quantity };
-  if (why.rule === 'vote' && action === 'buy' && isRemnant(order, request.quantity, context.book)) {
-    const message = `the limits leave ${quantity} of ${request.quantity} shares, which is too little to matter`;
+  if (why.rule === 'vote' && action === 'buy' && isRemnant(order, advised, review.reasons, context.book)) {
+    const message = `the limits leave ${quantity} of ${advised} shares, which is too little to matter`;
     return { decision: decided('REJECT', [...reasons, { rule: 'too-small', message }]) };
   }
   const asks = [...escalations(order, { ...context, newsCredibility }), ...(review.asks ?? [])];

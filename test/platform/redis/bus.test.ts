@@ -99,9 +99,9 @@ test('a wrong password or a malformed URL is reported without being shown', asyn
 
 test('a process ends silently after close, whether Redis is up or down', async () => {
   const redis = await server();
-  const script = `const beacon = (await import(process.argv[1])).redisBeacon(process.argv[2], 'a');
-    await Promise.allSettled([beacon.isKilled(), beacon.listen(() => {})]);
-    await beacon.close();`;
+  const script = `const bus = (await import(process.argv[1])).redisBus(process.argv[2], 'a');
+    await Promise.allSettled([bus.isKilled(), bus.listen(() => {})]);
+    await bus.close();`;
   const module = pathToFileURL(packageFile('dist/platform/redis/bus.js')).href;
   const run = () =>
     promisify(execFile)(process.execPath, ['--input-type=module', '-e', script, module, redis.url], {
