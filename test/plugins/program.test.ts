@@ -7,8 +7,12 @@ import { until, workspace } from '../support/cli.js';
 
 const EXAMPLES = fileURLToPath(new URL('../../examples/bullpen.yml', import.meta.url));
 
-test('the entry point exports two functions and nothing else', async () => {
-  expect(Object.keys(await import('../../src/index.js')).sort()).toEqual(['defineAnalyst', 'defineRiskRule']);
+test('the entry point exports three functions and nothing else', async () => {
+  expect(Object.keys(await import('../../src/index.js')).sort()).toEqual([
+    'defineAnalyst',
+    'defineRiskRule',
+    'defineStrategy',
+  ]);
 });
 
 test('one worker runs the examples and takes up edited files, and a bad file is reported first', async () => {

@@ -224,7 +224,7 @@ test('the team skips a buy that a limit has cut to a remnant', async () => {
 });
 
 test('a buy that maxOrderValue makes as small still goes', async () => {
-  const user = userWith({}, { risk: { maxOrderValue: 300 } }, marketFiles({ AAA: { drift: 0.003 } }));
+  const user = userWith({}, { risk: { maxOrderValue: 0.003 } }, marketFiles({ AAA: { drift: 0.003 } }));
   const { orders } = await user.json('run', '--as-of', '2025-01-15');
   expect(orders).toMatchObject([{ symbol: 'AAA', side: 'buy' }]);
 });
