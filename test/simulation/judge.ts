@@ -119,15 +119,12 @@ function judgeOrder(world: World, order: Order, real: FakeOrder | undefined) {
   }
   if (atKill !== null && purpose !== 'flatten' && (real?.state === 'open' || !isEnded(status)))
     world.violate('kill', `${key} is left open`);
-  const atBroker = real && [
-    real.id,
-    real.state === 'open' ? 'working' : real.state,
-    real.filled,
-    real.filledValue.toFixed(2),
-  ];
-  const booked = [order.brokerId, status, order.filledQuantity, Number(order.filledValue).toFixed(2)];
+  const atBroker = real && [real.id, real.state === 'open' ? 'working' : real.state, real.filled, real.filledValue];
+  const booked = [order.brokerId, status, order.filledQuantity, order.filledValue];
+  // Fractions give values between cents, which rounding could put on either side of one.
   const agrees = atBroker
-    ? atBroker.join() === booked.join()
+    ? atBroker.slice(0, 3).join() === booked.slice(0, 3).join() &&
+      Math.abs(real.filledValue - Number(order.filledValue)) < 0.001
     : order.brokerId === null && ['planned', 'denied', 'rejected'].includes(status);
   if (!agrees)
     world.violate('ledger', `${key} is ${booked.join(' ')}; the broker has ${atBroker?.join(' ') ?? 'nothing'}`);
