@@ -66,7 +66,8 @@ function refusal(state: State, { symbol, side, quantity, limitPrice, isStop }: T
   if (side === 'buy') {
     return quantity * limitPrice > state.freeCash() * 2 ? error(403, FORBIDDEN, 'insufficient buying power') : null;
   }
-  const free = state.freeShares(symbol);
+  // Alpaca counts in decimals, to nine places.
+  const free = Number(state.freeShares(symbol).toFixed(9));
   if (quantity <= free || !(closes || state.positions.has(symbol))) return null;
   return error(403, FORBIDDEN, `insufficient qty available for order (requested: ${quantity}, available: ${free})`);
 }
