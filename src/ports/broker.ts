@@ -22,6 +22,8 @@ export interface Broker {
   readonly dedupes: boolean;
   /** It keeps a good-till-cancelled stop, which holds while Bullpen is off. */
   readonly restsStops: boolean;
+  /** It pays interest on cash, and lists it nowhere. */
+  readonly hidesInterest?: boolean;
   /** The number of the account that the keys open; null for a simulated one. */
   identify(): Promise<string | null>;
   clock(): Promise<MarketClock>;

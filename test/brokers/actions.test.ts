@@ -235,3 +235,25 @@ describe('at Alpaca', () => {
     expect(await t.reconcile()).toMatchObject({ income: '97.00', cash: t.fake.cash.toFixed(2) });
   });
 });
+
+describe('at KIS', () => {
+  test('a merger goes to the shares that have arrived, which KIS does not name', async () => {
+    const t = await holding('kis', 90);
+    t.nextDay(FRI, MON);
+    t.setPrice(t.B, 200);
+    t.fake.post({ kind: 'merger', symbol: t.A, date: MON, amount: '0', into: { symbol: t.B, from: 2, to: 1 } });
+    expect(await t.reconcile()).toMatchObject({ ok: true, positions: [{ symbol: t.B, quantity: 45, managed: true }] });
+    expect(await t.figures()).toEqual(EVEN);
+  });
+
+  test.each([
+    [12_345, '12345'],
+    [50_000, '0'],
+    [5_000_001, '0'],
+  ])('a credit of %d won that nothing lists is income of %s', async (won, income) => {
+    const t = await holding('kis');
+    t.jump(MON);
+    t.fake.moveCash('interest', won);
+    expect((await t.reconcile()).income).toBe(income);
+  });
+});

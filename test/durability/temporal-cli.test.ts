@@ -205,6 +205,7 @@ test('someone with no access to the home can send no order, move no account on, 
   const page = { method: 'POST', headers: { origin: 'http://page.example' }, body: '{}' };
   const refused = await fetch(`${services.temporalUi}/api/v1/namespaces/default/workflows/any`, page);
   expect(await refused.text()).toContain('csrf');
+  await expect(fetch(`http://127.0.0.1:${port + 1}/api/v1/namespaces`)).rejects.toThrow('fetch failed');
   const redis = new Redis(services.redis, { enableReadyCheck: false }).on('error', () => {});
   await expect(redis.set('any', '1').finally(() => redis.disconnect())).rejects.toThrow('NOAUTH');
 });

@@ -43,7 +43,13 @@ export async function liveApp(config: object, nowMs = at('06-10 17:00')) {
   const store = await openStore(join(cwd, 'bullpen.db'));
   onTestFinished(() => store.close());
   const ports = portsOn(store, { info() {}, warn() {} }, { nowMs: () => clock.ms, sleep: async () => undefined });
-  const app = { ports, settings: (interest) => loadConfig({ cwd }, interest) } as AppContext;
+  const app = {
+    ports,
+    selection: {},
+    hasConfigFile: () => true,
+    joinRedis: async () => {},
+    settings: (interest) => loadConfig({ cwd }, interest),
+  } as AppContext;
   async function run(request: StartRequest, person?: PlainRun['person']) {
     const { runId } = await startRun(app, request);
     return hostPlainly(ports, { runId, kind: request.kind, person });

@@ -66,7 +66,8 @@ function downloadOf(stock: Instrument, history: History, { from, to }: DayRange)
   const { series, origin = '', name = stock.name, type } = history;
   const isWithin = ({ date }: { date: IsoDate }): boolean => date >= from && date <= to;
   const splits = history.splits.filter(isWithin);
-  const bars = rescaled(barsOf(series).filter(isWithin), splits, 'adjusted');
+  const whole = barsOf(series).filter((bar) => isWithin(bar) && bar.date !== history.openless);
+  const bars = rescaled(whole, splits, 'adjusted');
   if (bars.length === 0) return `It has no bars from ${from} to ${to}.`;
   const dividends = history.dividends?.filter(isWithin);
   return { ...stock, name: stock.name === stock.symbol ? name : stock.name, type, bars, splits, dividends, origin };
@@ -75,7 +76,8 @@ function downloadOf(stock: Instrument, history: History, { from, to }: DayRange)
 function withoutDividends(written: Download[]): string[] {
   const silent = written.filter(({ symbol, dividends }) => dividends === undefined && !isIndex(symbol));
   return [...new Set(silent.map(({ origin }) => origin))].map(
-    (origin) => `${origin} lists no dividends, so returns on its bars leave them out. Fetch from yahoo to have them.`,
+    (origin) =>
+      `${origin} lists no dividends for these keys, so returns on its bars leave them out. Fetch from yahoo to have them.`,
   );
 }
 

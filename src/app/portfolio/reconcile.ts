@@ -10,7 +10,14 @@ import { type Account, newAccount } from '../../domain/portfolio/account.js';
 import { bookIncome } from '../../domain/portfolio/books.js';
 import { type BrokerNews, bookBrokerEvents, POSTING_LOOKBACK_DAYS } from '../../domain/portfolio/broker-events.js';
 import type { Entries } from '../../domain/portfolio/entries.js';
-import { isResting, movingIn, reconcile, type Statement, withBalances } from '../../domain/portfolio/reconcile.js';
+import {
+  isResting,
+  looksLikeInterest,
+  movingIn,
+  reconcile,
+  type Statement,
+  withBalances,
+} from '../../domain/portfolio/reconcile.js';
 import { withFlow } from '../../domain/portfolio/returns.js';
 import { draftEvent, type EventDraft } from '../../domain/runs/event.js';
 import type { Broker } from '../../ports/broker.js';
@@ -183,9 +190,10 @@ export function compare(
       .abs()
       .lte(sum(after.orders.map(({ fees }) => dec(fees))).times(2));
     const moved = { date: today, amount: cashMoved };
-    const fee = { ...moved, symbol: null, kind: 'fee' as const };
-    record(isFee ? 'INCOME_BOOKED' : 'CASH_MOVED', isFee ? fee : moved);
-    account = isFee ? bookIncome(agreed, fee) : withFlow(agreed, moved, run.config.capital);
+    const kind = isFee ? 'fee' : broker.hidesInterest && looksLikeInterest(agreed, cashMoved) ? 'interest' : null;
+    const income = kind && ({ ...moved, symbol: null, kind } as const);
+    record(income ? 'INCOME_BOOKED' : 'CASH_MOVED', income ?? moved);
+    account = income ? bookIncome(agreed, income) : withFlow(agreed, moved, run.config.capital);
   }
   for (const [symbol, { message }] of Object.entries(account.differences)) {
     if (opened.differences[symbol]?.message !== message) record('DIFFERENCE_FOUND', { symbol, message });

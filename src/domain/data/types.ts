@@ -53,10 +53,12 @@ export interface PriceHistory {
   splits: Split[];
   /** Oldest first. Only those that the prices do not include, so that none counts twice. */
   dividends?: Dividend[];
-  /** The spin-offs, renames, mergers and delistings that a person has declared. */
+  /** The spin-offs, renames, mergers and delistings that a person has declared or a vendor announces. */
   actions?: CorporateAction[];
   /** The source lists this symbol's splits or adjusts for them, so any other jump is a real move. */
   knowsSplits?: boolean;
+  /** The date of a last bar whose open only stands in for the real one. Nothing is traded at it. */
+  openless?: IsoDate;
   origin?: string;
   notes?: string[];
   name?: string;

@@ -220,11 +220,14 @@ class BrokerBooking {
     const held = this.expected(symbol);
     const arrivals = rows.filter((row) => row.symbol !== symbol && row.shares > 0);
     const [arrived] = arrivals;
-    const into = arrived?.symbol ? { symbol: arrived.symbol, from: held, to: arrived.shares } : null;
+    // Shares that the row does not name are those of which the broker has just so many more than expected.
+    const fitting = this.news.statement.positions.filter((one) => this.surplus(one.symbol) === arrived?.shares);
+    const name = arrived?.symbol ?? (fitting.length === 1 ? fitting[0]?.symbol : undefined);
+    const into = arrived && name ? { symbol: name, from: held, to: arrived.shares } : null;
     const amount = cashOf(rows.filter((row) => row.symbol === symbol || row.symbol === null))
       .div(held)
       .toString();
-    if (arrivals.length > 1) return undefined;
+    if (arrivals.length > 1 || (arrived && !into)) return undefined;
     if (kind === 'delisting') return { symbol, date, kind, amount };
     if (kind === 'rename') return into === null ? undefined : { symbol, date, kind, into };
     return into === null && amount === '0' ? undefined : { symbol, date, kind: 'merger', amount, into };

@@ -35,9 +35,14 @@ export function actionsDue(account: Account, symbol: string, held: Position, pri
   const { asOf: date } = prices.snapshot;
   const restated = restatementOf(history, held.basis, { symbol, date, cashDecimals: prices.market.cashDecimals });
   const since = dateOf(Math.max(dayOf(held.since), dayOf(held.priceDate) - ACTION_LOOKBACK_DAYS));
+  // A spin-off that is declared after its worth was paid in cash is not given again.
+  const wasPaid = (action: CorporateAction): boolean =>
+    prices.atBroker === null &&
+    action.kind === 'spin-off' &&
+    account.actions.some((one) => one.symbol === symbol && one.kind === 'dividend' && one.date === action.date);
   return {
     restated: restated && !isBooked(account, restated.action) ? restated : null,
-    listed: listedActions(history, symbol, since, date).filter((action) => !isBooked(account, action)),
+    listed: listedActions(history, symbol, since, date).filter((one) => !isBooked(account, one) && !wasPaid(one)),
   };
 }
 
@@ -153,12 +158,14 @@ export function bookPaperEvents(
   for (const [symbol, held] of stopsStand ? Object.entries(account.positions) : []) {
     // A stop is set after a close, so it does not cover the day on which a holding is bought.
     const isSet = (held.lots[0]?.date ?? asOf) < asOf && !isWithheld(account, symbol) && !(symbol in account.jumps);
-    const series = isSet && !prices.ordered.includes(symbol) && barsIn(prices.histories.get(symbol))?.series;
-    const [row] = series ? pricedRows(series, asOf, asOf) : [];
+    const history = isSet && !prices.ordered.includes(symbol) ? barsIn(prices.histories.get(symbol)) : undefined;
+    const [row] = history ? pricedRows(history.series, asOf, asOf) : [];
     const found = row && paperStopFill(account.id, [symbol, held], row, prices.config, prices.market);
     if (!found) continue;
-    stopped.push(found);
     account = withExit(account, symbol, found.stop, asOf, null);
+    // Without the open nothing says what the stop would have got, so the exit sells at the next one.
+    if (history?.openless === asOf) continue;
+    stopped.push(found);
     book({ type: 'FILL_BOOKED', payload: found.fill });
   }
   for (const { id, payDate, cash } of account.receivables) {

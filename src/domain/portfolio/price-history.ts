@@ -5,7 +5,7 @@ import { factorBetween, isJump, isUndone, splitLike } from '../data/jumps.js';
 import type { Row } from '../data/rows.js';
 import { cell, countThrough, type Series } from '../data/series.js';
 import { basisChanges } from '../data/splits.js';
-import type { PriceHistory, Split } from '../data/types.js';
+import type { Dividend, PriceHistory, Split } from '../data/types.js';
 import { dateOf, dayOf, type IsoDate } from '../dates.js';
 import { type Money, priceOf } from '../money.js';
 import { compareText } from '../text.js';
@@ -125,12 +125,13 @@ export function listedActions(
   const splits = splitsShown(history, since, through).map(
     (split): CorporateAction => ({ symbol, kind: 'split', ...split }),
   );
+  const others = (history.actions ?? []).filter(isDue);
+  // A source that cannot name a spin-off's shares lists their worth as a dividend.
+  const isCash = ({ date }: Dividend): boolean => !others.some((one) => one.kind === 'spin-off' && one.date === date);
   const dividends = (history.dividends ?? [])
-    .filter(isDue)
+    .filter((dividend) => isDue(dividend) && isCash(dividend))
     .map((dividend): CorporateAction => ({ ...dividend, symbol, kind: 'dividend', amount: String(dividend.amount) }));
-  return [...splits, ...dividends, ...(history.actions ?? []).filter(isDue)].sort((a, b) =>
-    compareText(a.date, b.date),
-  );
+  return [...splits, ...dividends, ...others].sort((a, b) => compareText(a.date, b.date));
 }
 
 /** The priced rows from `from` on, and one before them, all in the shares of `through` and without later dividends. */

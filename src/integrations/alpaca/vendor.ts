@@ -6,7 +6,8 @@ import type { Market } from '../../domain/markets/types.js';
 import type { HttpContext } from '../../platform/http/context.js';
 import { offline, unreadable } from '../vendors/get.js';
 import type { Story, Vendor, VendorBars } from '../vendors/vendor.js';
-import { barsOf, dayBefore, ranked, requireMarket, storyOf } from '../vendors/vendor.js';
+import { announcedOf, barsOf, dayBefore, ranked, requireMarket, storyOf } from '../vendors/vendor.js';
+import { announcementsFor } from './actions.js';
 import type { Place } from './client.js';
 import { type Answer, alpacaClient, parsed } from './client.js';
 
@@ -99,6 +100,7 @@ export function alpacaVendor(place: Place, market: Market, http: HttpContext): V
       }));
       return barsOf(bars, from, to);
     },
+    announced: async (symbol, from, to) => announcedOf(await announcementsFor(client, [symbol], from, to), ['split']),
     async news({ symbol }, fromMs, toMs): Promise<Story[]> {
       const query: Query = { symbols: SPELLINGS.alpaca(symbol), start: iso(fromMs), sort: 'desc', limit: '50' };
       // With no end, Alpaca gives the latest that the plan allows.

@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import type { CorporateAction } from '../../domain/data/actions.js';
 import { dateOf, dayOf, type IsoDate, isIsoDate } from '../../domain/dates.js';
-import { marketOf } from '../../domain/markets/index.js';
+import type { Calendar } from '../../domain/markets/types.js';
 import { type Decimal, ZERO } from '../../domain/money.js';
 import type { Activity } from '../../domain/portfolio/entries.js';
 import { plainLine } from '../../domain/text.js';
-import type { Link } from './client.js';
+import type { KisClient, Link } from './client.js';
 import { amount, fromKisDate, kstDate, rowsOf, text, toKisDate } from './envelope.js';
 
 /** Rights are found by their record date, and a dividend for the year is paid four months after that. */
@@ -63,9 +63,11 @@ function activitiesOf(right: Right): Activity[] {
       ? []
       : [{ id: `${group}:${name}`, date, kind: of, symbol, amount: cash.toString(), shares: shares.toNumber(), group }];
   const sharesKind = kind === 'dividend' ? 'split' : kind;
-  // The shares that a merger gives have another code, which the row does not name.
   const shares = (sharesKind === 'split' ? right.tot_alct_qty : ZERO).minus(replacesShares ? right.cblc_qty : 0);
+  // The shares that a merger gives have another code, which the row does not name.
+  const arriving = sharesKind === 'split' ? [] : part('into', kind, right.lstg_dt, ZERO, right.tot_alct_qty);
   return [
+    ...arriving.map((row) => ({ ...row, symbol: null })),
     ...part('shares', sharesKind, right.lstg_dt ?? paidOn, ZERO, shares),
     ...part('cash', kind, paidOn, right.last_alct_amt),
     ...part('fraction', sharesKind, paidOn, right.last_ftsk_chgs),
@@ -97,12 +99,12 @@ const parSchema = z.object({ inter_bf_face_amt: figure, inter_af_face_amt: figur
 
 /** Three requests for each symbol. The depository's list of mergers names companies and no codes, so it is not read. */
 export async function announcementsFor(
-  { client, config }: Link,
+  read: KisClient['read'],
+  calendar: Calendar,
   symbols: string[],
   from: IsoDate,
   to: IsoDate,
 ): Promise<CorporateAction[]> {
-  const { calendar } = marketOf(config);
   /** Trades settle in two days, so the ex-date is the trading day before the last one up to the record date. */
   const exDateOf = (record: IsoDate): IsoDate | null =>
     calendar.covers(record) ? calendar.previous(calendar.isOpen(record) ? record : calendar.previous(record)) : null;
@@ -113,20 +115,20 @@ export async function announcementsFor(
   };
   const actions: CorporateAction[] = [];
   for (const symbol of symbols) {
-    const read = async <T>(name: string, trId: string, row: z.ZodType<T>, more = {}): Promise<T[]> => {
+    const list = async <T>(name: string, trId: string, row: z.ZodType<T>, more = {}): Promise<T[]> => {
       const call = { path: `ksdinfo/${name}`, trId, params: { ...range, SHT_CD: symbol, ...more } };
-      return (await client.read(call, z.object({ output1: rowsOf('sht_cd', row) }))).output1;
+      return (await read(call, z.object({ output1: rowsOf('sht_cd', row) }))).output1;
     };
-    for (const row of await read('dividend', 'HHKDB669102C0', dividendSchema, { GB1: '0', HIGH_GB: '' })) {
+    for (const row of await list('dividend', 'HHKDB669102C0', dividendSchema, { GB1: '0', HIGH_GB: '' })) {
       const [date, paid] = [row.record_date && exDateOf(row.record_date), row.per_sto_divi_amt];
       const payDate = row.divi_pay_dt ?? undefined;
       if (date && paid.gt(0)) actions.push({ kind: 'dividend', symbol, date, payDate, amount: paid.toString() });
     }
-    for (const { right_dt: date, fix_rate, list_date } of await read('bonus-issue', 'HHKDB669101C0', bonusSchema)) {
+    for (const { right_dt: date, fix_rate, list_date } of await list('bonus-issue', 'HHKDB669101C0', bonusSchema)) {
       const terms = { payDate: list_date ?? undefined, from: 100, to: fix_rate.plus(100).toNumber() };
       if (date && fix_rate.gt(0)) actions.push({ kind: 'stock-dividend', symbol, date, ...terms });
     }
-    for (const row of await read('rev-split', 'HHKDB669105C0', parSchema, { MARKET_GB: '0' })) {
+    for (const row of await list('rev-split', 'HHKDB669105C0', parSchema, { MARKET_GB: '0' })) {
       const [date, before, after] = [row.list_dt, Number(row.inter_bf_face_amt), Number(row.inter_af_face_amt)];
       if (date && before > 0 && after > 0 && before !== after)
         actions.push({ kind: 'split', symbol, date, from: after, to: before });

@@ -131,7 +131,8 @@ export function kisBroker(config: Config, http: HttpContext): Broker {
   // The paper server has neither call.
   const realOnly: Pick<Broker, 'activities' | 'announcements'> = {
     activities: async (since) => activitiesSince(link(), since),
-    announcements: async (symbols, from, to) => announcementsFor(link(), symbols, from, to),
+    announcements: async (symbols, from, to) =>
+      announcementsFor(link().client.read, marketOf(config).calendar, symbols, from, to),
   };
   return {
     ...(config.broker.live && realOnly),
@@ -140,6 +141,7 @@ export function kisBroker(config: Config, http: HttpContext): Broker {
     dedupes: false,
     // Its stops lapse at each close.
     restsStops: false,
+    hidesInterest: config.broker.live,
     identify: async () => `${link().account.CANO}-${link().account.ACNT_PRDT_CD}`,
     clock: async () => clock(link()),
     statement: async () => statement(link()),

@@ -6,8 +6,9 @@ import { isIndex } from '../../domain/markets/symbol.js';
 import type { Market } from '../../domain/markets/types.js';
 import type { HttpContext } from '../../platform/http/context.js';
 import { offline, TIMEOUT_MS, unreadable } from '../vendors/get.js';
-import type { Story, Vendor, VendorBars } from '../vendors/vendor.js';
-import { barsOf, dayBefore, nameOf, type Row, ranked, requireMarket, storyOf } from '../vendors/vendor.js';
+import type { Announced, Story, Vendor, VendorBars } from '../vendors/vendor.js';
+import { announcedOf, barsOf, dayBefore, nameOf, type Row, ranked, requireMarket, storyOf } from '../vendors/vendor.js';
+import { announcementsFor } from './actions.js';
 import { type KisClient, KisRefusal, kisClient } from './client.js';
 import { fromKisDate, kstMs, NOT_ON_PAPER, toKisDate, UNKNOWN_SYMBOL } from './envelope.js';
 import type { KisCall, KisOptions } from './gateway.js';
@@ -128,8 +129,14 @@ export function kisVendor(place: Pick<KisOptions, 'real' | 'baseUrl'>, market: M
   const mayTrade = (from: IsoDate, to: IsoDate): boolean =>
     from <= to && !(calendar.covers(from) && calendar.covers(to) && calendar.between(from, to).length === 0);
 
+  const depository: KisClient['read'] = async (call, schema) =>
+    (await read('list of rights', call, schema)) ?? schema.parse({ output1: [] });
+  const announced = async (symbol: string, from: IsoDate, to: IsoDate): Promise<Announced> =>
+    announcedOf(await announcementsFor(depository, calendar, [symbol], from, to), ['split', 'stock-dividend']);
+
   return {
     name: 'kis',
+    ...(place.real && { announced }),
     keepsNews: true,
     /** A call gives the newest 100 rows and no cursor, so the end of the range moves back. */
     async bars(symbol, from, to): Promise<VendorBars | null> {

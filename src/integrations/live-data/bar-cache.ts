@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Bar } from '../../domain/data/series.js';
 import { type IsoDate, MINUTE_MS } from '../../domain/dates.js';
-import type { VendorBars } from '../vendors/vendor.js';
+import type { Announced, VendorBars } from '../vendors/vendor.js';
 import type { Feed } from './feed.js';
 
 const OVERLAP_BARS = 5;
@@ -9,8 +9,8 @@ const OVERLAP_BARS = 5;
 const SAME_PRICE = 1e-5;
 /** A vendor that lacked the last bar may only have been late with it. */
 export const ASK_AGAIN_MS = 15 * MINUTE_MS;
-/** Bars that were cached without this have no type, and splits that were never checked against them. */
-const FORMAT = 2;
+/** Bars that were cached in another format are downloaded again. */
+const FORMAT = 3;
 
 /** Finished bars, all on the basis that the vendor had at `atMs`. No bars: it does not know the symbol. */
 export interface KeptBars extends VendorBars {
@@ -19,6 +19,7 @@ export interface KeptBars extends VendorBars {
   through: IsoDate;
   atMs: number;
   format?: number;
+  announced?: Announced;
 }
 
 export interface Need {
@@ -36,7 +37,7 @@ export const lastDateOf = (kept: KeptBars | null): IsoDate => kept?.bars.at(-1)?
 
 function suffices(kept: KeptBars, { from, to, latest, nowMs }: Need): boolean {
   if (kept.format !== FORMAT || kept.from > from) return false;
-  if (lastDateOf(kept) >= to) return true;
+  if (lastDateOf(kept) >= to && kept.openless !== to) return true;
   return kept.through >= latest && (kept.bars.length === 0 || nowMs - kept.atMs < ASK_AGAIN_MS);
 }
 
@@ -56,7 +57,7 @@ function continues(kept: KeptBars, tail: VendorBars): boolean {
   );
 }
 
-async function download({ vendor }: Feed, symbol: string, kept: KeptBars | null, need: Need): Promise<KeptBars> {
+async function downloadBars({ vendor }: Feed, symbol: string, kept: KeptBars | null, need: Need): Promise<KeptBars> {
   const stamp = { through: need.latest, atMs: need.nowMs, format: FORMAT };
   const finished = (bars: Bar[]): Bar[] => bars.filter(({ date }) => date <= need.latest);
   // Up to today, although today's bar may be dropped: a split of this morning is in the earlier prices already.
@@ -68,7 +69,7 @@ async function download({ vendor }: Feed, symbol: string, kept: KeptBars | null,
     const tail = await since(overlapFrom);
     if (tail !== null && continues(kept, tail)) {
       const added = finished(tail.bars).filter(({ date }) => date >= overlapFrom);
-      return { ...kept, ...stamp, bars: [...kept.bars.slice(0, -OVERLAP_BARS), ...added] };
+      return { ...kept, ...stamp, openless: tail.openless, bars: [...kept.bars.slice(0, -OVERLAP_BARS), ...added] };
     }
   }
   const from = kept !== null && kept.from < need.from ? kept.from : need.from;
@@ -76,6 +77,12 @@ async function download({ vendor }: Feed, symbol: string, kept: KeptBars | null,
   // A delisted symbol loses its history at the vendor, and what was cached is still true.
   if (all.bars.length === 0 && kept !== null && kept.bars.length > 0) return { ...kept, ...stamp };
   return { ...all, bars: finished(all.bars), from, ...stamp };
+}
+
+async function download(feed: Feed, symbol: string, kept: KeptBars | null, need: Need): Promise<KeptBars> {
+  const bars = await downloadBars(feed, symbol, kept, need);
+  if (bars.bars.length === 0) return bars;
+  return { ...bars, announced: await feed.vendor.announced?.(symbol, bars.from, need.today) };
 }
 
 /** One vendor's bars of a symbol, with as few requests as keep them on one basis. On a failure, what was cached. */

@@ -1,3 +1,4 @@
+import { withDeclared } from '../../domain/data/actions.js';
 import { seriesOf } from '../../domain/data/series.js';
 import { dividendsRescaled, rescaled } from '../../domain/data/splits.js';
 import type { Dividend, History, PriceHistory, Rate, Split } from '../../domain/data/types.js';
@@ -8,6 +9,7 @@ import type { Feed } from './feed.js';
 import { isBuiltInFund } from './universe.js';
 
 export const OFFLINE_CURE = 'With no connection, pass --data with a folder of bars.';
+const NO_DIVIDENDS = 'lists no dividends for these keys, so returns leave them out; yahoo has them';
 
 interface Offer {
   origin: string;
@@ -24,7 +26,8 @@ function isSpinOff({ from, to }: Split): boolean {
 
 /** Prices and dividends as they were quoted. A spin-off leaves the share count alone, so its worth counts as cash. */
 function asQuoted(kept: KeptBars, market: MarketId): Pick<PriceHistory, 'series' | 'splits' | 'dividends'> {
-  const bars = rescaled(kept.bars, kept.splits, 'as-quoted');
+  const splits = kept.announced?.splits ?? kept.splits;
+  const bars = rescaled(kept.bars, splits, 'as-quoted');
   const spinOffs = market === 'us' ? kept.splits.filter(isSpinOff) : [];
   const paid = new Map<string, number>();
   const worth = spinOffs.flatMap(({ date, from, to }): Dividend[] => {
@@ -37,7 +40,7 @@ function asQuoted(kept: KeptBars, market: MarketId): Pick<PriceHistory, 'series'
   }
   return {
     series: seriesOf(bars),
-    splits: kept.splits.filter((split) => !spinOffs.includes(split)).map((split) => ({ ...split, inPrices: false })),
+    splits: splits.filter((split) => !spinOffs.includes(split)).map((split) => ({ ...split, inPrices: false })),
     dividends: [...paid].map(([date, amount]) => ({ date, amount })).sort((a, b) => a.date.localeCompare(b.date)),
   };
 }
@@ -71,17 +74,19 @@ export async function historyOf(feeds: Feed[], symbol: string, need: Need, marke
   if (best !== undefined) {
     const { origin, kept, listsActions, notes } = best;
     const { dividends, ...prices } = asQuoted(kept, market);
-    return {
+    const history: History = {
       ...prices,
       ...(listsActions && { dividends }),
       // Every vendor adjusts for splits, whether or not it lists them.
       knowsSplits: true,
       ...((kept.type === 'etf' || isBuiltInFund(symbol)) && { type: 'etf' }),
       origin,
-      notes,
+      notes: listsActions || kept.announced ? notes : [...notes, `${origin} ${NO_DIVIDENDS}`],
       name: kept.name ?? undefined,
+      ...(kept.openless && { openless: kept.openless }),
       ...trouble,
     };
+    return kept.announced ? withDeclared(history, kept.announced.actions) : history;
   }
   if (failure !== undefined) return { error: `No bars could be downloaded. ${failure} ${OFFLINE_CURE}`, failures };
   const asked = feeds.map(({ vendor }) => vendor.name).join(' or ');

@@ -118,7 +118,7 @@ class PaperBroker implements Broker {
 
   async quote(symbol: string): ReturnType<Broker['quote']> {
     const date = marketOf(this.config).calendar.dateAt(this.nowMs());
-    const day = await tradingDay(this.source, { symbol, basis: { date, closes: [] } }, date, 0);
+    const day = await tradingDay(this.source, { symbol, basis: { date, closes: [] } }, date, 0, false);
     if (day?.bar === undefined || !(day.bar.close > 0 && day.bar.volume > 0)) return null;
     const price = priceOf(day.bar.close).toString();
     return { price, previousClose: price };

@@ -69,10 +69,12 @@ export async function tradingDay(
   order: Placed,
   date: IsoDate,
   cashDecimals: number,
+  needsOpen = true,
 ): Promise<TradingDay | null> {
   const { symbol } = order;
   const history = (await source.histories([symbol], { from: date, to: date })).get(symbol);
   if (history && isCutShort(history, date)) return null;
+  if (needsOpen && history && 'series' in history && history.openless === date) return null;
   if (history && 'series' in history && (barAt(history.series, -1)?.date ?? '') >= date) {
     return inSharesOf(history, date, order, cashDecimals);
   }

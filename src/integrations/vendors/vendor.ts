@@ -1,3 +1,4 @@
+import type { CorporateAction } from '../../domain/data/actions.js';
 import type { Filing } from '../../domain/data/filings.js';
 import type { Bar } from '../../domain/data/series.js';
 import type { Dividend, Instrument, Rate, Split } from '../../domain/data/types.js';
@@ -5,7 +6,8 @@ import { dateOf, dayOf, type IsoDate } from '../../domain/dates.js';
 import { InputError } from '../../domain/errors.js';
 import { toSymbol } from '../../domain/markets/symbol.js';
 import type { Market, MarketId } from '../../domain/markets/types.js';
-import { plainLine, shorten } from '../../domain/text.js';
+import { dec } from '../../domain/money.js';
+import { compareText, plainLine, shorten } from '../../domain/text.js';
 import type { DayRange } from '../../ports/data.js';
 
 export interface VendorBars {
@@ -17,6 +19,16 @@ export interface VendorBars {
   dividends: Dividend[];
   name: string | null;
   type?: Instrument['type'];
+  /** The date of a last bar whose open the vendor has yet to give. */
+  openless?: IsoDate;
+}
+
+/** A vendor's separate list of what has happened to a symbol. */
+export interface Announced {
+  /** Those that its bars are adjusted for. */
+  splits: Split[];
+  /** All the rest, for a share of their own day. */
+  actions: CorporateAction[];
 }
 
 export interface Story {
@@ -38,6 +50,8 @@ export interface Vendor {
   bars?(symbol: string, from: IsoDate, to: IsoDate): Promise<VendorBars | null>;
   /** Whether `bars` tells of splits and dividends. Otherwise its empty lists say nothing. */
   listsActions?: boolean;
+  /** For a vendor whose `bars` does not. An action may be added long after its date. */
+  announced?(symbol: string, from: IsoDate, to: IsoDate): Promise<Announced>;
   /** The interest on cash in its market, oldest first. Both dates are included. */
   rates?(from: IsoDate, to: IsoDate): Promise<Rate[]>;
   /** It may give more than the window holds. */
@@ -106,4 +120,19 @@ export const rateOf = (date: IsoDate, percent: number): Rate => ({
 export function ratesFor(rates: Rate[], { from, to }: DayRange): Rate[] {
   const start = rates.findLastIndex(({ date }) => date < from);
   return rates.slice(Math.max(0, start)).filter(({ date }) => date <= to);
+}
+
+/** Sorts announcements by whether the bars are adjusted for their kind. Dividends of one day are added up. */
+export function announcedOf(all: CorporateAction[], inPrices: CorporateAction['kind'][]): Announced {
+  const splits: Split[] = [];
+  const actions = new Map<string, CorporateAction>();
+  for (const action of all.toSorted((a, b) => compareText(a.date, b.date))) {
+    const { date, kind } = action;
+    const known = actions.get(date + kind);
+    if ('from' in action && inPrices.includes(kind)) splits.push({ date, from: action.from, to: action.to });
+    else if (kind === 'dividend' && known?.kind === kind)
+      actions.set(date + kind, { ...known, amount: dec(known.amount).plus(action.amount).toString() });
+    else actions.set(date + kind, action);
+  }
+  return { splits, actions: [...actions.values()] };
 }

@@ -120,7 +120,7 @@ function datesIn(timeZone: string): (seconds: number) => IsoDate {
   }
 }
 
-function readChart(text: string): z.infer<typeof resultSchema> & { rows: Row[] } {
+function readChart(text: string): z.infer<typeof resultSchema> & { rows: Row[]; openless?: IsoDate } {
   const [result] = readJson(text, chartSchema, YAHOO).chart.result;
   const { meta, timestamp, indicators } = result;
   const [{ open, high, low, close, volume }] = indicators.quote;
@@ -149,6 +149,7 @@ function readChart(text: string): z.infer<typeof resultSchema> & { rows: Row[] }
     const first = last?.open ?? Math.min(Math.max(before, bottom ?? before), top ?? before);
     const traded = meta.instrumentType === 'INDEX' ? (meta.regularMarketVolume ?? 0) : meta.regularMarketVolume;
     rows.push({ date, open: first, high: top, low: bottom, close: meta.regularMarketPrice, volume: traded });
+    if (last?.open == null) return { ...result, rows, openless: date };
   }
   return { ...result, rows };
 }
@@ -162,7 +163,7 @@ export function parseRates(text: string, from: IsoDate, to: IsoDate): Rate[] {
 }
 
 export function parseChart(text: string, from: IsoDate, to: IsoDate): VendorBars {
-  const { meta, events, rows } = readChart(text);
+  const { meta, events, rows, openless } = readChart(text);
   // A KOSDAQ code with .KS is answered so, with a name made of codes and at times another's price.
   if (meta.instrumentType === 'MUTUALFUND' && meta.exchangeTimezoneName === 'Asia/Seoul') return barsOf([], from, to);
   const dateAt = datesIn(meta.exchangeTimezoneName);
@@ -180,6 +181,7 @@ export function parseChart(text: string, from: IsoDate, to: IsoDate): VendorBars
     })),
     dividends: dated(events.dividends).filter(({ amount }) => amount > 0),
     name: nameOf(meta.longName ?? meta.shortName),
+    ...(openless && { openless }),
     ...(meta.instrumentType === 'ETF' && { type: 'etf' }),
   });
 }

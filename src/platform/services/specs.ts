@@ -7,6 +7,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { parse } from 'yaml';
+import { sha256 } from '../../domain/digest.js';
 import { failInvariant } from '../../domain/errors.js';
 import type { Endpoints } from '../../ports/services.js';
 import { writeWhole } from '../write-whole.js';
@@ -80,7 +81,18 @@ function setAsideIfOtherVersion(database: string, program: string, log: number):
   writeWhole(mark, version);
 }
 
-export function temporalSpec(home: string, program: string, ports: Ports): ChildSpec {
+/**
+ * Temporal's UI checks no host name, so a web page that points its own at the UI's address can use it. On Linux all of
+ * 127.0.0.0/8 is loopback, and the UI listens on an address that only the home knows. Elsewhere it is off unless asked for.
+ */
+export function uiAddress(home: string): string | null {
+  if (process.env.BULLPEN_TEMPORAL_UI) return LOOPBACK;
+  if (process.platform !== 'linux') return null;
+  const secret = [...Buffer.from(sha256(redisPassword(home)), 'hex').subarray(0, 3)];
+  return [127, ...secret.map((byte) => 1 + (byte % 254))].join('.');
+}
+
+export function temporalSpec(home: string, program: string, ports: Ports, ui: string | null = null): ChildSpec {
   const database = join(servicesFolder(home), 'temporal.db');
   const unfinished = `${database}.unfinished`;
   const { command, environment } = composeService('temporal');
@@ -89,7 +101,7 @@ export function temporalSpec(home: string, program: string, ports: Ports): Child
   const args = replaceFlags(command, {
     '--ip': LOOPBACK,
     '--port': ports.temporal,
-    '--ui-port': ports.temporalUi,
+    ...(ui === null ? { '--headless': 'true' } : { '--ui-ip': ui, '--ui-port': ports.temporalUi }),
     '--http-port': ports.temporalHttp,
     '--db-filename': database,
     ...(namespace !== 'default' && { '--namespace': namespace }),

@@ -5,7 +5,7 @@ import { Child, type ChildEvents } from './child.js';
 import { pointToLog, readRecord, writeRecord } from './layout.js';
 import { LOOPBACK, type Ports } from './ports.js';
 import { type Acquire, addressesIn, hostsWorker, type Launch, type Request, receive, send } from './protocol.js';
-import { httpSpec, redisPassword, redisSpec, temporalSpec, workerSpec } from './specs.js';
+import { httpSpec, redisPassword, redisSpec, temporalSpec, uiAddress, workerSpec } from './specs.js';
 
 const START_TIMEOUT_MS = 60_000;
 /** A server of the user's is already up, so a long wait would only hide a wrong address. */
@@ -44,12 +44,13 @@ export class Supervisor {
   ) {
     const { home, temporal, redis } = launch;
     const events: ChildEvents = { changed: () => this.reconcile(), gaveUp: (message) => this.fail(message) };
+    const ui = temporal ? uiAddress(home) : null;
     this.endpoints = {
       temporal: this.addresses.temporal ?? `${LOOPBACK}:${ports.temporal}`,
-      temporalUi: temporal ? `http://${LOOPBACK}:${ports.temporalUi}` : null,
+      temporalUi: ui && `http://${ui}:${ports.temporalUi}`,
       redis: redis ? `redis://:${redisPassword(home)}@${LOOPBACK}:${ports.redis}` : this.addresses.redis,
     };
-    this.temporal = temporal ? new Child(temporalSpec(home, temporal, ports), events) : null;
+    this.temporal = temporal ? new Child(temporalSpec(home, temporal, ports, ui), events) : null;
     this.redis = redis ? new Child(redisSpec(home, redis, ports.redis), events) : null;
     const argument = (): string => this.workerArgument ?? 'null';
     this.worker = new Child(workerSpec(launch, this.endpoints, argument), events);

@@ -26,6 +26,7 @@ function stub(name: string, more: Partial<Vendor> = {}) {
     if (state.down || request.startsWith('BAD')) throw new UnavailableError('down', `${name} is down.`);
   }
   const vendor: Vendor = {
+    listsActions: true,
     name,
     async bars(symbol, from, to) {
       await note(`${symbol} ${from}`);

@@ -8,7 +8,7 @@ const iso = (ms: number) => new Date(ms).toISOString();
 /** Market data on the free plan, behind the fake broker's door. Its pages are shorter than was asked for. */
 export function fakeAlpacaData(nowMs = Date.now) {
   const data = { ...vendorData(), pageSize: 40 };
-  const { routes, env, handle } = fakeAlpaca();
+  const { routes, env, handle, announce } = fakeAlpaca();
   const symbolIn = (query: URLSearchParams) => query.get('symbols')?.replace('-', '?').replace('.', '-') ?? '';
 
   function paged<T>(query: URLSearchParams, all: T[], timeOf: (row: T) => number, body: (rows: T[]) => object) {
@@ -57,5 +57,5 @@ export function fakeAlpacaData(nowMs = Date.now) {
     return reply(200, { most_actives: top.map((symbol) => ({ symbol: symbol.replace('-', '.') })) });
   };
 
-  return Object.assign(data, { env, handle }) satisfies FakeVendor;
+  return Object.assign(data, { env, handle, announce }) satisfies FakeVendor;
 }

@@ -54,6 +54,7 @@ export function fakeKisData({ real = true, nowMs = Date.now } = {}) {
   const broker = fakeKis({ real, nowMs });
   return Object.assign(data, {
     env: broker.env,
+    announce: broker.announce,
     handle(request: FakeRequest) {
       const { pathname, searchParams } = new URL(request.url);
       const route = ROUTES[pathname.replace('/uapi/domestic-stock/v1/quotations/', '')];
