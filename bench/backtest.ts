@@ -1,47 +1,114 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { against, bullpen, inScratch, percentile, timed, writeMarket } from './support.js';
+import { promisify } from 'node:util';
+import { normal, seeded } from '../test/support/random.js';
+import { hasSharedData, SHARED_DATA } from '../test/support/shared.js';
+import { against, bullpen, inScratch, percentile, timed, US } from './support.js';
 
-const REAL = fileURLToPath(new URL('../../shared/data/us', import.meta.url));
-const ROUNDS = 3;
+const run = promisify(execFile);
+const [STOCKS, FUNDS] = [join(SHARED_DATA, 'us'), join(SHARED_DATA, 'us_funds')];
+const PEERS = process.env.BULLPEN_PEERS || join(tmpdir(), 'bullpen-peers');
+const ROUNDS = Number(process.env.BULLPEN_ROUNDS || 3);
 
 /** Loaded into the command, so that it tells what it used as it exits. */
 const METER = `import { writeFileSync } from 'node:fs';
 process.on('exit', () => writeFileSync('usage.json', JSON.stringify(process.resourceUsage())));`;
 const METERED = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(METER)}` };
 
-/** The whole command: median times, and the highest peak of memory. */
-async function measure(label: string, folder: string, data: string, from: string): Promise<[number, number]> {
-  const rounds: { seconds: number; cpuSeconds: number; mb: number }[] = [];
-  const args = ['backtest', '--data', data, '--from', from, '--to', '2025-12-31'];
-  for (let round = 0; round < ROUNDS; round++) {
-    const seconds = (await timed(() => bullpen(folder, args, METERED))) / 1000;
-    const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(readFileSync(join(folder, 'usage.json'), 'utf8'));
-    rounds.push({ seconds, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, mb: maxRSS / 1024 });
-  }
-  const at = (figure: keyof (typeof rounds)[number], fraction: number): number =>
-    percentile(
-      rounds.map((round) => round[figure]),
-      fraction,
+const MOMENTUM = ['--data', STOCKS, '--from', '2021-01-29', '--set', 'strategy.use=momentum', 'strategy.params.top=8'];
+const COUNTS = Array.from({ length: 24 }, (_, at) => String(at + 3));
+const RACES: [label: string, ours: string[], peer: string[], target: number][] = [
+  ['Monthly momentum', ['backtest', ...MOMENTUM], ['bt_momentum.py', STOCKS, '2021-01-29', '8'], 0.5],
+  [
+    'Monthly 60/40',
+    [
+      'backtest',
+      '--data',
+      FUNDS,
+      '--from',
+      '2006-01-03',
+      '--set',
+      'strategy.use=allocation',
+      'strategy.params.weights={SPY: 0.6, AGG: 0.4}',
+    ],
+    ['bt_allocation.py', FUNDS, '2006-01-03'],
+    0.3,
+  ],
+  [
+    'A sweep of 24',
+    ['sweep', ...MOMENTUM, '--vary', 'strategy.params.top=3..26'],
+    ['bt_momentum.py', STOCKS, '2021-01-29', ...COUNTS],
+    0.1,
+  ],
+  ['team, daily', ['backtest', '--data', STOCKS, '--from', '2020-01-02'], ['vectorbt_rule.py', STOCKS], 0.55],
+];
+
+/** In seconds, from an empty home, so that nothing saved is used again. */
+async function ours(folder: string, args: string[]): Promise<number> {
+  rmSync(join(folder, '.bullpen'), { recursive: true, force: true });
+  return (await timed(() => bullpen(folder, [...args, '--to', '2025-12-31'], METERED))) / 1000;
+}
+
+async function race(folder: string): Promise<void> {
+  if (!existsSync(PEERS))
+    await run('micromamba', ['create', '-y', '-q', '-p', PEERS, '-c', 'conda-forge', 'bt', 'vectorbt']);
+  const peer = ([script = '', ...args]: string[]) =>
+    run(join(PEERS, 'bin/python'), [join(SHARED_DATA, '../peers', script), ...args], { cwd: folder });
+  await peer(['vectorbt_rule.py', STOCKS]); // It compiles its loops on first use.
+  for (const [label, args, theirs, target] of RACES) {
+    const rounds: number[][] = [];
+    for (let round = 0; round < ROUNDS; round++)
+      rounds.push([await ours(folder, args), (await timed(() => peer(theirs))) / 1000]);
+    const [own = 0, other = 1] = [0, 1].map((side) =>
+      percentile(
+        rounds.map((times) => times[side] ?? 0),
+        0.5,
+      ),
     );
-  const [seconds, cpuSeconds, mb] = [at('seconds', 0.5), at('cpuSeconds', 0.5), at('mb', 1)];
-  console.log(`${label}: ${seconds.toFixed(1)} s, ${cpuSeconds.toFixed(1)} s of CPU, ${mb.toFixed(0)} MB`);
-  return [seconds, mb];
+    const ratio = own / other;
+    console.log(
+      `${label}: ${own.toFixed(1)} s against ${other.toFixed(1)} s, ${ratio.toFixed(2)} (target ${target}: ${against(ratio, target)})`,
+    );
+  }
+}
+
+function writeWalks(folder: string, count: number): string {
+  const [path, random, dates] = [join(folder, 'walks'), seeded(1), US.calendar.between('2005-01-03', '2025-12-31')];
+  mkdirSync(path);
+  for (let stock = 0; stock <= count; stock++) {
+    let close = 50;
+    const rows = dates.map((date) => {
+      const open = close;
+      close = Math.max(Number((close * (1.0004 + 0.015 * normal(random))).toFixed(2)), 1);
+      return [date, open, Math.max(open, close), Math.min(open, close), close, 5e7].join(',');
+    });
+    writeFileSync(
+      join(path, `${stock === 0 ? 'SPY' : `S${stock}`}.csv`),
+      `date,open,high,low,close,volume\n${rows.join('\n')}\n`,
+    );
+  }
+  return path;
 }
 
 export const backtest = (): Promise<void> =>
   inScratch(async (folder) => {
-    console.log(`The whole command with no model; medians of ${ROUNDS}.`);
-    if (existsSync(REAL)) {
-      const [seconds, mb] = await measure('60 US stocks, 2020 to 2025', folder, REAL, '2020-01-02');
-      console.log(`Target 3 s: ${against(seconds, 3)}. Target 500 MB: ${against(mb, 500)}.`);
-    } else console.log(`Skipped the real stocks: ${REAL} is not there.`);
-
-    const invented = async (count: number): Promise<number> =>
-      (
-        await measure(`${count} invented stocks, 2024 to 2025`, folder, await writeMarket(folder, count), '2024-01-02')
-      )[0];
-    const [few, many] = [await invented(60), await invented(600)];
-    console.log(`Ten times the symbols: ${(many / few).toFixed(1)}× the time (target 12: ${against(many / few, 12)})`);
+    console.log(`Whole commands with no model, each beside its peer; medians of ${ROUNDS}.`);
+    if (hasSharedData) await race(folder);
+    else console.log(`Skipped the peers: ${SHARED_DATA} is not there.`);
+    const large = [
+      'backtest',
+      '--data',
+      writeWalks(folder, 500),
+      '--from',
+      '2006-01-03',
+      '--set',
+      'strategy.use=momentum',
+    ];
+    const seconds = await ours(folder, large);
+    const mb = JSON.parse(readFileSync(join(folder, 'usage.json'), 'utf8')).maxRSS / 1024;
+    console.log(
+      `500 symbols over 20 years, monthly: ${seconds.toFixed(1)} s (target 20: ${against(seconds, 20)}), ${mb.toFixed(0)} MB (target 1,024: ${against(mb, 1024)})`,
+    );
   });

@@ -26,6 +26,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   run: async () => (await import('./whole-run.js')).wholeRun(),
   models: async () => (await import('./models.js')).models(),
   backtest: async () => (await import('./backtest.js')).backtest(),
+  luck: async () => (await import('./luck.js')).luck(),
   recovery: async () => (await import('./recovery.js')).recovery(),
   kill: async () => (await import('./kill.js')).kill(),
   guard: async () => (await import('./guard.js')).guard(),

@@ -23,7 +23,7 @@ function licencesOf(inputs) {
 export async function bundleProgram(outdir) {
   const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
   const { metafile } = await build({
-    entryPoints: ['dist/cli/main.js'],
+    entryPoints: ['dist/cli/main.js', 'dist/cli/sweep-helper.js'],
     outdir,
     bundle: true,
     splitting: true,

@@ -14,7 +14,8 @@ import { ensureSearchAttributes, temporalEngine } from './platform/temporal/engi
 import { createWorkers, installRuntime, type Tuning } from './platform/temporal/workers.js';
 import type { Ports } from './ports/index.js';
 import type { Endpoints } from './ports/services.js';
-import { openLog, openNotifier, openPortsWithRetry } from './wiring/ports.js';
+import { openLog } from './wiring/log.js';
+import { openNotifier, openPortsWithRetry } from './wiring/ports.js';
 
 export interface WorkerSetup extends Tuning {
   endpoints: Pick<Endpoints, 'temporal' | 'redis'>;

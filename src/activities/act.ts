@@ -35,6 +35,8 @@ async function manualQuote(context: NodeContext): Promise<string | undefined> {
   return broker.simulated && price !== null ? undefined : (await broker.quote(symbol))?.price;
 }
 
+const NOT_A_MEMBER = { rule: 'not-a-member', message: 'by the dates in universe.csv it is not in the universe' };
+
 function requestsOf({ run, state }: NodeContext, snapshot: Snapshot, quote: string | undefined): TradeRequest[] {
   if (run.order === null) {
     const rest = teamsRestOf(run.config);
@@ -55,6 +57,7 @@ function requestsOf({ run, state }: NodeContext, snapshot: Snapshot, quote: stri
         why,
         newsCredibility,
         ...factsOf(snapshot, symbol),
+        ...(state.nonMembers?.includes(symbol) && { forbidden: NOT_A_MEMBER }),
       };
     });
   }

@@ -4,7 +4,14 @@ import { dataNeeds, loadPrepared, rebalance, rebalancingOf } from '../app/strate
 import { isLiveData } from '../domain/config.js';
 import { withDeclared } from '../domain/data/actions.js';
 import { freezeSnapshot, outagesIn } from '../domain/data/gate.js';
-import { bareInstrument, type Catalog, type History, type Instrument, referencesOf } from '../domain/data/types.js';
+import {
+  bareInstrument,
+  type Catalog,
+  type History,
+  type Instrument,
+  isMember,
+  referencesOf,
+} from '../domain/data/types.js';
 import { messageOf } from '../domain/errors.js';
 import { isSplit } from '../domain/portfolio/corporate-actions.js';
 import { dayOfSplit } from '../domain/portfolio/price-history.js';
@@ -16,6 +23,7 @@ import { scanVolume } from '../domain/strategies/analysis/scanner.js';
 import type { Candidate, SymbolNote } from '../domain/strategies/analysis/types.js';
 import { teamsRestOf } from '../domain/strategies/config.js';
 import { inScope } from '../domain/strategies/release.js';
+import { endsPeriod, periodOf } from '../domain/strategies/weights.js';
 import type { LedgerState } from '../ports/store.js';
 
 /** Every symbol that the account holds or has on order. */
@@ -56,13 +64,17 @@ export const dataQualityGate: Node = async (context) => {
   const source = ports.sourceFor(run.config);
   const catalog = await source.catalog(kind === 'run' ? asOf : undefined);
   const needs = dataNeeds(rebalancingOf(run) && (await loadPrepared(ports, run)), run.config, asOf);
-  const universe = needs.named.length > 0 ? needs.named : universeFor(run, catalog);
+  // An order fills in the next session, so a symbol must be a member then too.
+  const isCurrent = (symbol: string): boolean =>
+    [asOf, market.calendar.next(asOf)].every((date) => isMember(catalog.membership?.get(symbol), date));
+  const offered = needs.named.length > 0 ? needs.named : universeFor(run, catalog);
+  const universe = catalog.membership ? offered.filter(isCurrent) : offered;
   const asked = run.order === null ? run.symbols : [run.order.symbol];
   const watched = kind === 'run' ? run.config.watchlist : [];
   const known = new Map(catalog.universe.map((instrument) => [instrument.symbol, instrument]));
   const ledger = await ports.store.ledger.read({ accountId: run.accountId });
   const held = accountSymbols(ledger);
-  const stocks = [...new Set([...universe, ...asked, ...watched, ...needs.extra, ...held])].map(
+  const stocks = [...new Set([...universe, ...needs.named, ...asked, ...watched, ...needs.extra, ...held])].map(
     (symbol) => known.get(symbol) ?? bareInstrument(symbol),
   );
 
@@ -104,6 +116,7 @@ export const dataQualityGate: Node = async (context) => {
   return {
     snapshot: await ports.store.snapshots.put(gate.snapshot),
     universe: kind === 'run' ? universe : [],
+    ...(catalog.membership && { nonMembers: stocks.map(({ symbol }) => symbol).filter((one) => !isCurrent(one)) }),
     excluded: gate.excluded.filter(matters),
     flags: [...gate.flags.filter(matters), ...lostIndex(catalog, found)],
     ...(Object.keys(origins).length > 0 && { origins }),
@@ -126,6 +139,7 @@ export const volumeScanner: Node = async (context) => {
   const { ports, run } = context;
   if (run.kind !== 'run') return scanFor(context, [], null);
   if (rebalancingOf(run)) return scanTrades(context);
+  if (!endsPeriod(context.market.calendar, run.asOf, periodOf(run.config.strategy))) return { scan: [] };
   const ledger = await ports.store.ledger.read({ accountId: run.accountId });
   return scanFor(context, accountSymbols(ledger), ledger.account?.release.canary ?? null);
 };
@@ -156,7 +170,7 @@ export const NEWS_FAILED = 'news_failed';
 
 export const newsCollector: Node = async (context) => {
   const { ports, run, market, state } = context;
-  if (rebalancingOf(run) && state.scan.length === 0) return { news: [], errors: [] };
+  if (run.config.strategy && state.scan.length === 0) return { news: [], errors: [] };
   const { decisionMs } = await snapshotOf(context);
   try {
     const { fromMs, toMs } = newsWindow(run.config, market, decisionMs);

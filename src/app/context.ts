@@ -1,6 +1,6 @@
 import type { ServerSettings } from '../domain/access.js';
 import type { Engine } from '../ports/engine.js';
-import type { Interest, Ports, Selection, Settings } from '../ports/index.js';
+import type { Interest, Ports, Selection, SettingChange, Settings } from '../ports/index.js';
 import type { Endpoints, Services } from '../ports/services.js';
 
 export type { Selection };
@@ -18,12 +18,12 @@ export interface AppContext {
   ports: Ports;
   services: Services;
   selection: Selection;
-  /** Those of the chosen config file, or of `file`. */
-  settings(interest?: Interest, file?: string): Settings;
+  /** Those of the chosen config file, or of `file`, as if `changes` were written in it. */
+  settings(interest?: Interest, file?: string, changes?: SettingChange[]): Settings;
   /** Those of another choice, such as a schedule's. */
   settingsOf(selection: Selection): Settings | Promise<Settings>;
   /** Settings with some keys changed. Each value is text, read as it would be in the config file. */
-  amend(settings: Settings, changes: [key: string, text: string][]): Settings;
+  amend(settings: Settings, changes: SettingChange[]): Settings;
   hasConfigFile(): boolean;
   /** Starts the home's services if need be. With `keep`, they outlive this process; `server` adds the HTTP server. */
   session(keep?: boolean, server?: ServerSettings): Promise<Session>;

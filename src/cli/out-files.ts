@@ -3,11 +3,16 @@ import { writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { InputError, messageOf } from '../domain/errors.js';
 import { quoted } from '../domain/text.js';
+import type { ReportDocument } from '../report/document.js';
 
 /** The first ending that fits a name chooses. */
 export type Writers<T> = [ending: RegExp, write: (result: T) => string | Promise<string>][];
 
 const asJson = (result: unknown): string => `${JSON.stringify(result, null, 2)}\n`;
+
+/** Loaded here, so that only a page waits for the charts' libraries. */
+export const asPage = async (report: ReportDocument): Promise<string> =>
+  (await import('../report/html.js')).toHtml(report);
 
 const unwritable = (path: string, error: unknown): InputError =>
   new InputError(`${path} cannot be written (${messageOf(error)}). Choose another file with --out.`);

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addAccountCommands, addPruneCommand, addStoreCommand } from './commands/account.js';
-import { addBacktestCommand } from './commands/backtest.js';
+import { addBacktestCommands } from './commands/backtest.js';
 import { addBooksCommands } from './commands/books.js';
 import { addBrokerCommands } from './commands/broker.js';
 import { addDataCommands } from './commands/data.js';
@@ -49,7 +49,7 @@ export function createProgram(): Command {
   addBrokerCommands(program.commandsGroup('Square the account with the broker:'));
   addScheduleCommands(program.commandsGroup('Run every day:'));
   addAlertCommands(program);
-  addBacktestCommand(program.commandsGroup('Test on history:'));
+  addBacktestCommands(program.commandsGroup('Test on history:'));
   addStrategyCommands(program.commandsGroup('Change the strategy:'));
   addMemoryCommands(program.commandsGroup('Remember:'));
   addDataCommands(program.commandsGroup('Market data:'));

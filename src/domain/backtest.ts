@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { marketSchema } from './config.js';
 import { type Money, moneySchema } from './money.js';
+import { roundTripsSchema, symbolProfitSchema } from './portfolio/profits.js';
 import { usageSchema } from './team/call.js';
 
 const date = z.string();
@@ -10,7 +11,7 @@ export const APPROVAL_ANSWERS = ['approve', 'reject'] as const;
 export const HALT_ANSWERS = ['resume', 'stay'] as const;
 
 /** Fractions, time-weighted. A ratio is null where its divisor is zero. */
-const metricsSchema = z.strictObject({
+export const metricsSchema = z.strictObject({
   totalReturn: z.number(),
   annualReturn: z.number(),
   volatility: z.number(),
@@ -42,7 +43,7 @@ const skillSchema = z.strictObject({
 });
 export type Skill = z.infer<typeof skillSchema>;
 
-const estimateSchema = z.strictObject({
+export const estimateSchema = z.strictObject({
   days: z.int(),
   symbolDays: z.int(),
   calls: z.int(),
@@ -70,7 +71,22 @@ const modelUseSchema = spendingSchema.extend({
 });
 export type ModelUse = z.infer<typeof modelUseSchema>;
 
+/** What was tested. A result from a version that did not record it has empty values. */
+export const testedSchema = z.strictObject({
+  name: z.string().nullable(),
+  /** All that shapes the result, laid out as in the config file. */
+  settings: z.record(z.string(), z.unknown()),
+  /** The settings that were given in place of the file's, as `KEY=VALUE`. */
+  changes: z.array(z.string()),
+  symbols: z.array(z.string()),
+  strategyVersion: z.string(),
+  dataHash: z.string(),
+});
+export type Tested = z.infer<typeof testedSchema>;
+
 export const backtestSchema = z.strictObject({
+  id: z.string(),
+  ...testedSchema.shape,
   market: marketSchema,
   currency: z.string(),
   invented: z.boolean(),
@@ -133,10 +149,19 @@ export const backtestSchema = z.strictObject({
       price: moneySchema,
       fees: moneySchema,
       purpose: z.string(),
+      /** What called for it, such as `strategy`, `stop-loss` or `take-profit`, and with which figures. */
+      rule: z.string(),
+      reason: z.string(),
     }),
   ),
   /** What a strategy that gives weights decided, and on which close. */
   rebalances: z.array(z.strictObject({ date, weights: z.record(z.string(), z.number()) })),
+  /** The share of equity in each holding, at each month's last close. */
+  allocation: z.array(z.strictObject({ date, weights: z.record(z.string(), z.number()) })),
+  profits: z.array(symbolProfitSchema),
+  roundTrips: roundTripsSchema.nullable(),
+  /** Where the universe has dates: the symbols that were members in the range, and those of them with no prices. */
+  members: z.strictObject({ count: z.int(), unpriced: z.array(z.string()) }).nullable(),
   /** The rules that cut or refused an order. */
   limits: z.array(z.strictObject({ rule: z.string(), times: z.int() })),
   warnings: z.array(z.string()),

@@ -14,7 +14,9 @@ export type Decimal = Big;
 export type Money = string;
 export const moneySchema = z.string().regex(/^-?\d+(\.\d+)?$/);
 
-export const dec = (value: Big.BigSource): Decimal => new Decimal(value);
+const parsed = memoize((value: string | number | bigint): Decimal => new Decimal(value));
+/** A decimal is never changed, so one that was parsed before is used again. */
+export const dec = (value: Big.BigSource): Decimal => (typeof value === 'object' ? value : parsed(value));
 export const ZERO: Decimal = dec(0);
 
 export const sum = (values: Decimal[]): Decimal => values.reduce((total, value) => total.plus(value), ZERO);
@@ -48,6 +50,14 @@ export const roundedDown = (count: number, decimals: number): number => dec(coun
 /** The shares that `amount` buys at `price`, rounded down; none for a negative amount. */
 export const sharesFor = (amount: Decimal, price: Decimal, decimals = 0): number =>
   amount.lte(ZERO) ? 0 : (price.s * Number(unitsOfQuotient(amount, price, decimals))) / 10 ** decimals;
+
+/** `a.div(b).round(decimals)`, several times faster. */
+export function quotientOf(a: Decimal, b: Decimal, decimals: number): Decimal {
+  const roundedHalfUp = (unitsOfQuotient(a, b, decimals + 1) + 5n) / 10n;
+  return new Decimal(`${a.s * b.s < 0 && roundedHalfUp > 0n ? '-' : ''}${roundedHalfUp}e-${decimals}`);
+}
+
+export const BASIS_POINT: Decimal = dec('0.0001');
 
 /** `part.div(whole).toNumber()`, several times faster. */
 export function fractionOf(part: Decimal, whole: Decimal): number {

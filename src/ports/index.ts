@@ -46,6 +46,9 @@ export interface Settings {
   plugins?: RunRecord['plugins'];
 }
 
+/** A key such as `exits.stopLoss`, and its value as it would be written in the config file. */
+export type SettingChange = [key: string, text: string];
+
 /** The options that choose a config. */
 export interface Selection {
   cwd: string;
@@ -54,6 +57,7 @@ export interface Selection {
   source?: string;
   market?: string;
   model?: string;
+  changes?: SettingChange[];
 }
 
 /** What a command is about. It settles the data source and the market where the user has chosen none. */

@@ -1,9 +1,8 @@
-import type { Backtest, Estimate, Excess, Metrics } from '../domain/backtest.js';
+import type { Backtest, Estimate, Excess, Metrics, Tested } from '../domain/backtest.js';
 import { formatMoney, formatPercent } from '../domain/money.js';
 import { signed, signedPercent } from '../domain/strategies/analysis/signal.js';
-import { type CsvRow, csvLine, plural } from '../domain/text.js';
-import { comparisonRows } from './backtest-rows.js';
-import { cash, count } from './document.js';
+import { type CsvRow, csvLine, plural, shorten } from '../domain/text.js';
+import { type Block, cash, count, tableOf } from './document.js';
 
 // The words and tables of a backtest, shared by the terminal and the page.
 
@@ -13,9 +12,15 @@ export interface Figures {
   rows: string[][];
 }
 
+export const figures = ({ headings, rows }: Figures): Block[] =>
+  tableOf(
+    headings.map((name, at) => (at === 0 ? { name } : { name, kind: 'number' })),
+    rows,
+  );
+
 const NONE = '-';
 const share = (fraction: number | null): string => (fraction === null ? NONE : formatPercent(fraction));
-const ratio = (value: number | null, decimals = 2): string =>
+export const ratio = (value: number | null, decimals = 2): string =>
   value === null ? NONE : signed(value, decimals).replace('+', '');
 
 export const metricsTable = (first: string, lines: [string, Metrics | null | undefined][]): Figures => ({
@@ -27,6 +32,23 @@ export const metricsTable = (first: string, lines: [string, Metrics | null | und
     return [[name, ...returns, share(volatility), ratio(sharpe), ratio(sortino), signedPercent(maxDrawdown)]];
   }),
 });
+
+/** The strategy and what it is measured against, by name. Null for one that this backtest does not have. */
+export const comparisonRows = ({
+  strategy,
+  benchmark,
+  benchmarkSymbol,
+  baselines,
+  models,
+}: Backtest): [string, Metrics | null][] => [
+  ['Strategy', strategy],
+  ['After the cutoff', models?.contaminatedDays ? models.afterCutoff : null],
+  ['Without models', baselines.withoutModels],
+  [benchmarkSymbol ?? '', benchmark],
+  ['Hold every stock', baselines.equalWeight],
+  ['MACD rule', baselines.macd],
+  ['20/50-day rule', baselines.movingAverage],
+];
 
 export const comparisonTable = (result: Backtest): Figures => metricsTable('', comparisonRows(result));
 
@@ -51,13 +73,44 @@ export const agentsTable = ({ agents, horizonDays }: Backtest): Figures => ({
   ]),
 });
 
-export const title = ({ from, to }: Backtest): string => `Backtest, ${from} to ${to}`;
+export const title = ({ name, from, to }: Backtest): string => `${name ?? 'Backtest'}, ${from} to ${to}`;
 
-export const scope = ({ market, invented, days, buyAndHold }: Backtest): string[] => [
-  invented ? `${market}, invented` : market,
-  plural(Object.keys(buyAndHold).length, 'stock'),
-  plural(days, 'day'),
+/** A few words that tell one result from another. */
+export function whatWasTested({ settings, changes, symbols }: Tested): string {
+  const { strategy, models } = settings as { strategy?: { use: string }; models?: { roles: { judge: string } } };
+  const parts = [
+    strategy?.use,
+    models?.roles.judge,
+    ...changes
+      .filter((one) => one !== `strategy.use=${strategy?.use}`)
+      .map((one) => one.replace(/^strategy\.(params\.)?/, '')),
+    symbols.length > 3 ? plural(symbols.length, 'symbol') : symbols.join(' '),
+  ];
+  return shorten(parts.filter(Boolean).join(', '), 200);
+}
+
+export const scope = (result: Backtest): string[] => [
+  result.invented ? `${result.market}, invented` : result.market,
+  whatWasTested(result),
+  plural(result.days, 'day'),
 ];
+
+/** The answer, in one sentence. */
+export function headline({ strategy, benchmark, benchmarkSymbol }: Backtest): string {
+  const told = ({ annualReturn, maxDrawdown }: Metrics): string =>
+    `${signedPercent(annualReturn)} a year with a worst fall of ${formatPercent(Math.abs(maxDrawdown))}`;
+  return `The strategy made ${told(strategy)}${benchmark ? `; ${benchmarkSymbol} made ${told(benchmark)}` : ''}.`;
+}
+
+function roundTripLine({ roundTrips }: Backtest): string | null {
+  if (roundTrips === null) return null;
+  const { count: ended, winRate, meanWin, meanLoss, medianDays } = roundTrips;
+  const means = [
+    meanWin !== null && `${signedPercent(meanWin)} for a win`,
+    meanLoss !== null && `${signedPercent(meanLoss)} for a loss`,
+  ];
+  return `Win rate ${formatPercent(winRate)} of ${plural(ended, 'closed holding')}, on average ${means.filter(Boolean).join(' and ')}. The median was held ${plural(medianDays, 'day')}.`;
+}
 
 const VERDICTS: Record<Excess['verdict'], string> = {
   ahead: 'It was ahead by more than noise.',
@@ -92,6 +145,7 @@ export function activity(result: Backtest): string[] {
     `Costs ${money(costs.total)} ${currency}: ${money(costs.fees)} in fees and tax, ${money(costs.slippage)} in slippage.`,
     `${plural(counts.approvalsAsked, 'approval')} asked (answer: ${answers.approvals}), ${plural(counts.halts, 'halt')} (answer: ${answers.halts}).`,
     `Income ${money(income)} ${currency} in dividends and interest.`,
+    roundTripLine(result),
     Number(deposits) > 0
       ? `Deposits ${money(deposits)} ${currency}. The returns above are time-weighted; the money-weighted return is ${moneyWeightedReturn === null ? 'unknown' : `${signedPercent(moneyWeightedReturn)} a year`}.`
       : null,
@@ -111,7 +165,7 @@ export const faults = ({ lookahead, models, warnings }: Backtest): string[] => [
 export const cautions = (result: Backtest): string[] =>
   result.warnings.filter((warning) => !faults(result).includes(warning));
 
-const csv = (rows: CsvRow[]): string => rows.map((row) => `${csvLine(row)}\n`).join('');
+export const csv = (rows: CsvRow[]): string => rows.map((row) => `${csvLine(row)}\n`).join('');
 
 export const daysCsv = ({ curve }: Backtest): string =>
   csv([
@@ -129,7 +183,7 @@ export const daysCsv = ({ curve }: Backtest): string =>
 
 export const tradesCsv = ({ trades }: Backtest): string =>
   csv([
-    ['date', 'symbol', 'side', 'quantity', 'price', 'fees', 'purpose'],
+    ['date', 'symbol', 'side', 'quantity', 'price', 'fees', 'purpose', 'rule', 'reason'],
     ...trades.map((trade) => [
       trade.date,
       trade.symbol,
@@ -138,5 +192,7 @@ export const tradesCsv = ({ trades }: Backtest): string =>
       trade.price,
       trade.fees,
       trade.purpose,
+      trade.rule,
+      trade.reason,
     ]),
   ]);

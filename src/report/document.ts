@@ -44,6 +44,28 @@ export interface Column {
   kind?: 'number' | 'prose';
 }
 
+/** Values over time. A null leaves a gap. */
+export interface Lines {
+  kind: 'lines';
+  label: string;
+  unit: 'amount' | 'percent';
+  dates: string[];
+  series: { name: string; values: (number | null)[] }[];
+  /** Each series lies on those before it, as a filled area. */
+  stacked?: boolean;
+  /** The days up to this one are shaded, under this name. */
+  shade?: { until: string; name: string };
+}
+
+/** A table whose cells are coloured by `level`, from -1 to 1. */
+export interface HeatMap {
+  kind: 'heat';
+  label: string;
+  /** The first heads the rows' names. */
+  columns: string[];
+  rows: { name: string; cells: ({ text: string; level: number; marked?: boolean } | null)[] }[];
+}
+
 /** Every string in a block is plain text. Only the two writers make markup, and they escape all of it. */
 export type Block =
   | { kind: 'heading'; text: string }
@@ -51,26 +73,42 @@ export type Block =
   | { kind: 'list'; items: string[] }
   | { kind: 'table'; columns: Column[]; rows: Cell[][] }
   | { kind: 'cards'; cards: Card[] }
-  | { kind: 'chart'; chart: Chart };
+  | { kind: 'chart'; chart: Chart }
+  | Lines
+  | HeatMap;
 
-export interface Section<Part = Block> {
+export interface Section {
   title: string;
   anchor?: string;
-  blocks: Part[];
+  /** It is long, and a page shows it when asked. */
+  folded?: boolean;
+  blocks: Block[];
 }
 
-export interface ReportDocument<Part = Block> {
+export interface ReportDocument {
   language: string;
   title: string;
   byline: string[];
   notices: string[];
-  sections: Section<Part>[];
+  sections: Section[];
   footer: string;
 }
 
 /** Nothing at all when there is nothing to put under the heading. */
 export const headed = (text: string, blocks: Block[]): Block[] =>
   blocks.length === 0 ? [] : [{ kind: 'heading', text }, ...blocks];
+
+export const said = (sentences: string[], tone?: Tone): Block[] =>
+  sentences.map((text) => ({ kind: 'text', text, tone }));
+
+/** A name that ends in `>` heads a column of numbers, and one that ends in `…` a column of prose. */
+export const columnsOf = (...names: string[]): Column[] =>
+  names.map((name) => {
+    const kind = name.endsWith('>') ? 'number' : name.endsWith('…') ? 'prose' : undefined;
+    return kind ? { name: name.slice(0, -1), kind } : { name };
+  });
+
+export const filled = (sections: Section[]): Section[] => sections.filter(({ blocks }) => blocks.length > 0);
 
 export const cardsOf = (cards: Card[]): Block[] => (cards.length === 0 ? [] : [{ kind: 'cards', cards }]);
 export const listOf = (items: string[]): Block[] => (items.length === 0 ? [] : [{ kind: 'list', items }]);
@@ -96,3 +134,14 @@ export function cost({ cost: amount, unpricedCalls }: Usage, words: Words): stri
   if (unpricedCalls === 0) return formatMoney(amount, 4);
   return dec(amount).eq(0) ? words.noPrice : `≥ ${formatMoney(amount, 4)}`;
 }
+
+/** For a writer with no colours. */
+export const heatAsTable = ({ columns, rows }: HeatMap): Block[] =>
+  tableOf(
+    columns.map((name, at) => (at === 0 ? { name } : { name, kind: 'number' })),
+    rows.map(({ name, cells }) => [name, ...cells.map((one) => (one ? `${one.marked ? '* ' : ''}${one.text}` : ''))]),
+  );
+
+/** The class of a heat map's cell: `up1` to `up4`, `down1` to `down4`, or `up0` for none. */
+export const heatClass = (level: number): string =>
+  `${level < 0 ? 'down' : 'up'}${Math.ceil(Math.min(Math.abs(level), 1) * 4)}`;

@@ -3,6 +3,7 @@ import { sha256 } from '../domain/digest.js';
 import { plainLine } from '../domain/text.js';
 import { CHART_STYLE, type Markup, priceChart } from './chart.js';
 import type { Block, Card, Cell, Column, ReportDocument, Section } from './document.js';
+import { FIGURE_STYLE, heatMap, linesChart } from './figures.js';
 
 const STYLE = `
 :root{color-scheme:light dark;--page:#fff;--card:#f6f7f9;--ink:#1b2028;--quiet:#5d6673;--line:#dde1e7;
@@ -39,7 +40,7 @@ th{font-size:.8rem;color:var(--quiet);font-weight:600}
 th,td{text-align:left;vertical-align:top;padding:.35rem 1.2rem .35rem 0;white-space:nowrap}
 tr{border-bottom:1px solid var(--line);break-inside:avoid}
 .number{text-align:right}
-.prose{white-space:normal;width:100%}
+.prose{white-space:normal;width:100%;min-width:12rem}
 @media (max-width:44rem){
 .wide table,.wide tbody{display:block}.wide thead,.wide td:empty{display:none}
 .wide tr{display:flex;flex-wrap:wrap;gap:0 .9rem;padding:.5rem 0}
@@ -47,7 +48,8 @@ tr{border-bottom:1px solid var(--line);break-inside:avoid}
 .wide td:first-child{width:100%;font-weight:600}
 .wide td:not(:first-child,.prose)::before{content:attr(data-name) " ";color:var(--quiet);font-size:.8rem}}
 @media print{body{max-width:none;padding:0;font-size:12px}.table{overflow:visible}td{white-space:normal}}
-${CHART_STYLE}`;
+summary{cursor:pointer;margin:.5rem 0;color:var(--link)}
+${CHART_STYLE}${FIGURE_STYLE}`;
 
 /** Should any markup slip through, it can still run nothing, load nothing and restyle nothing. */
 const POLICY = [
@@ -90,13 +92,7 @@ ${text && html`<p>${plainLine(text)}</p>`}${points.length > 0 && html`<ul>${poin
 ${warning && html`<p class="warn">${warning}</p>`}${facts.length > 0 && html`<dl>${facts}</dl>`}</article>\n`;
 }
 
-/** A picture that has no form in Markdown. */
-export interface Drawing {
-  kind: 'drawing';
-  markup: Markup;
-}
-
-function block(part: Block | Drawing): Markup {
+function block(part: Block): Markup {
   switch (part.kind) {
     case 'heading':
       return html`<h3>${part.text}</h3>`;
@@ -110,23 +106,21 @@ function block(part: Block | Drawing): Markup {
       return html`<div class="cards">${part.cards.map(card)}</div>`;
     case 'chart':
       return priceChart(part.chart);
-    case 'drawing':
-      return part.markup;
+    case 'lines':
+      return linesChart(part);
+    case 'heat':
+      return heatMap(part);
   }
 }
 
-const section = ({ title, anchor, blocks }: Section<Block | Drawing>): Markup =>
-  html`<section${anchor && html` id="${anchor}"`}><h2>${plainLine(title)}</h2>\n${blocks.map(block)}</section>\n`;
+function section({ title, anchor, folded, blocks }: Section): Markup {
+  const parts = blocks.map(block);
+  const body = folded ? html`<details><summary>Show</summary>${parts}</details>` : parts;
+  return html`<section${anchor && html` id="${anchor}"`}><h2>${plainLine(title)}</h2>\n${body}</section>\n`;
+}
 
 /** One page that needs no other file and no script. */
-export function toHtml({
-  language,
-  title,
-  byline: about,
-  notices,
-  sections,
-  footer,
-}: ReportDocument<Block | Drawing>): string {
+export function toHtml({ language, title, byline: about, notices, sections, footer }: ReportDocument): string {
   return String(html`<!doctype html>
 <html lang="${language}">
 <head>

@@ -39,6 +39,26 @@ const block = z.discriminatedUnion('kind', [
     kind: z.literal('chart'),
     chart: pricesSchema.extend({ decision: decisionSchema.pick({ action: true, limitPrice: true }).nullable() }),
   }),
+  z.strictObject({
+    kind: z.literal('lines'),
+    label: text,
+    unit: z.enum(['amount', 'percent']),
+    dates: z.array(text),
+    series: z.array(z.strictObject({ name: text, values: z.array(figure.nullable()) })),
+    stacked: z.boolean().optional(),
+    shade: z.strictObject({ until: text, name: text }).optional(),
+  }),
+  z.strictObject({
+    kind: z.literal('heat'),
+    label: text,
+    columns: z.array(text),
+    rows: z.array(
+      z.strictObject({
+        name: text,
+        cells: z.array(z.strictObject({ text, level: figure, marked: z.boolean().optional() }).nullable()),
+      }),
+    ),
+  }),
 ]);
 
 /** Every string in it is plain text, which whoever draws it must escape. */
@@ -47,7 +67,9 @@ export const reportJsonSchema = z.strictObject({
   title: text,
   byline: z.array(text),
   notices: z.array(text),
-  sections: z.array(z.strictObject({ title: text, anchor: text.optional(), blocks: z.array(block) })),
+  sections: z.array(
+    z.strictObject({ title: text, anchor: text.optional(), folded: z.boolean().optional(), blocks: z.array(block) }),
+  ),
   footer: text,
 });
 export type ReportJson = z.infer<typeof reportJsonSchema>;

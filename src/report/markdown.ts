@@ -1,6 +1,6 @@
 import { plainLine } from '../domain/text.js';
 import { sparkline } from './chart.js';
-import type { Block, Card, Cell, Column, ReportDocument } from './document.js';
+import { type Block, type Card, type Cell, type Column, heatAsTable, type ReportDocument } from './document.js';
 
 /** Viewers make links of bare addresses, some in spite of backslashes. None does so inside a code span. */
 const ADDRESS = /((?:(?:\w{1,16}:\/\/|www\.|[\w.+-]{1,64}@)[\w./?=&%#:@+~-]*)+)/i;
@@ -55,6 +55,10 @@ function block(part: Block): string[] {
       return part.cards.flatMap(card);
     case 'chart':
       return [escaped(sparkline(part.chart))];
+    case 'heat':
+      return heatAsTable(part).flatMap(block);
+    case 'lines':
+      return [];
   }
 }
 

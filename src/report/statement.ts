@@ -2,7 +2,7 @@ import { dec, type Money, sum } from '../domain/money.js';
 import type { StatementLines } from '../domain/portfolio/statement.js';
 import { type CsvRow, csvLine } from '../domain/text.js';
 import type { Column } from './document.js';
-import { cash } from './document.js';
+import { cash, columnsOf } from './document.js';
 
 export interface Statement extends StatementLines {
   account: string;
@@ -20,10 +20,6 @@ export interface StatementTable {
 
 export const statementTitle = ({ account, year, currency }: Statement): string =>
   `Statement of ${account} for ${year ?? 'all years'}, in ${currency}`;
-
-/** A name that ends in `>` heads a column of numbers. */
-const columnsOf = (...names: string[]): Column[] =>
-  names.map((name) => (name.endsWith('>') ? { name: name.slice(0, -1), kind: 'number' } : { name }));
 
 /** The totals of each year, and then each list that has a line. */
 export function statementTables({ sales, income, fees, flows, currency }: Statement): StatementTable[] {

@@ -4,7 +4,7 @@ import { messageOf } from '../domain/errors.js';
 import type { Selection } from '../ports/index.js';
 import type { ServerLaunch } from '../ports/services.js';
 import { openApp } from '../wiring/app.js';
-import { openLog } from '../wiring/ports.js';
+import { openLog } from '../wiring/log.js';
 import { createApp, listen } from './app.js';
 
 async function serve({ settings, temporalUi, options }: ServerLaunch): Promise<void> {

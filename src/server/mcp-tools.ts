@@ -9,10 +9,10 @@ import { listRuns, showRun } from '../app/runs/inspect.js';
 import { startAnalysis } from '../app/runs/start-command.js';
 import { type Caller, mayAct, type Role } from '../domain/access.js';
 import type { Backtest } from '../domain/backtest.js';
-import { BullpenError, messageOf } from '../domain/errors.js';
+import { BullpenError, failInvariant, messageOf } from '../domain/errors.js';
 import type { RunView } from '../domain/runs/view.js';
-import { type BacktestOrder, backtestOrderSchema } from '../research/backtest/jobs.js';
-import { listKeyOf } from './backtests.js';
+import { type BacktestOrder, backtestOrderSchema, backtestsNamed } from '../research/backtest/saved.js';
+import { backtestJobs } from './backtests.js';
 
 interface Call {
   app: AppContext;
@@ -72,12 +72,12 @@ const POLL_MS = 200;
 
 /** In a process of its own, so that a kill is not kept waiting. */
 async function backtest(request: BacktestOrder, { app, caller, signal }: Call): Promise<Backtest> {
-  const jobs = listKeyOf(app);
+  const jobs = backtestJobs(app);
   const { id } = await jobs.start(request, caller.name);
   while ((await jobs.find(id)).status === 'running') {
     await (signal.aborted ? jobs.cancel(id, caller.name) : sleep(POLL_MS));
   }
-  return jobs.result(id);
+  return (await backtestsNamed(app.ports, [id]))[0] ?? failInvariant(`backtest ${id} is not saved`);
 }
 
 /** None approves, orders, sells or clears the switch, and none takes a path. */

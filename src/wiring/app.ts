@@ -88,7 +88,7 @@ export async function openApp(
     ports,
     services,
     selection,
-    settings: (interest, file = selection.file) => loadConfig({ ...selection, file }, interest),
+    settings: (interest, file = selection.file, changes = []) => loadConfig({ ...selection, file, changes }, interest),
     settingsOf: ports.copies?.settingsOf ?? loadConfig,
     amend: (settings, changes) => amendSettings(settings, changes, selection.cwd),
     hasConfigFile: () => existsSync(loadConfig(selection).path),

@@ -2,7 +2,6 @@ import { chmodSync, existsSync, mkdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { type Logger, pino } from 'pino';
 import type { Config } from '../domain/config.js';
 import { type Declared, declaredKey, withDeclared } from '../domain/data/actions.js';
 import type { History } from '../domain/data/types.js';
@@ -170,13 +169,6 @@ export function portsOn(
     currentLimits: (run) => readLimits(run.configPath, run.market),
   };
   return ports;
-}
-
-/** The log of a worker or a server: JSON lines on standard error. */
-export function openLog(): Logger {
-  // A log on a full disk must not end the worker that is watching orders.
-  process.stderr.on('error', () => undefined);
-  return pino({ base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
 }
 
 export const openNotifier = (env: NodeJS.ProcessEnv = process.env): Notifier =>

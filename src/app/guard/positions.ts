@@ -10,8 +10,8 @@ import { makePlan, type TradeRequest } from '../../domain/risk/plan.js';
 import type { Update } from '../../domain/runs/state.js';
 import { sendAll } from '../orders/execute.js';
 import { factsOf, planContext } from '../orders/planning.js';
-import { pricesFor, projectAccount, type Sensed, syncAccount } from '../portfolio/sync.js';
-import { type Node, type RunContext, sessionOf, snapshotOf } from '../runs/context.js';
+import { pricesFor, projectAccount, syncAccount } from '../portfolio/sync.js';
+import { type Node, type RunContext, type Sensed, sessionOf, snapshotOf } from '../runs/context.js';
 
 export const alertsAndExits = (ctx: RunContext, snapshot: Snapshot, { account, unprotected, book }: Sensed): Update =>
   judgeHoldings(ctx, snapshot, guardedOf(account.positions, unprotected), book);

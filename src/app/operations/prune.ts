@@ -21,7 +21,7 @@ export interface PruneResult extends Pruned {
 }
 
 /** Cached headlines are left out: no vendor gives the old ones again. */
-const CACHES = ['backtest-answer/%', 'live:%:bars:%', 'live:%:filings:%'];
+const CACHES = ['backtest-answer/%', 'sweep-trial/%', 'live:%:bars:%', 'live:%:filings:%'];
 
 async function refuseIfBusy({ ports, services }: AppContext): Promise<void> {
   const open = await ports.store.ledger.orders({ unended: true });

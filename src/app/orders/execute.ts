@@ -9,6 +9,7 @@ import type { Ports } from '../../ports/index.js';
 import { contextFor, type RunContext, sessionOf } from '../runs/context.js';
 import { stopIfOver } from '../runs/ending.js';
 import { commit, loadRun } from '../runs/journal.js';
+import { pluginRules } from '../strategies/plugins.js';
 import { advanceOrder } from './lifecycle.js';
 import { enterOrders } from './records.js';
 
@@ -19,6 +20,7 @@ export async function sendOrders(ctx: RunContext, intents: Intent[], needsApprov
   const watched = !ctx.broker.simulated;
   const origin = { accountId, runId, strategyVersion, build, asOf, session: sessionOf(ctx), needsApproval, watched };
   const planned = intents.map((intent) => plannedOrder(intent, origin));
+  if (ctx.simulation) return ctx.simulation.send(ctx, planned, await pluginRules(ctx));
   const sent: Order[] = [];
   for (const entered of await enterOrders(ctx, planned)) {
     const { order, waitMs } = await advanceOrder(ctx, entered);

@@ -1,11 +1,10 @@
-import { MINUTE_MS } from '../../domain/dates.js';
 import { failInvariant } from '../../domain/errors.js';
 import type { Order } from '../../domain/orders/order.js';
 import { applyReport, type OrderReport } from '../../domain/orders/report.js';
 import { isEnded } from '../../domain/orders/states.js';
-import { type Account, keepingClose, type Position } from '../../domain/portfolio/account.js';
+import { type Account, keepingClose } from '../../domain/portfolio/account.js';
 import { bookFill, settle } from '../../domain/portfolio/bookkeeping.js';
-import { withPosition } from '../../domain/portfolio/books.js';
+import { afterEnding } from '../../domain/portfolio/stops.js';
 import { draftEvent, type EventDraft } from '../../domain/runs/event.js';
 import { orderView } from '../../domain/runs/view.js';
 import type { LedgerChange, LedgerState } from '../../ports/store.js';
@@ -38,52 +37,13 @@ export interface Changed {
   changed: boolean;
 }
 
-const EXIT_RETRY_MS = { first: 30_000, longest: 5 * MINUTE_MS };
-const STOP_RETRY_MS = 15 * MINUTE_MS;
-
 /** Notes on the holding that an exit has left shares, or that a stop was refused, and tells of it once. */
-function afterProtection(
-  ctx: RunContext,
-  order: Order,
-  { account, orders }: OpenLedger,
-): { account: Account; events: EventDraft[] } {
-  const { key, symbol, purpose, status } = order;
-  const held = account.positions[symbol];
-  const cause = order.reasons.at(-1)?.message ?? `the last order ended as ${status}`;
-  const message = order.filledQuantity > 0 ? `the last order sold only ${order.filledQuantity}` : cause;
-  const noted = (position: Position, type: string, since: string): ReturnType<typeof afterProtection> => {
-    const scope = { ...ctx.run, runId: 'guard' };
-    const event = draftEvent(
-      scope,
-      'guard',
-      type,
-      { account: account.id, symbol, message },
-      `${account.id}:${symbol}:${since}`,
-    );
-    return { account: withPosition(account, symbol, position), events: [event] };
-  };
-  if (held !== undefined && purpose === 'stop' && status === 'rejected')
-    return noted(
-      { ...held, stopFault: { message, retryAtMs: ctx.nowMs() + STOP_RETRY_MS } },
-      'STOP_REFUSED',
-      order.session,
-    );
-
-  const isCovered = orders.some(
-    (other) => other.key !== key && other.symbol === symbol && other.purpose === 'exit' && !isEnded(other.status),
-  );
-  const isLeft = purpose === 'exit' && !isCovered && symbol in settle(account, Number.POSITIVE_INFINITY).positions;
-  if (held?.exiting === undefined || !isLeft) return { account, events: [] };
-  const { exiting, ...rest } = held;
-  // The paper broker cancels an exit whose prices have turned out to be a fault in the data.
-  if (!order.watched && status === 'cancelled') return { account: withPosition(account, symbol, rest), events: [] };
-  const failures = order.filledQuantity > 0 ? 0 : exiting.failures + 1;
-  const retryAtMs = ctx.nowMs() + Math.min(EXIT_RETRY_MS.first * failures, EXIT_RETRY_MS.longest);
-  return noted(
-    { ...held, exiting: { ...exiting, failures, failure: message, retryAtMs } },
-    'EXIT_UNFINISHED',
-    exiting.since,
-  );
+function afterProtection(ctx: RunContext, order: Order, state: OpenLedger): { account: Account; events: EventDraft[] } {
+  const { account, fault } = afterEnding(state.account, order, state.orders, ctx.nowMs());
+  if (fault === undefined) return { account, events: [] };
+  const payload = { account: account.id, symbol: order.symbol, message: fault.message };
+  const detail = `${account.id}:${order.symbol}:${fault.since}`;
+  return { account, events: [draftEvent({ ...ctx.run, runId: 'guard' }, 'guard', fault.type, payload, detail)] };
 }
 
 /** Changes orders of one account in one transaction. The run in the state is the first order's. */

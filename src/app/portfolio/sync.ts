@@ -1,27 +1,24 @@
 import { isLiveData, isSimulated, openingCash } from '../../domain/config.js';
+import { arrivingIn } from '../../domain/data/actions.js';
 import type { Snapshot } from '../../domain/data/types.js';
 import { InputError } from '../../domain/errors.js';
 import { dec } from '../../domain/money.js';
 import { type Order, plannedOrder } from '../../domain/orders/order.js';
 import { isEnded, isInFlight } from '../../domain/orders/states.js';
 import { type Account, newAccount, tooEarly } from '../../domain/portfolio/account.js';
-import { barsIn, type Stopped } from '../../domain/portfolio/paper-events.js';
+import type { Stopped } from '../../domain/portfolio/paper-events.js';
 import type { Statement } from '../../domain/portfolio/reconcile.js';
-import { type RiskView, riskViewOf } from '../../domain/portfolio/risk-view.js';
-import { actionsInData, type Prices, type Valuation, valueAccount } from '../../domain/portfolio/valuation.js';
-import { breaches } from '../../domain/risk/checks.js';
+import { riskViewOf } from '../../domain/portfolio/risk-view.js';
+import { actionsInData, type Prices, valueAccount } from '../../domain/portfolio/valuation.js';
+import { haltedIfDue } from '../../domain/risk/checks.js';
 import { draftEvent } from '../../domain/runs/event.js';
 import type { LedgerChange, LedgerState } from '../../ports/store.js';
 import { cancelBuys, cancelOrder } from '../orders/cancel.js';
 import { stalePlan } from '../orders/lifecycle.js';
 import { orderEvent } from '../orders/records.js';
-import type { RunContext } from '../runs/context.js';
+import type { RunContext, Sensed } from '../runs/context.js';
 import { underStable } from '../strategies/versions.js';
 import { catchUp, compare, type Readings, readBroker } from './reconcile.js';
-
-export interface Sensed extends Pick<Valuation, 'account' | 'unprotected'> {
-  book: RiskView;
-}
 
 /** What values the holdings. A real broker's `statement` stands in where the bars lack a price or contradict it. */
 export async function pricesFor(
@@ -36,9 +33,7 @@ export async function pricesFor(
   const pending = (account?.pending ?? []).map(({ symbol }) => symbol);
   const held = [...Object.keys({ ...account?.positions, ...account?.closedOut }), ...pending];
   const own = held.length === 0 ? [] : [...(await source.histories([...new Set(held)], range))];
-  const arriving = own.flatMap(([, history]) =>
-    (barsIn(history)?.actions ?? []).flatMap((action) => ('into' in action && action.into ? [action.into.symbol] : [])),
-  );
+  const arriving = arrivingIn(own.map(([, history]) => history));
   const quoted = (statement?.positions ?? []).map(({ symbol, price }) => [symbol, price]);
   return {
     snapshot,
@@ -95,7 +90,7 @@ async function caughtUp(ctx: RunContext): Promise<LedgerState> {
 }
 
 /** A paper stop becomes an order only once it has filled. It is filed under the run that finds that out. */
-function filledStop({ run }: RunContext, { fill, stop: { level, ...why } }: Stopped): Order {
+export function filledStop({ run }: RunContext, { fill, stop: { level, ...why } }: Stopped): Order {
   const { key, symbol, side, quantity, sector, strategyVersion, atMs } = fill;
   const { accountId, runId, build, asOf } = run;
   const terms = {
@@ -147,16 +142,14 @@ function advance(ctx: RunContext, state: LedgerState, prices: Prices, readings: 
 
   const book = riskViewOf(agreed, state.orders, prices.nowMs, run.config.capital);
   // A canary's loss limits stop its own buys, not the whole account's.
-  const halt = agreed.halt ?? (run.trial?.role === 'canary' ? null : (breaches(book, run.config.risk)[0] ?? null));
+  const halted = run.trial?.role === 'canary' ? agreed : haltedIfDue(agreed, book, run.config.risk);
+  const { halt } = halted;
   if (halt !== agreed.halt)
     events.push(draftEvent(run, 'risk_sentinel', 'ACCOUNT_HALTED', { ...halt, account: agreed.id }));
   if (state.account?.halt && agreed.halt === null)
     events.push(draftEvent(run, 'risk_sentinel', 'HALT_LIFTED', { ...state.account.halt, account: agreed.id }));
-  const since = halt !== agreed.halt && { haltedOn: run.asOf };
   const account = {
-    ...agreed,
-    halt,
-    ...since,
+    ...halted,
     unprotected,
     lastRunId: run.trial?.role === 'canary' || run.kind === 'guard' ? agreed.lastRunId : run.runId,
   };
@@ -167,6 +160,7 @@ function advance(ctx: RunContext, state: LedgerState, prices: Prices, readings: 
 /** Brings the account to the run's date and into line with the broker. Safe to repeat, and beside other runs. */
 export async function syncAccount(ctx: RunContext, snapshot: Snapshot): Promise<Sensed> {
   const { ports, run } = ctx;
+  if (ctx.simulation) return ctx.simulation.value(ctx, snapshot);
   const before = await caughtUp(ctx);
   const readings = await readBroker(ctx, before);
   const prices = await pricesFor(ctx, before, snapshot, readings.statement);

@@ -4,8 +4,11 @@ import type { IsoDate } from '../../domain/dates.js';
 import { failInvariant } from '../../domain/errors.js';
 import { marketOf } from '../../domain/markets/index.js';
 import type { Market } from '../../domain/markets/types.js';
+import type { Order } from '../../domain/orders/order.js';
 import { clockAt } from '../../domain/orders/timing.js';
+import type { Plugins } from '../../domain/plugins/plugin.js';
 import type { RiskView } from '../../domain/portfolio/risk-view.js';
+import type { Valuation } from '../../domain/portfolio/valuation.js';
 import { type RunRecord, refuseFork } from '../../domain/runs/record.js';
 import type { PipelineState, Update } from '../../domain/runs/state.js';
 import type { Broker } from '../../ports/broker.js';
@@ -22,6 +25,18 @@ export interface RunContext {
   decisionMs(): number;
   /** The account's time. A simulated one lives wholly at the close of `asOf`. */
   nowMs(): number;
+  simulation?: Simulation;
+}
+
+/** An account as a run finds it. */
+export interface Sensed extends Pick<Valuation, 'account' | 'unprotected'> {
+  book: RiskView;
+}
+
+/** A backtest's account. Nothing can crash or disagree there, so it follows no order and reconciles nothing. */
+export interface Simulation {
+  value(ctx: RunContext, snapshot: Snapshot): Sensed;
+  send(ctx: RunContext, planned: Order[], rules: Plugins['rules']): Order[];
 }
 
 export function contextFor(ports: Ports, run: RunRecord): RunContext {

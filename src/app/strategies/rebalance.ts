@@ -4,7 +4,7 @@ import { barAt } from '../../domain/data/series.js';
 import type { Listing, Snapshot } from '../../domain/data/types.js';
 import { dateOf, dayOf, type IsoDate } from '../../domain/dates.js';
 import { failInvariant } from '../../domain/errors.js';
-import { dec, greatest, ZERO } from '../../domain/money.js';
+import { dec, fractionOf, greatest, ZERO } from '../../domain/money.js';
 import { causeOf } from '../../domain/plugins/plugin.js';
 import { type Account, paidInOf, worth } from '../../domain/portfolio/account.js';
 import { isOurs, otherOwner, type RiskView } from '../../domain/portfolio/risk-view.js';
@@ -94,7 +94,7 @@ async function decide(
   if (typeof prepared === 'string') return overdue(prepared, STRATEGY_FAILED);
 
   const [equity, held] = [investable(book), book.holdings.filter(isOurs)];
-  const present = held.map((one) => [one.symbol, equity.gt(0) ? worth(one).div(equity).toNumber() : 0]);
+  const present = held.map((one) => [one.symbol, equity.gt(0) ? fractionOf(worth(one), equity) : 0]);
   const portfolio = { equity: equity.toString(), weights: Object.fromEntries(present) };
   const { named, extra } = dataNeeds(prepared, run.config, run.asOf);
   const faultIn = (symbols: string[]): string | undefined => {

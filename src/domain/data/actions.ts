@@ -60,3 +60,9 @@ export function withDeclared(history: History, actions: CorporateAction[]): Hist
     actions: [...(history.actions ?? []), ...others],
   };
 }
+
+/** The other symbols whose shares these histories' actions give. */
+export const arrivingIn = (histories: Iterable<History>): string[] =>
+  [...histories]
+    .flatMap((history) => ('series' in history && history.actions) || [])
+    .flatMap((action) => ('into' in action && action.into ? [action.into.symbol] : []));

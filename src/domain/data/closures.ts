@@ -28,7 +28,9 @@ export function closuresAmong(calendar: Calendar, sessions: number[], [first, la
   return sessions
     .flatMap((day, index) => {
       const before = sessions[index - 1] ?? day;
-      return day - before > LONGEST_BREAK_DAYS ? [] : calendar.daysBetween(before + 1, day - 1).map(dateOf);
+      return day - before === 1 || day - before > LONGEST_BREAK_DAYS
+        ? []
+        : calendar.daysBetween(before + 1, day - 1).map(dateOf);
     })
     .filter((date) => date >= first && date <= last && !calendar.isCertain(date));
 }

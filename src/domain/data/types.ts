@@ -11,10 +11,22 @@ export interface Instrument {
   type?: 'etf';
 }
 
+/** The days on which a symbol was in the universe. `until` is the first on which it was not; null is an open end. */
+export interface Spell {
+  from: IsoDate | null;
+  until: IsoDate | null;
+}
+
+/** Whether any of the spells touches the days from `first` to `last`. With no dates, a symbol is always a member. */
+export const isMember = (spells: Spell[] | undefined, first: IsoDate, last = first): boolean =>
+  spells?.some(({ from, until }) => (from === null || from <= last) && (until === null || until > first)) ?? true;
+
 /** What a source offers, without its bars. */
 export interface Catalog {
   /** The tradable names that the scanner looks through. */
   universe: Instrument[];
+  /** Where the universe has dates: those of each symbol that it lists, also of one that has no bars. */
+  membership?: ReadonlyMap<string, Spell[]>;
   benchmark: string | null;
   volatilityIndex: string | null;
   sectorFunds: { symbol: string; sector: string }[];

@@ -54,7 +54,7 @@ export interface Schedule {
 /** Sunday is 0 and Saturday is 6. Day 0 was a Thursday. */
 export const weekdayOf = (day: number): number => (((day + 4) % 7) + 7) % 7;
 
-const yearOf = (day: number): number => new Date(day * DAY_MS).getUTCFullYear();
+const yearOf = memoize((day: number): number => new Date(day * DAY_MS).getUTCFullYear());
 
 /** When the zone's clocks show `time` on `day`. */
 const instantOf = (timeZone: string, day: number, time: string): number =>

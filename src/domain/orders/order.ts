@@ -4,7 +4,7 @@ import type { IsoDate } from '../dates.js';
 import { digestOf } from '../digest.js';
 import { marketOf } from '../markets/index.js';
 import type { Trade } from '../markets/types.js';
-import { type Decimal, dec, type Money, moneySchema, SHARE_DECIMALS } from '../money.js';
+import { type Decimal, dec, type Money, moneySchema, quotientOf, SHARE_DECIMALS } from '../money.js';
 import type { Reason } from '../risk/verdict.js';
 import type { Outcome, RunError } from '../runs/state.js';
 import type { OrderReport } from './report.js';
@@ -131,7 +131,7 @@ export const withReason = (order: Order, why: Reason): Order =>
   order.reasons.some(({ rule }) => rule === why.rule) ? order : { ...order, reasons: [...order.reasons, why] };
 
 export const averagePrice = ({ filledQuantity, filledValue }: Order): Money | null =>
-  filledQuantity === 0 ? null : dec(filledValue).div(filledQuantity).round(6).toString();
+  filledQuantity === 0 ? null : quotientOf(dec(filledValue), dec(filledQuantity), 6).toString();
 
 /** What the filled shares cost against the decision's price, fees included. Positive is worse. */
 export function shortfallBps(order: Order): number | null {

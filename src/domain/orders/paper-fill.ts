@@ -2,7 +2,7 @@ import { type Config, commissionBps } from '../config.js';
 import { isUndone, splitLike } from '../data/jumps.js';
 import type { Bar } from '../data/series.js';
 import type { Market } from '../markets/types.js';
-import { type Decimal, dec, formatMoney, least, priceOf, sharesFor } from '../money.js';
+import { BASIS_POINT, type Decimal, dec, formatMoney, least, priceOf, sharesFor } from '../money.js';
 import type { PriceBasis } from '../portfolio/price-history.js';
 import { decimalsOf, isOwnersSale, type Order } from './order.js';
 import { type OrderReport, unfilled } from './report.js';
@@ -78,7 +78,7 @@ export function paperFill(order: PaperTerms, day: TradingDay, market: Market, co
   const liquid = Math.min(order.quantity, dec(bar.volume).times(config.broker.volumeShare).round(0, 0).toNumber());
   if (liquid === 0) return missed(`too little volume on ${session}`);
 
-  const slip = open.times(config.broker.slippageBps).div(10_000);
+  const slip = open.times(config.broker.slippageBps).times(BASIS_POINT);
   const price = side === 'buy' ? least(open.plus(slip), limit) : open.minus(slip);
   // The sales that were to pay for it may have brought in less.
   const fees = market.charges(

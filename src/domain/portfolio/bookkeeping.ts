@@ -1,5 +1,5 @@
 import { failInvariant } from '../errors.js';
-import { dec, exactShares, type Money } from '../money.js';
+import { dec, exactShares, type Money, quotientOf } from '../money.js';
 import type { Account, Fill } from './account.js';
 import { type Books, creditedTo, type Lot, plus, sellShares, withPosition, withRecords } from './books.js';
 
@@ -18,7 +18,7 @@ function withLot(lots: Lot[], lot: Lot): Lot[] {
 
 function addShares<T extends Books>(books: T, fill: Fill, terms: Pick<Lot, 'cost' | 'adopted'>): T {
   const { key: id, date, quantity, sector, type, strategyVersion, basis } = fill;
-  const price = dec(fill.value).div(quantity).round(6).toString();
+  const price = quotientOf(dec(fill.value), dec(quantity), 6).toString();
   const held = books.positions[fill.symbol] ?? {
     quantity: 0,
     cost: '0',

@@ -1,7 +1,7 @@
 import type { Ratio } from '../data/actions.js';
 import type { Instrument } from '../data/types.js';
 import type { IsoDate } from '../dates.js';
-import { type Decimal, dec, exactShares, least, type Money, sum, ZERO } from '../money.js';
+import { type Decimal, dec, exactShares, least, type Money, quotientOf, sum, ZERO } from '../money.js';
 import type { Reason } from '../risk/verdict.js';
 import type { PriceBasis } from './price-history.js';
 
@@ -164,7 +164,7 @@ export const plus = (a: Money, b: Decimal | Money): Money => dec(a).plus(b).toSt
 
 /** `amount * part / whole`, to a millionth. */
 export const partOf = (amount: Money, part: number | Decimal, whole: number | Decimal): Decimal =>
-  dec(amount).times(part).div(whole).round(6);
+  quotientOf(dec(amount).times(part), dec(whole), 6);
 
 export const creditedTo = ({ realisedBy }: Books, version: string, gain: Decimal): Books['realisedBy'] => ({
   ...realisedBy,

@@ -9,7 +9,7 @@ import { settle } from './bookkeeping.js';
 import { ACTION_LOOKBACK_DAYS, type ActionTerms, entryFor, isBooked } from './corporate-actions.js';
 import { bookEntry, type Entry, withNonTrade } from './entries.js';
 import { listedActions, pricedRows, restatementOf } from './price-history.js';
-import { isIntraday, isWithheld, paperStopFill, type Stop, withExit } from './stops.js';
+import { hasStops, isIntraday, isWithheld, paperStopFill, type Stop, withExit } from './stops.js';
 import type { Prices } from './valuation.js';
 
 /** A holding whose last priced row is this many trading days old is closed out at that price. */
@@ -154,7 +154,8 @@ export function bookPaperEvents(
     if (ending) act(ending);
   }
   const stopped: Stopped[] = [];
-  const stopsStand = before.asOf < asOf && !before.stopsCancelled && isIntraday(account, prices.config);
+  const stopsStand =
+    before.asOf < asOf && !before.stopsCancelled && hasStops(prices.config) && isIntraday(account, prices.config);
   for (const [symbol, held] of stopsStand ? Object.entries(account.positions) : []) {
     // A stop is set after a close, so it does not cover the day on which a holding is bought.
     const isSet = (held.lots[0]?.date ?? asOf) < asOf && !isWithheld(account, symbol) && !(symbol in account.jumps);

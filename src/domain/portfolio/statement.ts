@@ -66,10 +66,10 @@ function wasReplaced(sale: LotSale, index: number, sales: LotSale[], fills: Fill
   );
 }
 
-function salesIn(records: BookRecord[]): LotSale[] {
+export function salesIn(records: BookRecord[]): LotSale[] {
   let sales: LotSale[] = [];
   for (const record of records) {
-    if (record.type === 'sale') sales.push(record);
+    if (record.type === 'sale') sales.push({ ...record });
     if (record.type === 'reversal') sales = sales.filter(({ id }) => id !== record.id);
     if (record.type !== 'correction') continue;
     const corrected = sales.filter(({ id }) => id === record.id);
@@ -80,8 +80,8 @@ function salesIn(records: BookRecord[]): LotSale[] {
   return sales;
 }
 
-/** An account's sales by lot, income, fees and cash flows, from its events alone. Amounts are rounded to `decimals`. */
-export function statementLines(id: string, events: EventEnvelope[], decimals: number, year?: number): StatementLines {
+/** Every line that an account's events have booked, and its books after them. */
+export function recordsIn(id: string, events: EventEnvelope[]): { records: BookRecord[]; books: Books } {
   const accounts = new Map<string, Books>();
   const records: BookRecord[] = [];
   for (const event of events) {
@@ -91,6 +91,12 @@ export function statementLines(id: string, events: EventEnvelope[], decimals: nu
     const isSale = event.event_type !== 'SHARES_ADOPTED';
     records.push(...(accounts.get(id)?.records ?? []).filter(({ type }) => isSale || type !== 'sale'));
   }
+  return { records, books: accounts.get(id) ?? NO_BOOKS };
+}
+
+/** An account's sales by lot, income, fees and cash flows, from its events alone. Amounts are rounded to `decimals`. */
+export function statementLines(id: string, events: EventEnvelope[], decimals: number, year?: number): StatementLines {
+  const { records, books } = recordsIn(id, events);
   const fills = events.flatMap(({ event_type, payload }) =>
     event_type === 'FILL_BOOKED' ? [payload as unknown as Fill] : [],
   );
@@ -104,7 +110,7 @@ export function statementLines(id: string, events: EventEnvelope[], decimals: nu
     const { symbol, lot, sold } = sale;
     const [proceeds, cost] = [cash(sale.proceeds), cash(lot.cost)];
     const gain = dec(proceeds).minus(cost);
-    const washSale = gain.lt(0) && wasReplaced(sale, index, all, fills, accounts.get(id) ?? NO_BOOKS);
+    const washSale = gain.lt(0) && wasReplaced(sale, index, all, fills, books);
     const acquired = lot.adopted ? null : lot.date;
     return {
       symbol,

@@ -1,13 +1,16 @@
 import { type Config, commissionBps } from '../config.js';
 import { isJump } from '../data/jumps.js';
 import type { Row } from '../data/rows.js';
-import { dateOf, type IsoDate } from '../dates.js';
+import { dateOf, type IsoDate, MINUTE_MS } from '../dates.js';
 import { digestOf } from '../digest.js';
 import type { Market } from '../markets/types.js';
-import { dec, formatPercent, least, type Money, priceOf } from '../money.js';
+import { BASIS_POINT, dec, formatPercent, least, type Money, priceOf } from '../money.js';
+import type { Order } from '../orders/order.js';
+import { isEnded } from '../orders/states.js';
 import type { Reason } from '../risk/verdict.js';
 import { teamsRestOf } from '../strategies/config.js';
 import type { Account, Fill, Position } from './account.js';
+import { settle } from './bookkeeping.js';
 import { withPosition } from './books.js';
 
 export interface Stop extends Reason {
@@ -16,6 +19,8 @@ export interface Stop extends Reason {
 
 export const isIntraday = ({ closeOnly }: Account, { exits }: Config): boolean =>
   (exits.trigger ?? (closeOnly ? 'close' : 'intraday')) === 'intraday';
+
+export const hasStops = ({ exits }: Config): boolean => exits.stopLoss !== null || exits.trailingStop !== null;
 
 /** The higher of a holding's stop-loss and its trailing stop, on a valid tick. Null when it has neither. */
 export function stopOf(symbol: string, held: Position, config: Config, market: Market, date: IsoDate): Stop | null {
@@ -58,6 +63,41 @@ export function withExit(
   return withPosition(account, symbol, { ...held, exiting });
 }
 
+const EXIT_RETRY_MS = { first: 30_000, longest: 5 * MINUTE_MS };
+const STOP_RETRY_MS = 15 * MINUTE_MS;
+
+/** The account once `order` has ended. A stop that was refused, or an exit that left shares, is noted on the holding. */
+export function afterEnding(
+  account: Account,
+  order: Order,
+  orders: Order[],
+  nowMs: number,
+): { account: Account; fault?: { type: 'STOP_REFUSED' | 'EXIT_UNFINISHED'; since: IsoDate; message: string } } {
+  const { key, symbol, purpose, status } = order;
+  const held = account.positions[symbol];
+  const cause = order.reasons.at(-1)?.message ?? `the last order ended as ${status}`;
+  const message = order.filledQuantity > 0 ? `the last order sold only ${order.filledQuantity}` : cause;
+  if (held !== undefined && purpose === 'stop' && status === 'rejected') {
+    const stopFault = { message, retryAtMs: nowMs + STOP_RETRY_MS };
+    const fault = { type: 'STOP_REFUSED', since: order.session, message } as const;
+    return { account: withPosition(account, symbol, { ...held, stopFault }), fault };
+  }
+  if (held?.exiting === undefined || purpose !== 'exit') return { account };
+  const isCovered = orders.some(
+    (other) => other.key !== key && other.symbol === symbol && other.purpose === 'exit' && !isEnded(other.status),
+  );
+  if (isCovered || !(symbol in settle(account, Number.POSITIVE_INFINITY).positions)) return { account };
+  const { exiting, ...rest } = held;
+  // The paper broker cancels an exit whose prices have turned out to be a fault in the data.
+  if (!order.watched && status === 'cancelled') return { account: withPosition(account, symbol, rest) };
+  const failures = order.filledQuantity > 0 ? 0 : exiting.failures + 1;
+  const retryAtMs = nowMs + Math.min(EXIT_RETRY_MS.first * failures, EXIT_RETRY_MS.longest);
+  return {
+    account: withPosition(account, symbol, { ...held, exiting: { ...exiting, failures, failure: message, retryAtMs } }),
+    fault: { type: 'EXIT_UNFINISHED', since: exiting.since, message },
+  };
+}
+
 /** What a paper stop sells on the day of `row`: at its level, or at the open if that gapped through it. */
 export function paperStopFill(
   accountId: string,
@@ -82,7 +122,7 @@ export function paperStopFill(
   if (stop === null || priceOf(lowest).gt(stop.level) || isLocked || !(quantity > 0)) return null;
 
   const reached = least(priceOf(row.open), dec(stop.level));
-  const price = reached.minus(reached.times(config.broker.slippageBps).div(10_000));
+  const price = reached.minus(reached.times(config.broker.slippageBps).times(BASIS_POINT));
   const { sector, type, strategyVersion } = held;
   const fill: Fill = {
     key: stopKey(accountId, symbol, [date]),

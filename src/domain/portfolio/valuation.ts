@@ -11,7 +11,7 @@ import type { Entry } from './entries.js';
 import { actionsDue, barsIn, bookPaperEvents, type Stopped } from './paper-events.js';
 import { adjustedRows, basisOn, type PriceJump, questionOf, walkPrices } from './price-history.js';
 import { benchmarkAt } from './returns.js';
-import { isIntraday } from './stops.js';
+import { hasStops, isIntraday } from './stops.js';
 
 export interface Prices {
   snapshot: Snapshot;
@@ -192,7 +192,8 @@ export function valueAccount(before: Account, prices: Prices): Valuation {
   const { snapshot, market, config } = prices;
   const holds = Object.keys(before.positions).length + before.pending.length > 0;
   // On paper the stops stood on the days that no run valued, and each close moved them.
-  const isGuarded = holds && prices.atBroker === null && isIntraday(before, config) && !before.stopsCancelled;
+  const isGuarded =
+    holds && prices.atBroker === null && hasStops(config) && isIntraday(before, config) && !before.stopsCancelled;
   const skipped = isGuarded ? market.calendar.between(before.asOf, snapshot.asOf).slice(1, -1) : [];
   const days = skipped.map((asOf) => ({
     ...prices,

@@ -3,6 +3,7 @@ import { MINUTE_MS } from '../dates.js';
 import { dec, formatPercent } from '../money.js';
 import { isOwnersSale, isProtective } from '../orders/order.js';
 import { bandOf, collarEdge, collarOf } from '../orders/pricing.js';
+import type { Account } from '../portfolio/account.js';
 import { otherOwner, type RiskView, worstCase } from '../portfolio/risk-view.js';
 import { plural } from '../text.js';
 import type { Check } from './rule.js';
@@ -115,4 +116,10 @@ export function breaches({ dayLoss, drawdown }: RiskView, limits: Limits): Reaso
     ...breach('daily-loss', "the day's loss", dayLoss, limits.maxDailyLoss),
     ...breach('drawdown', 'the drawdown', drawdown, limits.maxDrawdown),
   ];
+}
+
+/** The account, halted from its own date if it has just reached a loss limit. */
+export function haltedIfDue(account: Account, book: RiskView, limits: Limits): Account {
+  const [halt] = account.halt === null ? breaches(book, limits) : [];
+  return halt === undefined ? account : { ...account, halt, haltedOn: account.asOf };
 }

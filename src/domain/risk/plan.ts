@@ -51,6 +51,8 @@ export interface TradeRequest extends Omit<Intent, 'side' | 'referencePrice' | '
   price: string | null;
   /** What is wrong with the symbol's data. It forbids a buy. */
   dataFault: string | null;
+  /** Why it may not be bought today, whatever the limits say. */
+  forbidden?: Reason;
   newsCredibility: number | null;
   advice?: Advice;
 }
@@ -82,6 +84,7 @@ function judge(request: TradeRequest, context: PlanContext): { decision: Decisio
     reasons: [why, ...reasons],
   });
   if (action === 'hold') return { decision: decided('APPROVE', []) };
+  if (action === 'buy' && request.forbidden) return { decision: decided('REJECT', [request.forbidden]) };
   if (price === null || (action === 'buy' && dataFault !== null)) {
     const missing = { rule: 'missing-data', message: dataFault ?? 'there is no usable price' };
     return { decision: decided('REJECT', [missing]) };

@@ -34,9 +34,10 @@ export function reviewOrder(order: Intent, given: RiskContext): Review {
   const halts = order.side === 'buy' ? haltReasons(context) : [];
   if (halts.length > 0) return { verdict: 'HALT', quantity: 0, reasons: halts };
 
+  const binds = (rule: string): boolean => !(order.rest && PER_HOLDING.includes(rule));
   const limits: (Reason & { shares: number })[] = [];
   for (const [rule, limit] of ALL_SIZE_LIMITS) {
-    const found = order.rest && PER_HOLDING.includes(rule) ? undefined : limit(order, context);
+    const found = binds(rule) ? limit(order, context) : undefined;
     if (found !== undefined && found.shares < order.quantity) limits.push({ rule, ...found });
   }
   limits.sort((a, b) => a.shares - b.shares);
@@ -49,7 +50,7 @@ export function reviewOrder(order: Intent, given: RiskContext): Review {
   const sized = { ...order, quantity };
   const refusals: Reason[] = [];
   for (const [rule, check] of ALL_CHECKS) {
-    const message = order.rest && PER_HOLDING.includes(rule) ? undefined : check(sized, context);
+    const message = binds(rule) ? check(sized, context) : undefined;
     if (message !== undefined) refusals.push({ rule, message });
   }
   const reasons = [...refusals, ...limits.map(({ rule, message }) => ({ rule, message })), ...own.reasons];

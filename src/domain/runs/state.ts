@@ -55,6 +55,8 @@ export const stateSchema = z.strictObject({
   config: configSchema,
   snapshot: z.string().nullable(),
   universe: z.array(z.string()),
+  /** The loaded symbols that the universe's dates leave out, which no strategy may buy. */
+  nonMembers: z.array(z.string()).optional(),
   excluded: z.array(symbolNoteSchema),
   flags: z.array(symbolNoteSchema),
   origins: z.record(z.string(), z.string()).optional(),

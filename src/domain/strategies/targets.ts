@@ -7,6 +7,7 @@ import {
   type Decimal,
   dec,
   exactShares,
+  fractionOf,
   formatPercent,
   greatest,
   least,
@@ -74,7 +75,7 @@ export function reachTargets(reaching: Reaching): { proposals: Proposal[]; open:
     ];
     const wanted = equity.times(weight.toFixed(9));
     const target = sharesFor(wanted, price, decimals);
-    const now = equity.gt(0) ? price.times(held).div(equity).toNumber() : 0;
+    const now = equity.gt(0) ? fractionOf(price.times(held), equity) : 0;
     const action = target > held ? 'buy' : 'sell';
     const quantity = exactShares(Math.abs(target - held));
     const value = price.times(quantity);

@@ -1,5 +1,5 @@
 // Asks a strategy for its weights, on the days that its calendar says.
-import { barsOf, countThrough, sliceSeries } from '../data/series.js';
+import { barsOf, countThrough, type Series, sliceSeries } from '../data/series.js';
 import type { Snapshot } from '../data/types.js';
 import { dayOf, type IsoDate } from '../dates.js';
 import { toSymbol } from '../markets/symbol.js';
@@ -87,25 +87,32 @@ export function weightsOn(
   snapshot: Snapshot,
   { date, universe, portfolio }: Pick<StrategyInput<unknown>, 'date' | 'portfolio'> & { universe: string[] },
 ): Record<string, number> {
-  const { strategy, params, history, named, market } = prepared;
+  const { strategy, params, history, market } = prepared;
   const hasHistory = (symbol: string): boolean => {
     const listing = snapshot.listings.get(symbol);
     return listing?.excluded === null && countThrough(listing.series, date) >= history;
   };
-  const seriesOf = (text: string): ReturnType<typeof sliceSeries> => {
+  const windowOf = (text: string): [series: Series, start: number, end: number] => {
     const symbol = snapshot.listings.has(text) ? text : symbolOf(text, market);
     const { series } = snapshot.listings.get(symbol) ?? {};
     if (series === undefined) throw notLoaded(symbol);
     const end = countThrough(series, date);
     // A short list would make a comparison with NaN, and so a wrong choice with no word.
     if (end < history) throw new Error(`${symbol} has ${end} bars up to ${date}, and its history asks for ${history}`);
-    return sliceSeries(series, end - history, end);
+    return [series, end - history, end];
   };
+  function closes(symbol: string): number[] {
+    const [{ close }, start] = windowOf(symbol);
+    // A loop is ten times as fast as Array.from, and every symbol is read at every rebalance.
+    const prices = new Array<number>(history);
+    for (let at = 0; at < history; at++) prices[at] = close[start + at] ?? Number.NaN;
+    return prices;
+  }
   const answer = strategy.weights({
     date,
-    symbols: (named.length > 0 ? named : universe).filter(hasHistory),
-    closes: (symbol) => Array.from(seriesOf(symbol).close),
-    bars: (symbol) => barsOf(seriesOf(symbol)),
+    symbols: universe.filter(hasHistory),
+    closes,
+    bars: (symbol) => barsOf(sliceSeries(...windowOf(symbol))),
     params: structuredClone(params),
     portfolio,
   });

@@ -1,4 +1,4 @@
-import type { Catalog, Dividend, Instrument, Rate, Split } from '../../domain/data/types.js';
+import type { Catalog, Dividend, Instrument, Rate, Spell, Split } from '../../domain/data/types.js';
 import { dateOf } from '../../domain/dates.js';
 import { InputError } from '../../domain/errors.js';
 import type { Market } from '../../domain/markets/types.js';
@@ -11,10 +11,14 @@ import { tidy } from './tables/decode.js';
 import { isNull, readNumbers } from './tables/numbers.js';
 import { columnOf, type Table, tableReader } from './tables/table.js';
 
-const universeTable = tableReader<'symbol' | 'name' | 'sector' | 'type'>({
+const universeTable = tableReader<'symbol' | 'name' | 'sector' | 'type' | 'start_date' | 'end_date'>({
   required: ['symbol'],
-  optional: ['name', 'sector', 'type'],
-  aliases: { type: ['asset_type', 'security_type', 'instrument_type', 'quote_type'] },
+  optional: ['name', 'sector', 'type', 'start_date', 'end_date'],
+  aliases: {
+    type: ['asset_type', 'security_type', 'instrument_type', 'quote_type'],
+    start_date: ['date_added', 'added', 'start', 'from', '편입일'],
+    end_date: ['date_removed', 'removed', 'end', 'to', 'until', '편출일'],
+  },
   needsNoHeader: (cells) => cells.length === 1 && /^[A-Z\d][A-Z\d./-]*$/.test(cells[0] ?? ''),
 });
 const fundsTable = tableReader<'symbol' | 'sector'>({ required: ['symbol', 'sector'], optional: [] });
@@ -69,11 +73,26 @@ function distinct<Entry>(
   return [...seen.values()];
 }
 
+/** Undefined for a table with no dates. */
+function membershipIn(table: Table<'start_date' | 'end_date'>, symbols: (string | undefined)[]): Catalog['membership'] {
+  const [starts, ends] = [daysWhereGiven(table, 'start_date'), daysWhereGiven(table, 'end_date')];
+  if (starts.size + ends.size === 0) return undefined;
+  const membership = new Map<string, Spell[]>();
+  for (const [row, symbol] of symbols.entries()) {
+    const [start, end] = [starts.get(row), ends.get(row)];
+    if (start !== undefined && end !== undefined && end < start)
+      table.refuse(row, 'end_date', 'is before the start_date of its row. Swap them.');
+    const spell = { from: start === undefined ? null : dateOf(start), until: end === undefined ? null : dateOf(end) };
+    if (symbol !== undefined) membership.set(symbol, [...(membership.get(symbol) ?? []), spell]);
+  }
+  return membership;
+}
+
 export function readUniverse(
   bytes: Buffer,
   file: string,
   market: Market,
-): { instruments: Instrument[]; reading: Reading } {
+): { instruments: Instrument[]; membership: Catalog['membership']; reading: Reading } {
   const table = universeTable(bytes, file, { market });
   const [names, sectors] = [readLabels(columnOf(table, 'name')), readLabels(columnOf(table, 'sector'))];
   const types = readLabels(columnOf(table, 'type'));
@@ -100,7 +119,12 @@ export function readUniverse(
         },
   );
   if (entries.length === 0) throw new InputError(`${file} lists no symbol. Add some, or remove it to use every file.`);
-  return { instruments: distinct(table, entries, (entry) => entry.symbol), reading: table.reading };
+  const membership = membershipIn(table, symbols);
+  // A company's name and sector may change between its spells, and the last row has today's.
+  const instruments = membership
+    ? [...new Map(entries.flatMap((entry) => (entry ? [[entry.symbol, entry]] : []))).values()]
+    : distinct(table, entries, (entry) => entry.symbol);
+  return { instruments, membership, reading: table.reading };
 }
 
 export function readSectorFunds(bytes: Buffer, file: string, market: Market): Catalog['sectorFunds'] {

@@ -173,10 +173,12 @@ export function filesSource(
       symbol !== VOLATILITY_INDEX && toSymbol(symbol, market.id) !== undefined;
     const stocks = [...index.keys()].filter((symbol) => !lookedAt.includes(symbol) && !isIndex(symbol));
     const funds = fundsOf(folder);
+    const listed = folder.universe === undefined ? undefined : universeIn(folder.universe);
+    const { membership } = listed ?? {};
+    // Few people have prices for every past member of an index, so a missing file is no fault there.
     const named =
-      folder.universe === undefined
-        ? stocks.map(bareInstrument)
-        : universeIn(folder.universe).instruments.filter(({ symbol }) => isTradable(symbol));
+      listed?.instruments.filter(({ symbol }) => isTradable(symbol) && (!membership || index.has(symbol))) ??
+      stocks.map(bareInstrument);
     const universe = named.map((each): Instrument => (funds.has(each.symbol) ? { ...each, type: 'etf' } : each));
 
     const read = async (symbols: string[]): Promise<History[]> => [
@@ -186,12 +188,13 @@ export function filesSource(
     const latest =
       lastCloseDate(await read(leading)) ??
       latestAmong(path, await read([...universe.map(({ symbol }) => symbol), ...leading]));
-    const notes = folder.universe === undefined ? [] : universeIn(folder.universe).reading.warnings;
+    const notes = listed?.reading.warnings ?? [];
     const warnings = [
       ...notes.filter((note) => note.includes('left out')).map((note) => `${folder.universe}: ${note}`),
       ...folder.unused.map((file) => `${file} is not used, since another table is of its kind. Keep one.`),
     ];
-    return { universe, benchmark, volatilityIndex, sectorFunds, latest, ...(warnings.length > 0 && { warnings }) };
+    const optional = { ...(membership && { membership }), ...(warnings.length > 0 && { warnings }) };
+    return { universe, benchmark, volatilityIndex, sectorFunds, latest, ...optional };
   }
 
   return {

@@ -1,18 +1,21 @@
 import { type Config, commissionBps, openingCash } from '../../domain/config.js';
-import type { IsoDate } from '../../domain/dates.js';
+import { daysWithBars, LONGEST_BREAK_DAYS } from '../../domain/data/closures.js';
+import { cell } from '../../domain/data/series.js';
+import type { History } from '../../domain/data/types.js';
+import { dateOf, dayOf, type IsoDate } from '../../domain/dates.js';
 import { marketOf } from '../../domain/markets/index.js';
-import type { Market } from '../../domain/markets/types.js';
-import { type Decimal, dec, exactShares, formatMoney, type Money, priceOf, sum } from '../../domain/money.js';
+import type { Calendar, Market } from '../../domain/markets/types.js';
+import { type Decimal, dec, exactShares, formatMoney, type Money, sum } from '../../domain/money.js';
 import type { Order } from '../../domain/orders/order.js';
 import { type PaperTerms, paperFill } from '../../domain/orders/paper-fill.js';
 import { type BrokerOrder, type OrderReport, unfilled } from '../../domain/orders/report.js';
+import { quoteIn, tradingDayIn } from '../../domain/orders/tape.js';
 import { clockAt } from '../../domain/orders/timing.js';
 import { accountIdOf, type Balances } from '../../domain/portfolio/account.js';
-import type { PriceBasis } from '../../domain/portfolio/price-history.js';
+import { basisOn, type PriceBasis } from '../../domain/portfolio/price-history.js';
 import type { Broker } from '../../ports/broker.js';
 import type { MarketSource } from '../../ports/data.js';
 import type { DocumentAccess, Documents, Store } from '../../ports/store.js';
-import { basisFor, sessionFor, tradingDay } from './tape.js';
 
 interface PaperOrder extends PaperTerms {
   key: string;
@@ -85,6 +88,24 @@ const listed = ({ key, symbol, side, quantity, limitPrice, report }: PaperOrder)
   return { key, symbol, side, quantity, limitPrice, placedAtMs: report.atMs, report: { ...report, brokerId: key } };
 };
 
+/**
+ * The day on which an order trades. One that was placed for a day that proves to be a holiday waits for the next
+ * session, as it would at an exchange. Null while the data cannot tell yet.
+ */
+async function sessionFor(
+  source: MarketSource,
+  calendar: Calendar,
+  { symbol, session }: { symbol: string; session: IsoDate },
+): Promise<IsoDate | null> {
+  const planned = calendar.isOpen(session) ? session : calendar.next(session);
+  if (calendar.isCertain(planned)) return planned;
+  const { benchmark, latest } = await source.catalog();
+  const last = dateOf(dayOf(planned) + LONGEST_BREAK_DAYS);
+  const histories = await source.histories([symbol, benchmark ?? symbol], { from: planned, to: last });
+  const traded = new Set(daysWithBars(histories.values()));
+  return calendar.between(planned, last).find((date) => traded.has(dayOf(date))) ?? (latest > last ? planned : null);
+}
+
 /** A simulated broker. Like one with client order ids, it makes one order of a key, however often it is sent. */
 class PaperBroker implements Broker {
   readonly simulated = true;
@@ -118,14 +139,12 @@ class PaperBroker implements Broker {
 
   async quote(symbol: string): ReturnType<Broker['quote']> {
     const date = marketOf(this.config).calendar.dateAt(this.nowMs());
-    const day = await tradingDay(this.source, { symbol, basis: { date, closes: [] } }, date, 0, false);
-    if (day?.bar === undefined || !(day.bar.close > 0 && day.bar.volume > 0)) return null;
-    const price = priceOf(day.bar.close).toString();
-    return { price, previousClose: price };
+    return quoteIn(await this.historyOn(symbol, date), date);
   }
 
   async submit(order: Order): Promise<OrderReport> {
-    const basis = await basisFor(this.source, order.symbol, order.asOf);
+    const history = await this.historyOn(order.symbol, order.asOf);
+    const basis = history && 'series' in history ? basisOn(history, order.asOf) : undefined;
     const ending = await this.endingOf(order, basis);
     const { account } = await this.ledger.read({ accountId: order.accountId });
     const more = account?.nonTrade ?? { cash: '0', shares: {} };
@@ -167,6 +186,10 @@ class PaperBroker implements Broker {
     return new Map();
   }
 
+  private async historyOn(symbol: string, date: IsoDate): Promise<History | undefined> {
+    return (await this.source.histories([symbol], { from: date, to: date })).get(symbol);
+  }
+
   private keyOf(name: string): string {
     return `paper:${accountIdOf(this.config)}:${name}`;
   }
@@ -182,7 +205,10 @@ class PaperBroker implements Broker {
     const market = marketOf(this.config);
     const session = await sessionFor(this.source, market.calendar, order);
     if (session === null) return null;
-    const day = await tradingDay(this.source, { symbol: order.symbol, basis }, session, market.cashDecimals);
+    const history = await this.historyOn(order.symbol, session);
+    const isReached = history && 'series' in history && cell(history.series.day, -1) >= dayOf(session);
+    const latest = isReached || history?.failures ? session : (await this.source.catalog()).latest;
+    const day = tradingDayIn(history, session, { basis, cashDecimals: market.cashDecimals, latest });
     if (day === null) return null;
     const cash = order.rebalance && order.side === 'buy' ? await this.cashFor(order) : undefined;
     if (cash === null) return null;

@@ -7,41 +7,20 @@ import type { MarketId } from '../../domain/markets/types.js';
 import { MARKET_IDS } from '../../domain/markets/types.js';
 import { nameFault } from '../../domain/plugins/names.js';
 import { withStrategyDefaults } from '../../domain/strategies/config.js';
-import {
-  allModels,
-  baseUrlSchema,
-  type Models,
-  modelName,
-  modelSchema,
-  PROVIDERS,
-  type Role,
-} from '../../domain/team/config.js';
-import { quoted } from '../../domain/text.js';
+import { allModels, baseUrlSchema, type Models, modelName, type Role } from '../../domain/team/config.js';
+import { quoted, shorten } from '../../domain/text.js';
 import { REAL_BROKERS } from '../../integrations/brokers.js';
 import { pinFile } from '../../integrations/plugins/pin.js';
 import { sampleNames } from '../../integrations/sample/names.js';
-import type { Interest, Selection, Settings } from '../../ports/index.js';
+import type { Interest, Selection, SettingChange, Settings } from '../../ports/index.js';
+import { modelNamed, withChanges } from './changes.js';
 import { explain, parseSettings } from './document.js';
 import { readOptionalText } from './optional-file.js';
 import { checkStrategy, strategyFilesOf } from './strategy.js';
 
-/** `--model provider:name` sets the default model. The file's address and key stay if the provider is the same. */
-function withFlag(models: Models, flag: string): Models {
-  const [, provider, model] = /^([^:]*):\s*(.*)$/.exec(flag.trim()) ?? [];
-  const written = models.default?.provider === provider ? models.default : null;
-  const { data } = modelSchema.safeParse({
-    ...written,
-    provider,
-    model,
-    ...(written?.model !== model && { price: null, trainingCutoff: null }),
-  });
-  if (data !== undefined) return { ...models, default: data };
-  throw new InputError(`--model is ${quoted(flag)}; expected provider:name, with one of ${PROVIDERS.join(', ')}.`);
-}
-
 /** The `models` section after the flag, checked for what its schema cannot see. */
 export function modelSettings(written: Models, path: string, flag: string | undefined): Models {
-  const models = flag === undefined ? written : withFlag(written, flag);
+  const models = flag === undefined ? written : { ...written, default: modelNamed(flag, written.default) };
   const specs = allModels(models);
   if (models.default === null && specs.length > 0) {
     throw new InputError(`${path}: models.roles and models.fallbacks need a models.default. Add one, or pass --model.`);
@@ -127,11 +106,14 @@ function withYahooAddress(data: Data, { BULLPEN_YAHOO_URL: given }: NodeJS.Proce
 
 const DEFAULT_FILE = 'bullpen.yml';
 
+const placeOf = (path: string, changes: SettingChange[]): string =>
+  changes.length === 0 ? path : `With ${shorten(changes.map((change) => change.join('=')).join(', '), 120)}`;
+
 /** The config, and which of the keys that have a default by circumstance the file sets itself. */
-function parseConfig(text: string, path: string): { config: Config; names: Named } {
-  const settings = withStrategyDefaults(parseSettings(text, path));
+function parseConfig(text: string, path: string, changes: SettingChange[] = []): { config: Config; names: Named } {
+  const settings = withStrategyDefaults(withChanges(parseSettings(text, path), changes));
   const result = configSchema.safeParse(settings, { reportInput: true });
-  if (!result.success) throw new InputError(`${path}: ${explain(result.error.issues)}`);
+  if (!result.success) throw new InputError(`${placeOf(path, changes)}: ${explain(result.error.issues)}`);
   const { data, market } = settings as { data?: { source?: string }; market?: string };
   return { config: result.data, names: { source: data?.source !== undefined, market: market !== undefined } };
 }
@@ -198,7 +180,8 @@ export function loadConfig(options: Selection, interest?: Interest, read = readO
   if (text === undefined && options.file !== undefined) {
     throw new InputError(`${path} does not exist. Check the path after --config, or leave the option out.`);
   }
-  const { config: written, names } = parseConfig(text ?? '', path);
+  const { changes = [] } = options;
+  const { config: written, names } = parseConfig(text ?? '', path, changes);
   const data = chosenSource(written.data, names, options, interest);
   const market = options.market === undefined ? impliedMarket(written, names, interest) : marketFlag(options.market);
   const config = {
@@ -216,10 +199,12 @@ export function loadConfig(options: Selection, interest?: Interest, read = readO
     risk: { ...written.risk, restricted: symbolsIn(written.risk.restricted, market, path, 'risk.restricted') },
   };
   checkBroker(config, path);
-  checkStrategy(config, path);
+  checkStrategy(config, placeOf(path, changes));
   checkAgentNames(config, path);
   const locate = (file: string): string => absolute(dirname(path), file);
-  const plugins = [...config.plugins, ...strategyFilesOf(config)].map((file) => pinFile(locate(file)));
+  const base = changes.some(([key]) => key === 'strategy.use') ? options.cwd : dirname(path);
+  const files = [...config.plugins.map(locate), ...strategyFilesOf(config).map((file) => absolute(base, file))];
+  const plugins = files.map((file) => pinFile(file));
   return { config, path, plugins, prompts: readPrompts(config.agents.prompts, locate, read) };
 }
 

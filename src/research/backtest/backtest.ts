@@ -1,115 +1,24 @@
 import type { AppContext } from '../../app/context.js';
-import type { Backtest, Estimate, ModelSpending, ModelUse } from '../../domain/backtest.js';
-import type { Config } from '../../domain/config.js';
+import { underVersion, versionsOf } from '../../app/strategies/versions.js';
+import type { Backtest, Estimate, ModelUse } from '../../domain/backtest.js';
 import type { Instrument } from '../../domain/data/types.js';
 import { digestOf } from '../../domain/digest.js';
 import { InputError } from '../../domain/errors.js';
-import { dec, sum } from '../../domain/money.js';
-import { costOf, type ModelReply } from '../../domain/team/call.js';
-import {
-  ANALYST_ROLES,
-  chainFor,
-  type ModelSpec,
-  modelsSchema,
-  REVIEWER_ROLES,
-  type Role,
-  usesModels,
-} from '../../domain/team/config.js';
+import { modelsSchema, usesModels } from '../../domain/team/config.js';
 import { outsideNames, withoutOutside } from '../../domain/team/outside-config.js';
-import type { Ports, Settings } from '../../ports/index.js';
-import type { ModelClient, ModelRequest } from '../../ports/models.js';
-import type { Documents } from '../../ports/store.js';
+import { plainLine, quoted } from '../../domain/text.js';
+import type { Ports, SettingChange, Settings } from '../../ports/index.js';
+import { countTries, scoreOf } from '../sweep/tries.js';
 import { type HistoryHooks, type HistoryPlan, runHistory } from './host.js';
 import { checkLookahead, describeLeak } from './lookahead.js';
+import { readingOnce } from './market.js';
 import { masked } from './mask.js';
+import { answerCache, estimateOf } from './model-calls.js';
 import { summarise } from './summary.js';
-import { type Request, type Terms, type Trace, termsOf } from './terms.js';
+import { type Request, type Terms, termsOf } from './terms.js';
+import { identify } from './tested.js';
+import type { Trace } from './trace.js';
 import { contaminationOf, contaminationWarnings } from './warnings.js';
-
-/**
- * All that can change an answer. A price, a key or a timeout cannot. Stored answers were paid for, so a request with
- * default settings keeps its key when a default changes.
- */
-const keyOf = (
-  { provider, model, baseUrl, temperature, maxOutputTokens, effort }: ModelSpec,
-  request: ModelRequest,
-): string =>
-  `backtest-answer/${digestOf([provider, model, baseUrl, temperature, maxOutputTokens ?? 4000, request, ...(effort ? [effort] : [])], 64)}`;
-
-interface AnswerCache extends ModelClient {
-  spending: ModelSpending;
-}
-
-/** Asks each question once for good. An answer is stored as it comes, so an interrupted run loses none. */
-function answerCache(client: ModelClient, documents: Documents): AnswerCache {
-  const spending = {
-    calls: 0,
-    cached: 0,
-    failedCalls: 0,
-    inputTokens: 0,
-    outputTokens: 0,
-    cost: '0',
-    unpricedCalls: 0,
-  };
-  const charge = (spec: ModelSpec, { inputTokens, outputTokens }: ModelReply): void => {
-    const cost = inputTokens + outputTokens > 0 ? costOf(spec, inputTokens, outputTokens) : null;
-    spending.inputTokens += inputTokens;
-    spending.outputTokens += outputTokens;
-    if (cost === null) spending.unpricedCalls++;
-    else spending.cost = dec(spending.cost).plus(cost).toString();
-  };
-  const complete: ModelClient['complete'] = async (spec, request, signal) => {
-    const key = keyOf(spec, request);
-    const known = await documents.get<ModelReply>(key);
-    if (known !== null) {
-      spending.cached++;
-      return { reply: known };
-    }
-    spending.calls++;
-    const result = await client.complete(spec, request, signal);
-    if ('failure' in result) {
-      spending.failedCalls++;
-      return result;
-    }
-    charge(spec, result.reply);
-    // The first answer stands, so that two backtests at once agree with each other and with their reruns.
-    return documents.transact(async ({ get, set }) => {
-      const first = await get<ModelReply>(key);
-      if (first === null) await set(key, result.reply);
-      return { reply: first ?? result.reply };
-    });
-  };
-  return { complete, spending };
-}
-
-/** The input is the mean that `npm run bench -- models` measures. The output is assumed. */
-const TOKENS_A_CALL = { input: 1100, output: 300 };
-
-/** One entry for each call on one symbol, if every role has something to say and none uses a tool. */
-function speakers({ profile, debate }: Config['agents']): Role[] {
-  if (profile === 'lean') return ['fundamental', 'news', 'judge', 'manager'];
-  const { moderator, maxTurns, rounds, participants } = debate;
-  const turn: Role[] = moderator ? ['moderator', participants[0] ?? 'bull'] : [...new Set(participants)];
-  const speeches = Array.from({ length: moderator ? maxTurns : rounds }, () => turn).flat();
-  return [...ANALYST_ROLES, ...speeches, 'judge', 'trader', ...REVIEWER_ROLES, 'manager'];
-}
-
-/** The pass without models tells how many symbols a day come up for analysis. */
-function estimateOf({ days, views }: Trace, { agents, models }: Config): Estimate {
-  const symbolDays = new Set(views.map(({ day, symbol }) => `${day} ${symbol}`)).size;
-  const specs = speakers(agents).flatMap((role) => chainFor(models, role).slice(0, 1));
-  const costs = specs.map((spec) => costOf(spec, TOKENS_A_CALL.input, TOKENS_A_CALL.output));
-  const calls = symbolDays * specs.length;
-  const cost = sum(costs.map((each) => dec(each ?? 0))).times(symbolDays);
-  return {
-    days: days.length,
-    symbolDays,
-    calls,
-    inputTokens: calls * TOKENS_A_CALL.input,
-    outputTokens: calls * TOKENS_A_CALL.output,
-    cost: costs.includes(null) ? null : cost.toString(),
-  };
-}
 
 export interface BacktestRequest extends Request {
   mask?: boolean;
@@ -123,13 +32,33 @@ export interface BacktestHooks {
   signal?: AbortSignal;
 }
 
+export function splitSetting(text: string): SettingChange {
+  const [, key, value] = /^\s*([^=\s][^=]*?)\s*=(.*)$/s.exec(text) ?? [];
+  if (key !== undefined && value !== undefined) return [key, value];
+  throw new InputError(`${quoted(text)} is not a setting. Write KEY=VALUE, such as exits.stopLoss=0.1.`);
+}
+
 /** As for a run, the sample market is the default; symbols that it lacks imply live data. */
-export const settingsFor = (app: AppContext, { symbols }: BacktestRequest): Settings =>
-  app.settings(symbols?.length ? { symbols } : undefined);
+async function settingsFor(app: AppContext, { symbols, set = [], version }: BacktestRequest): Promise<Settings> {
+  const [interest, changes] = [symbols?.length ? { symbols } : undefined, set.map(splitSetting)];
+  if (version === undefined) return app.settings(interest, undefined, changes);
+  const settings = app.settings(interest);
+  const [found, another] = (await versionsOf(app.ports, settings.config)).filter((kept) => kept.startsWith(version));
+  if (found !== undefined && another === undefined)
+    return app.amend(await underVersion(app.ports, settings, found), changes);
+  throw new InputError(
+    `${quoted(version)} names ${found ? 'several versions' : 'no version'}. "bullpen strategy list" shows them.`,
+  );
+}
+
+const LONGEST_NAME = 60;
 
 /** Checks a request against the settings and the data, and runs nothing. */
 export async function backtestTerms(app: AppContext, request: BacktestRequest): Promise<Terms> {
-  const settings = settingsFor(app, request);
+  const { name } = request;
+  if (name !== undefined && (name === '' || name.length > LONGEST_NAME || plainLine(name) !== name))
+    throw new InputError(`--name is ${quoted(name)}. Write one line of up to ${LONGEST_NAME} characters.`);
+  const settings = await settingsFor(app, request);
   if (request.mask && !usesModels(settings.config)) {
     throw new InputError('--mask hides names from models, and no model is set. Pass --model, or drop --mask.');
   }
@@ -165,7 +94,12 @@ async function pass(
   return { trace, lookahead: { days: checked, differences: differences.map(describeLeak) } };
 }
 
-const rulesPass = (app: AppContext, terms: Terms, { onDay, signal }: BacktestHooks, check = false): Promise<Pass> =>
+export const rulesPass = (
+  app: AppContext,
+  terms: Terms,
+  { onDay, signal }: BacktestHooks,
+  check = false,
+): Promise<Pass> =>
   pass(() => app.sandbox(), withoutModels(terms), planOf(terms), {
     check,
     signal,
@@ -181,7 +115,7 @@ function companiesIn({ catalog, stocks, histories }: Terms): Pick<Instrument, 's
   return [...catalog.universe, ...others];
 }
 
-async function modelsPass(
+export async function modelsPass(
   app: AppContext,
   terms: Terms,
   { mask = false, checkLookahead: check }: BacktestRequest,
@@ -190,7 +124,7 @@ async function modelsPass(
   const cache = answerCache(app.ports.models, app.ports.store.documents);
   const models = mask ? masked(cache, companiesIn(terms)) : cache;
   const causes: string[] = [];
-  const around: HistoryHooks['around'] = async (_ports, { asOf }, decide) => {
+  const around: HistoryHooks['around'] = async (_world, { asOf }, decide) => {
     const state = await decide();
     const failure = state.errors.find(({ code }) => code === 'model_failed');
     if (failure) causes.push(`${asOf}, ${failure.message}`);
@@ -223,25 +157,29 @@ export async function estimateBacktest(
   return estimateOf((await rulesPass(app, terms, hooks)).trace, terms.settings.config);
 }
 
-/** The pipeline over history, on an account of its own. All that it leaves in the home is the models' answers. */
+/** The pipeline over history, on an account of its own. The home keeps the models' answers, and counts the try. */
 export async function runBacktest(
-  app: AppContext,
+  given: AppContext,
   request: BacktestRequest,
   hooks: BacktestHooks = {},
 ): Promise<Backtest> {
+  const app = readingOnce(given);
   const terms = await backtestTerms(app, request);
   const { config } = terms.settings;
-  const { trace: plain, lookahead: ofRules } = await rulesPass(
-    app,
-    terms,
-    hooks,
-    request.checkLookahead && !usesModels(config),
-  );
-  if (!usesModels(config)) return { ...summarise(terms, plain, null), models: null, lookahead: ofRules };
+  const { tested, idea, key } = await identify(app.ports, terms, request);
+  const id = digestOf([key, tested.name, request.checkLookahead ?? false], 8);
+  const plain = await rulesPass(app, terms, hooks, request.checkLookahead && !usesModels(config));
+  const count = (trace: Trace): Promise<unknown> => countTries(app.ports, terms, [[idea, scoreOf(terms, trace)]]);
+  if (!usesModels(config)) {
+    await count(plain.trace);
+    return { id, ...tested, ...summarise(terms, plain.trace, null), models: null, lookahead: plain.lookahead };
+  }
 
-  const estimate = estimateOf(plain, config);
+  const estimate = estimateOf(plain.trace, config);
   await hooks.onEstimate?.(estimate);
   const { trace, lookahead, use, warnings } = await modelsPass(app, terms, request, hooks);
-  const summary = summarise(terms, trace, plain);
-  return { ...summary, warnings: [...warnings, ...summary.warnings], models: { ...use, estimate }, lookahead };
+  await count(trace);
+  const summary = summarise(terms, trace, plain.trace);
+  const models = { ...use, estimate };
+  return { id, ...tested, ...summary, warnings: [...warnings, ...summary.warnings], models, lookahead };
 }

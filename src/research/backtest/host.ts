@@ -2,150 +2,85 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import { NODES } from '../../activities/stage.js';
 import { episodesOf } from '../../agents/calls/episodes.js';
 import { contextFor } from '../../app/runs/context.js';
-import { statusOf } from '../../app/runs/ending.js';
-import { type Entry, recordOf, stepAfter } from '../../app/runs/journal.js';
-import { dataNeeds, keepTargets, loadPrepared, STRATEGY_FAILED } from '../../app/strategies/rebalance.js';
-import { type Config, isLiveData, onPaper, openingCash, placeOfData } from '../../domain/config.js';
-import type { Filing } from '../../domain/data/filings.js';
-import { bareInstrument, type Catalog, type Headline, type History, referencesOf } from '../../domain/data/types.js';
+import { recordOf, stepAfter } from '../../app/runs/journal.js';
+import { dataNeeds, keepTargets, loadPrepared } from '../../app/strategies/rebalance.js';
+import { type Config, onPaper, placeOfData } from '../../domain/config.js';
 import type { IsoDate } from '../../domain/dates.js';
-import { failInvariant, InputError } from '../../domain/errors.js';
+import { InputError } from '../../domain/errors.js';
 import { marketOf } from '../../domain/markets/index.js';
-import { dec, type Money, sum } from '../../domain/money.js';
-import { averagePrice, type Order } from '../../domain/orders/order.js';
-import { type Account, equityOf, newAccount, profitOf, worth } from '../../domain/portfolio/account.js';
+import type { Money } from '../../domain/money.js';
+import { type Account, profitOf } from '../../domain/portfolio/account.js';
 import { settle } from '../../domain/portfolio/bookkeeping.js';
-import { withNonTrade } from '../../domain/portfolio/entries.js';
-import { questionOf } from '../../domain/portfolio/price-history.js';
 import { withFlow } from '../../domain/portfolio/returns.js';
 import { STAGE_NAMES, type StageName } from '../../domain/runs/nodes.js';
 import type { RunRecord } from '../../domain/runs/record.js';
 import type { PipelineState, Update } from '../../domain/runs/state.js';
 import { applyUpdate, initialState } from '../../domain/runs/steps.js';
-import { newsWindow } from '../../domain/strategies/analysis/news.js';
-import type { DayRange, MarketSource } from '../../ports/data.js';
+import { usesModels } from '../../domain/team/config.js';
 import type { Ports, Settings } from '../../ports/index.js';
 import { type Host, runPipeline } from '../../workflows/pipeline.js';
-import type { Trace } from './terms.js';
+import { SimulatedAccount } from './account.js';
+import { type FrozenMarket, freezeMarket } from './market.js';
+import { hasQuietDays, quietDays } from './quiet-days.js';
+import { type Trace, Tracer } from './trace.js';
 
-/**
- * One run of the pipeline, with its state in a variable. Nothing here can crash and resume, so the journal gets only
- * the steps that the ledger reads: the start, an approval and the end.
- */
+/** What the days of one pass share. The nodes read `data` and the simulated account through `ports`. */
+export interface World {
+  ports: Ports;
+  data: FrozenMarket;
+  simulation: SimulatedAccount;
+}
+
+export function worldOf(sandbox: Ports, data: FrozenMarket): World {
+  const simulation = new SimulatedAccount(data);
+  const store = { ...sandbox.store, ledger: simulation.ledger };
+  const ports: Ports = {
+    ...sandbox,
+    store,
+    sourceFor: () => data.source,
+    brokerFor: (config, nowMs) => sandbox.brokerFor(config, nowMs, { source: data.source, store }),
+  };
+  return { ports, data, simulation };
+}
+
+/** One run of the pipeline, with its state in a variable. Nothing here can crash and resume, so it keeps no journal. */
 export async function runDay(
-  ports: Ports,
+  { ports, simulation }: World,
   run: RunRecord,
   answer: 'approve' | 'reject',
   signal?: AbortSignal,
 ): Promise<PipelineState> {
-  const { runs, memories } = ports.store;
   const { config, asOf } = run;
-  const ctx = contextFor(ports, run);
+  const { market, broker, decisionMs, nowMs } = contextFor(ports, run);
+  const withModels = usesModels(config);
   let state = initialState(config, asOf);
-
-  async function record(key: string, entry: Omit<Entry, 'events'>): Promise<void> {
-    await runs.append(run.runId, key, (stored) => ({ step: stepAfter(stored, key, entry), events: [] }));
-    state = applyUpdate(state, entry.update);
-  }
+  const context = (): Parameters<typeof episodesOf>[0] => {
+    return { ports, run, market, broker, decisionMs, nowMs, simulation, state, signal };
+  };
 
   async function stage(name: StageName): Promise<Update> {
-    const update = await NODES[name]({ state, signal, ...ctx });
+    const update = await NODES[name](context());
     state = applyUpdate(state, update);
-    if (name === 'risk_sentinel') await memories.add(await episodesOf({ state, ...ctx }));
+    if (withModels && name === 'risk_sentinel') await ports.store.memories.add(await episodesOf(context()));
     return update;
   }
 
   const askPerson: Host['askPerson'] = async () => {
-    const { digest, asks } = state.decision ?? failInvariant('there is no plan to approve');
-    const approval = { digest, reasons: asks, expiresAt: ctx.market.calendar.timestamp(ctx.nowMs()) };
-    await record('approval', { update: { approval }, status: 'awaiting_human' });
-    const update = { answer: { decision: answer, by: 'backtest', reason: null } };
-    await record('answer', { update, status: 'running' });
+    state = { ...state, answer: { decision: answer, by: 'backtest', reason: null } };
     await keepTargets(ports, run, state);
     return answer;
   };
 
-  await runs.create(run, { step: stepAfter({ run, steps: [] }, 'start', { update: { config, asOf } }), events: [] });
-  const nodes = Object.fromEntries(STAGE_NAMES.map((name) => [name, () => stage(name)])) as Host['nodes'];
+  // A model's use of a tool is a step of its run.
+  if (withModels) {
+    const step = stepAfter({ run, steps: [] }, 'start', { update: { config, asOf } });
+    await ports.store.runs.create(run, { step, events: [] });
+  }
+  const nodes = {} as Host['nodes'];
+  for (const name of STAGE_NAMES) nodes[name] = () => stage(name);
   const outcome = await runPipeline({ kind: run.kind, nodes, askPerson });
-  await record('end', { update: { outcome }, status: statusOf({ outcome }) });
-  return state;
+  return { ...state, outcome };
 }
-
-function once<T>(kept: Map<string, T>, key: string, read: () => T): T {
-  const value = kept.get(key) ?? read();
-  kept.set(key, value);
-  return value;
-}
-
-/** How many of the headlines, which are oldest first, were out by `ms`. */
-function countBy(headlines: Headline[], ms: number): number {
-  let [low, high] = [0, headlines.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((headlines[middle]?.publishedMs ?? ms) <= ms) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
-type News = MarketSource['news'];
-
-async function frozenNews(source: MarketSource, config: Config, symbols: string[], range: DayRange): Promise<News> {
-  if (isLiveData(config)) {
-    // A vendor caps the headlines of one request, so it is asked day by day, as trading asks it.
-    const asked = new Map<string, ReturnType<News>>();
-    return (...question) => once(asked, JSON.stringify(question), () => source.news(...question));
-  }
-  const market = marketOf(config);
-  const { fromMs } = newsWindow(config, market, market.calendar.closeMs(range.from));
-  const { headlines, warnings } = await source.news(symbols, fromMs, Number.POSITIVE_INFINITY);
-  const bySymbol = new Map<string, Headline[]>();
-  for (const headline of headlines) once(bySymbol, headline.symbol, () => []).push(headline);
-  return async (wanted, afterMs, toMs) => ({
-    headlines: wanted.flatMap((symbol) => {
-      const all = bySymbol.get(symbol) ?? [];
-      return all.slice(countBy(all, afterMs), countBy(all, toMs));
-    }),
-    warnings,
-  });
-}
-
-/** The source as it is now, read once. `range` begins and ends on trading days; `only` replaces its universe. */
-async function freezeSource(
-  source: MarketSource,
-  config: Config,
-  range: DayRange,
-  only: string[] | undefined,
-  { named, extra, from }: ReturnType<typeof dataNeeds>,
-): Promise<MarketSource> {
-  const offered = await source.catalog();
-  const known = new Map(offered.universe.map((stock) => [stock.symbol, stock]));
-  const universe = only?.map((symbol) => known.get(symbol) ?? bareInstrument(symbol));
-  const catalog: Catalog = { ...offered, universe: universe ?? offered.universe };
-  const chosen = named.length > 0 ? named : catalog.universe.map(({ symbol }) => symbol);
-  const stocks = [...new Set([...chosen, ...extra, ...config.watchlist])];
-
-  const histories = await source.histories([...stocks, ...referencesOf(catalog)], { ...range, from });
-  const historyOf = (symbol: string): History => histories.get(symbol) ?? { error: 'It is not in this backtest.' };
-  const rates = (await source.rates?.(range)) ?? [];
-  const filings = new Map<string, Promise<Filing[]>>();
-  return {
-    catalog: async () => catalog,
-    has: async (symbol) => 'series' in historyOf(symbol),
-    histories: async (symbols) => new Map(symbols.map((symbol) => [symbol, historyOf(symbol)])),
-    news: await frozenNews(source, config, stocks, range),
-    filings: (symbol) => once(filings, symbol, () => source.filings(symbol)),
-    rates: async () => rates,
-  };
-}
-
-/** The nodes and the paper broker both read `source`, whatever a config names. */
-export const reading = (ports: Ports, source: MarketSource): Ports => ({
-  ...ports,
-  sourceFor: () => source,
-  brokerFor: (config, marketNowMs) => ports.brokerFor(config, marketNowMs, { source, store: ports.store }),
-});
 
 export interface HistoryPlan {
   from: IsoDate;
@@ -163,8 +98,8 @@ export interface HistoryHooks {
   onDay?(done: number, total: number): void;
   /** The pass rejects with the signal's reason. */
   signal?: AbortSignal;
-  /** Stands around each day. `ports` read the frozen source, and `decide` must be called once. */
-  around?(ports: Ports, run: RunRecord, decide: () => Promise<PipelineState>): Promise<PipelineState>;
+  /** Stands around each day, of which none is then passed over. `decide` must be called once. */
+  around?(world: World, run: RunRecord, decide: () => Promise<PipelineState>): Promise<PipelineState>;
 }
 
 /** The longest that a key press or a progress bar waits for the thread, give or take a day's work. */
@@ -181,62 +116,9 @@ const configFor = (config: Config, { symbols }: HistoryPlan): Config => ({
   watchlist: config.watchlist.filter((symbol) => symbols?.includes(symbol) ?? true),
 });
 
-function tradesOf(orders: Order[], to: IsoDate): Trace['trades'] {
-  return orders.flatMap((order) => {
-    const { session: date, symbol, side, filledQuantity: quantity, fees, purpose } = order;
-    const price = averagePrice(order);
-    return price === null || date > to ? [] : [{ date, symbol, side, quantity, price, fees, purpose }];
-  });
-}
-
 const resumed = (account: Account): Account => ({ ...account, halt: null, peakProfit: profitOf(account).toString() });
 
-/** Adds a day to the trace, and corrects the day whose close has turned out to be a fault in the data. */
-function traceDay(
-  trace: Trace,
-  account: Account,
-  day: Pick<Trace['days'][number], 'date' | 'deposit'>,
-  isLast: boolean,
-): void {
-  for (const [symbol, jump] of Object.entries(account.jumps)) {
-    // The next open may yet undo it.
-    if (jump.split !== null && (jump.date < day.date || isLast))
-      throw new InputError(`The backtest cannot go on: ${questionOf(symbol, jump)}.`);
-  }
-  const faulty = trace.days.at(-1);
-  if (faulty !== undefined && faulty.date === account.undone?.date) {
-    faulty.invested = dec(faulty.invested).plus(account.undone.equity).minus(faulty.equity).toString();
-    faulty.equity = account.undone.equity;
-  }
-  const invested = sum(Object.values(account.positions).map(worth)).toString();
-  trace.days.push({ ...day, equity: equityOf(account).toString(), cash: account.cash, invested });
-  trace.income = account.income;
-  trace.closedOut = Object.entries(account.closedOut).map(([symbol, { date, cash, position }]) => {
-    return { symbol, date, price: dec(cash).div(position.quantity).round(4).toString() };
-  });
-}
-
-function tally({ days, views, counts, rebalances, limits }: Trace, state: PipelineState): void {
-  const { signals, approval, outcome, targets, decision, errors, asOf } = state;
-  const failed = errors.find(({ code }) => code === STRATEGY_FAILED);
-  if (failed) throw new InputError(`The backtest cannot go on at ${asOf}. ${failed.message}`);
-  if (targets?.date && targets.date !== rebalances.at(-1)?.date)
-    rebalances.push({ date: targets.date, weights: targets.weights });
-  for (const { proposed, quantity, reasons } of decision?.decisions.filter((one) => one.quantity < one.proposed) ??
-    []) {
-    const { rule = '' } = reasons[1] ?? {};
-    const { times, deepest } = limits[rule] ?? { times: 0, deepest: 0 };
-    limits[rule] = { times: times + 1, deepest: Math.max(deepest, 1 - quantity / proposed) };
-  }
-  for (const { agent, symbol, signal, abstained } of signals) {
-    if (abstained) counts.abstentions++;
-    else views.push({ day: days.length, agent, symbol, signal });
-  }
-  if (approval !== null) counts.approvalsAsked++;
-  if (outcome === 'bad_data') counts.badDataDays++;
-}
-
-/** The trading pipeline on each day in turn. `sandbox` must be fresh: its store becomes the simulated account. */
+/** The trading pipeline on each day in turn. `sandbox` must be fresh: its store keeps the models' memories. */
 export async function runHistory(
   sandbox: Ports,
   settings: Settings,
@@ -248,62 +130,47 @@ export async function runHistory(
   const dates = tradingDaysIn(config, plan);
   const range = { from: dates[0] ?? plan.from, to: dates.at(-1) ?? plan.to };
   const needs = dataNeeds(await loadPrepared(sandbox, settings), config, range.from);
-  const ports = reading(sandbox, await freezeSource(sandbox.sourceFor(config), config, range, plan.symbols, needs));
+  const data = await freezeMarket(sandbox.sourceFor(settings.config), config, range, plan.symbols, needs);
+  const world = worldOf(sandbox, data);
+  const { simulation } = world;
   const request = { ...settings, config, runId: 'backtest', asOf: range.from, symbols: [], order: null };
-  const terms = recordOf(ports, { ...request, kind: 'run' });
-  const { accountId } = terms;
-  const unopened = newAccount(config, range.from, dec(openingCash(config)).toString());
+  const terms = recordOf(world.ports, { ...request, kind: 'run' });
+  const isNewMonth = (index: number): boolean =>
+    index > 0 && dates[index - 1]?.slice(0, 7) !== dates[index]?.slice(0, 7);
+  const skips = around === undefined && hasQuietDays(config);
 
-  const counts = { approvalsAsked: 0, halts: 0, badDataDays: 0, abstentions: 0 };
-  const trace: Trace = {
-    days: [],
-    trades: [],
-    views: [],
-    counts,
-    income: '0',
-    closedOut: [],
-    rebalances: [],
-    limits: {},
-  };
-  const change = (edit: (account: Account) => Account): Promise<Account> =>
-    ports.store.ledger.transact({ accountId }, (state) => {
-      const account = edit(state.account ?? { ...unopened, asOf: '' });
-      return { account, result: account };
-    });
-  let fault: string | undefined;
-  let halted = false;
-  let haltedOn: IsoDate | undefined;
+  const tracer = new Tracer(dates);
   let breathedMs = performance.now();
-  for (const asOf of dates) {
+  for (let index = 0; index < dates.length; index = tracer.days.length) {
     signal?.throwIfAborted();
+    const asOf = dates[index] ?? range.to;
     const run = { ...terms, runId: `backtest-${asOf}`, threadId: `backtest-${asOf}`, asOf };
-    const decide = (): Promise<PipelineState> => runDay(ports, run, plan.approvals, signal);
-    const state = await (around?.(ports, run, decide) ?? decide());
-    tally(trace, state);
-    fault ??= state.errors[0]?.message;
+    const decide = (): Promise<PipelineState> => runDay(world, run, plan.approvals, signal);
+    const state = await (around?.(world, run, decide) ?? decide());
 
-    const isNewMonth = (trace.days.at(-1)?.date ?? asOf).slice(0, 7) !== asOf.slice(0, 7);
-    const deposit = isNewMonth ? plan.deposit : undefined;
+    const deposit = isNewMonth(index) ? plan.deposit : undefined;
     if (deposit !== undefined)
-      await change((was) => withNonTrade(was, withFlow(was, { date: asOf, amount: deposit }, config.capital)));
-    const account = settle((await ports.store.ledger.read({ accountId })).account ?? unopened, calendar.closeMs(asOf));
-    traceDay(trace, account, { date: asOf, ...(deposit && { deposit }) }, asOf === range.to);
-    // A halt that a faulty close brought about is none.
-    if (haltedOn !== undefined && haltedOn === account.undone?.date)
-      [counts.halts, haltedOn] = [counts.halts - 1, undefined];
-    if (account.halt !== null && !halted) [counts.halts, haltedOn] = [counts.halts + 1, asOf];
-    if (account.halt !== null && plan.halts === 'resume') await change(resumed);
-    else halted = account.halt !== null;
+      simulation.account = withFlow(simulation.opened(config, ''), { date: asOf, amount: deposit }, config.capital);
+    const account = settle(simulation.opened(config, asOf), calendar.closeMs(asOf));
+    tracer.addDay(state, account, deposit, plan.halts);
+    if (simulation.account !== null) {
+      const kept = account.halt !== null && plan.halts === 'resume' ? resumed(simulation.account) : simulation.account;
+      simulation.account = tracer.takeRecords(kept);
+    }
+    if (skips && account.asOf === asOf && !(plan.deposit && isNewMonth(index + 1))) {
+      const quiet = quietDays(account, dates, index + 1, { config, calendar, histories: data.histories });
+      tracer.addQuietDays(quiet, account);
+    }
 
-    onDay?.(trace.days.length, dates.length);
+    onDay?.(tracer.days.length, dates.length);
     if (performance.now() - breathedMs < STRETCH_MS) continue;
     await breathe();
     breathedMs = performance.now();
   }
-  if (counts.badDataDays === dates.length) {
+  if (tracer.counts.badDataDays === dates.length) {
     throw new InputError(
-      `No day from ${range.from} to ${range.to} has usable data in ${placeOfData(config)}. Choose other dates, or see "bullpen data check". ${fault}`,
+      `No day from ${range.from} to ${range.to} has usable data in ${placeOfData(config)}. Choose other dates, or see "bullpen data check". ${tracer.firstFault}`,
     );
   }
-  return { ...trace, trades: tradesOf(await ports.store.ledger.orders({ accountId }), range.to) };
+  return tracer.finish(settle(simulation.opened(config, range.to), calendar.closeMs(range.to)), simulation.log);
 }

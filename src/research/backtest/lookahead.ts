@@ -10,11 +10,10 @@ import { signed } from '../../domain/strategies/analysis/signal.js';
 import type { Signal } from '../../domain/strategies/analysis/types.js';
 import { realmOf } from '../../domain/team/memory.js';
 import { compareText } from '../../domain/text.js';
-import type { MarketSource } from '../../ports/data.js';
 import type { Ports, Settings } from '../../ports/index.js';
-import type { DocumentAccess, Documents } from '../../ports/store.js';
-import { type HistoryHooks, type HistoryPlan, reading, runDay, runHistory, tradingDaysIn } from './host.js';
-import type { Trace } from './terms.js';
+import { type HistoryHooks, type HistoryPlan, runDay, runHistory, tradingDaysIn, type World, worldOf } from './host.js';
+import { type FrozenMarket, marketFrom } from './market.js';
+import type { Trace } from './trace.js';
 
 interface Leak {
   date: IsoDate;
@@ -34,8 +33,11 @@ interface Lookahead {
 
 const SAMPLES = 20;
 
-/** The source as it stood at the close of the run's day. */
-function truncated(source: MarketSource, { asOf, config }: RunRecord): MarketSource {
+/** The data as it stood at the close of the run's day. */
+async function truncated(
+  { source, histories, rates }: FrozenMarket,
+  { asOf, config }: RunRecord,
+): Promise<FrozenMarket> {
   const closeMs = marketOf(config).calendar.closeMs(asOf);
   const known = <T extends { date: IsoDate }>(items: T[] = []): T[] => items.filter(({ date }) => date <= asOf);
   const cut = (history: History): History => {
@@ -44,37 +46,22 @@ function truncated(source: MarketSource, { asOf, config }: RunRecord): MarketSou
     const { splits, dividends, actions } = history;
     return { ...history, series, splits: known(splits), dividends: known(dividends), actions: known(actions) };
   };
-  return {
-    has: source.has,
-    catalog: async () => ({ ...(await source.catalog()), latest: asOf }),
-    histories: async (symbols) =>
-      new Map([...(await source.histories(symbols))].map(([symbol, history]) => [symbol, cut(history)])),
+  const bars = new Map([...histories].map(([symbol, history]) => [symbol, cut(history)]));
+  return marketFrom({ ...(await source.catalog()), latest: asOf }, bars, known(rates), {
     news: (symbols, fromMs, toMs) => source.news(symbols, fromMs, Math.min(toMs, closeMs)),
     filings: async (symbol) => (await source.filings(symbol)).filter(({ knownMs }) => knownMs <= closeMs),
-    rates: async (range) => known(await source.rates?.(range)),
-  };
-}
-
-/** Reads `base` where `own` has nothing, and writes only to `own`. */
-function overlay(own: Documents, base: Documents): Documents {
-  const through = (first: Pick<DocumentAccess, 'get'>): Pick<DocumentAccess, 'get'> => ({
-    get: async <T>(key: string) => (await first.get<T>(key)) ?? base.get<T>(key),
   });
-  return { ...through(own), transact: (work) => own.transact((access) => work({ ...access, ...through(access) })) };
 }
 
-/** `fresh`, with the account, the broker's books and the memories that `ports` have before `run`, and no later data. */
-async function withoutFuture(fresh: Ports, ports: Ports, run: RunRecord): Promise<Ports> {
-  const store = { ...fresh.store, documents: overlay(fresh.store.documents, ports.store.documents) };
-  const scope = { accountId: run.accountId };
-  const { account, orders } = await ports.store.ledger.read(scope);
-  await store.ledger.transact(scope, () => ({ account: account ?? undefined, orders, result: undefined }));
+/** A world on `fresh`, with the account and the memories that `world` has before `run`, and no later data. */
+async function withoutFuture(fresh: Ports, { ports, data, simulation }: World, run: RunRecord): Promise<World> {
   for (const memory of await ports.store.memories.list(realmOf(run.config)))
-    await store.memories.add([{ memory, event: draftEvent(run, 'memory', 'EPISODE_KEPT', {}, memory.id) }]);
-
+    await fresh.store.memories.add([{ memory, event: draftEvent(run, 'memory', 'EPISODE_KEPT', {}, memory.id) }]);
   const { source, path } = run.config.data;
   const plugins = (source === 'files' && path !== null && fresh.plugins.blindTo?.(path)) || fresh.plugins;
-  return reading({ ...fresh, store, plugins }, truncated(ports.sourceFor(run.config), run));
+  const blind = worldOf({ ...fresh, plugins }, await truncated(data, run));
+  Object.assign(blind.simulation, { account: simulation.account, orders: simulation.orders });
+  return blind;
 }
 
 /** All that a day said, by who said it and of which symbol. */
@@ -125,10 +112,10 @@ export async function checkLookahead(
   const winners = drawn.sort((a, b) => compareText(a.lot, b.lot)).slice(0, samples);
   const checked = winners.map(({ date }) => date).sort();
   const differences: Leak[] = [];
-  const around: HistoryHooks['around'] = async (ports, run, alone) => {
-    const decide = (): Promise<PipelineState> => hooks.around?.(ports, run, alone) ?? alone();
+  const around: HistoryHooks['around'] = async (world, run, alone) => {
+    const decide = (): Promise<PipelineState> => hooks.around?.(world, run, alone) ?? alone();
     if (!checked.includes(run.asOf)) return decide();
-    const blind = await runDay(await withoutFuture(sandbox(), ports, run), run, plan.approvals, hooks.signal);
+    const blind = await runDay(await withoutFuture(sandbox(), world, run), run, plan.approvals, hooks.signal);
     const full = await decide();
     differences.push(...differencesOn(run.asOf, full, blind));
     return full;

@@ -6,9 +6,9 @@ import { dayOf, type IsoDate, TRADING_DAYS_A_YEAR } from '../../domain/dates.js'
 import { mean, NEUTRAL } from '../../domain/strategies/analysis/signal.js';
 import { compareText } from '../../domain/text.js';
 import type { Prices } from './prices.js';
-import type { Trace } from './terms.js';
+import type { Trace } from './trace.js';
 
-const returnsOf = (values: number[]): number[] =>
+export const returnsOf = (values: number[]): number[] =>
   values.slice(1).map((value, day) => value / (values[day] ?? value) - 1);
 
 /** What cash earns from each date's close to the next's: the earlier day's rate, never below zero, by calendar days. */

@@ -1,15 +1,17 @@
-import { type Backtest, type Metrics, timeWeighted } from '../../domain/backtest.js';
+import { type Backtest, type Metrics, type Tested, timeWeighted } from '../../domain/backtest.js';
 import { isInvented } from '../../domain/config.js';
 import { barOn } from '../../domain/data/series.js';
 import { dayOf, type IsoDate, TRADING_DAYS_A_YEAR } from '../../domain/dates.js';
 import { marketOf } from '../../domain/markets/index.js';
 import { dec, priceOf, sum, ZERO } from '../../domain/money.js';
+import { profitsBySymbol, roundTripsOf } from '../../domain/portfolio/profits.js';
 import { moneyWeightedReturn } from '../../domain/portfolio/returns.js';
 import { mean } from '../../domain/strategies/analysis/signal.js';
 import { cashReturnsOn, excessOver, metricsOf, skillsOf } from './metrics.js';
 import { averageRule, evenly, follow, macdRule, type Prices, pricesOn, type Rule } from './prices.js';
-import type { Terms, Trace } from './terms.js';
-import { isContaminated, warningsOf } from './warnings.js';
+import type { Terms } from './terms.js';
+import type { Trace } from './trace.js';
+import { isContaminated, membersOf, warningsOf } from './warnings.js';
 
 const growthOf = ({ closes }: Prices): number[] => closes.map((close) => close / (closes[0] ?? close));
 
@@ -86,8 +88,19 @@ function pricesOf(symbols: string[], { histories, catalog }: Terms, dates: IsoDa
   );
 }
 
+/** The benchmark's growth on each date. Where the data has none, that of an equal sum in each stock. */
+export function yardstickOf(terms: Terms, dates: IsoDate[]): { symbol: string | null; growth: number[] } {
+  const [index] = pricesOf(terms.catalog.benchmark === null ? [] : [terms.catalog.benchmark], terms, dates);
+  if (index) return { symbol: index[0], growth: growthOf(index[1]) };
+  return { symbol: null, growth: evenly([...pricesOf(terms.stocks, terms, dates).values()].map(growthOf)) };
+}
+
 /** The figures of a pass. `plain` is the same pass without models, when this one had some. */
-export function summarise(terms: Terms, trace: Trace, plain: Trace | null): Omit<Backtest, 'models' | 'lookahead'> {
+export function summarise(
+  terms: Terms,
+  trace: Trace,
+  plain: Trace | null,
+): Omit<Backtest, 'id' | keyof Tested | 'models' | 'lookahead'> {
   const { config } = terms.settings;
   const market = marketOf(config);
   const dates = trace.days.map(({ date }) => date);
@@ -113,7 +126,11 @@ export function summarise(terms: Terms, trace: Trace, plain: Trace | null): Omit
     answers: terms.answers,
     counts: trace.counts,
     strategy: { ...measured(equity), ...tradingOf(trace, terms) },
-    income: trace.income,
+    income: trace.account.income,
+    allocation: trace.allocation,
+    profits: profitsBySymbol(trace.records, trace.account.positions, market.cashDecimals),
+    roundTrips: roundTripsOf(trace.records, trace.account.positions),
+    members: membersOf(terms),
     deposits: sum(trace.days.map(({ deposit = 0 }) => dec(deposit))).toString(),
     moneyWeightedReturn: moneyWeightedOf(trace),
     benchmarkSymbol: index?.[0] ?? null,

@@ -1,11 +1,11 @@
 import { resolveAsOf } from '../../app/runs/opening.js';
-import { loadPrepared } from '../../app/strategies/rebalance.js';
+import { dataNeeds, loadPrepared } from '../../app/strategies/rebalance.js';
 import type { Backtest } from '../../domain/backtest.js';
 import { type Config, placeOfData } from '../../domain/config.js';
 import { closuresAmong, daysWithBars, spanOf } from '../../domain/data/closures.js';
 import { outagesIn } from '../../domain/data/gate.js';
 import { cell } from '../../domain/data/series.js';
-import type { Catalog, History, Rate } from '../../domain/data/types.js';
+import { type Catalog, type History, isMember, type Rate } from '../../domain/data/types.js';
 import { dateOf, dayOf, type IsoDate, isIsoDate } from '../../domain/dates.js';
 import { InputError, UnavailableError } from '../../domain/errors.js';
 import { marketOf } from '../../domain/markets/index.js';
@@ -20,6 +20,11 @@ export interface Request extends Partial<Backtest['answers']> {
   to?: string;
   symbols?: string[];
   deposit?: string;
+  name?: string;
+  /** Each as `KEY=VALUE`. */
+  set?: string[];
+  /** A kept strategy version to test, in place of the config file's. */
+  version?: string;
 }
 
 /** A request that has been checked against the data. `from` and `to` are trading days that it has. */
@@ -29,6 +34,10 @@ export interface Terms extends DayRange {
   /** Set when the request narrows the universe. */
   symbols?: string[];
   stocks: string[];
+  /** The fund that takes what is left. */
+  extra: string[];
+  /** A strategy's own, with their defaults. */
+  params?: Record<string, unknown>;
   catalog: Catalog;
   /** Of the stocks and the benchmark. */
   histories: Map<string, History>;
@@ -88,8 +97,6 @@ export async function termsOf(ports: Ports, settings: Settings, request: Request
     ? [...prepared.named, ...(prepared.rest === null ? [] : [prepared.rest])]
     : undefined;
   if (named && symbols) throw new InputError('The strategy names its own symbols, so leave out --symbols.');
-  const stocks = symbols ??
-    named ?? [...new Set([...catalog.universe.map(({ symbol }) => symbol), ...config.watchlist])];
 
   const tradingDays = (first: IsoDate, last: IsoDate, known: string): DayRange => {
     const days = first <= last ? calendar.between(first, last) : [];
@@ -101,9 +108,19 @@ export async function termsOf(ports: Ports, settings: Settings, request: Request
   };
   const end = earlier(request.to ?? latest, latest);
   const wanted = tradingDays(request.from ?? dateOf(dayOf(end) - DEFAULT_DAYS), end, `ends on ${latest}`);
+  const members = catalog.universe.flatMap(({ symbol }) =>
+    isMember(catalog.membership?.get(symbol), wanted.from, wanted.to) ? [symbol] : [],
+  );
+  const stocks = symbols ?? named ?? [...new Set([...members, ...config.watchlist])];
+  const needs = dataNeeds(prepared, config, wanted.from);
   const histories = await source.histories([...stocks, ...(catalog.benchmark ? [catalog.benchmark] : [])], wanted);
   const span = spanOf(wanted.from, wanted.to);
-  const closures = [...config.closures, ...closuresAmong(calendar, daysWithBars(histories.values()), span)];
+  const years = calendar.between(...span).map((date) => date.slice(0, 4));
+  const isCertain = [...new Set(years)].every((year) => calendar.isCertain(`${year}-01-01`));
+  const closures = [
+    ...config.closures,
+    ...(isCertain ? [] : closuresAmong(calendar, daysWithBars(histories.values()), span)),
+  ];
   calendar = marketOf({ ...config, closures }).calendar;
   const data = extentOf(stocks, histories, (symbols ?? named) !== undefined, config);
   const known = `runs from ${data.from} to ${data.to}`;
@@ -117,6 +134,8 @@ export async function termsOf(ports: Ports, settings: Settings, request: Request
     answers: { approvals: request.approvals ?? 'approve', halts: request.halts ?? 'resume' },
     symbols,
     stocks,
+    extra: needs.extra,
+    params: prepared?.params,
     catalog,
     histories,
     rates: (await source.rates?.({ from, to })) ?? [],
@@ -127,21 +146,4 @@ export async function termsOf(ports: Ports, settings: Settings, request: Request
       ...outagesIn(histories.values()),
     ],
   };
-}
-
-/** What a pass of the pipeline over history leaves for the statistics. */
-export interface Trace {
-  /** Every trading day, valued at its close. The first is all cash. `invested` is the worth of the holdings. */
-  days: { date: IsoDate; equity: Money; cash: Money; invested: Money; deposit?: Money }[];
-  /** Dividends and interest, those still to be paid included. */
-  income: Money;
-  /** The holdings whose bars ended, and the price at which each was closed out. */
-  closedOut: { symbol: string; date: IsoDate; price: Money }[];
-  trades: Backtest['trades'];
-  rebalances: Backtest['rebalances'];
-  /** By rule, the orders that it cut, and the largest share that it took off one. */
-  limits: Record<string, { times: number; deepest: number }>;
-  /** Every view that was not an abstention. `day` is an index into `days`. */
-  views: { day: number; agent: string; symbol: string; signal: number }[];
-  counts: Backtest['counts'];
 }

@@ -1,14 +1,16 @@
-import { type ModelUse, timeWeighted } from '../../domain/backtest.js';
+import { type Backtest, type ModelUse, timeWeighted } from '../../domain/backtest.js';
 import { isInvented } from '../../domain/config.js';
 import { describeJump } from '../../domain/data/adjust.js';
-import type { Rate } from '../../domain/data/types.js';
-import { dateOf, type IsoDate } from '../../domain/dates.js';
-import { formatPercent } from '../../domain/money.js';
+import { isMember, type Rate } from '../../domain/data/types.js';
+import { dateOf, dayOf, type IsoDate } from '../../domain/dates.js';
+import { dec, formatPercent } from '../../domain/money.js';
+import { barsIn } from '../../domain/portfolio/paper-events.js';
 import { allModels, type Models, modelName } from '../../domain/team/config.js';
 import { plural, shorten } from '../../domain/text.js';
 import { cashReturnsOn, metricsOf } from './metrics.js';
 import type { Prices } from './prices.js';
-import type { Terms, Trace } from './terms.js';
+import type { Terms } from './terms.js';
+import type { Trace } from './trace.js';
 
 const some = (items: string[]): string => shorten(items.join(', '), 120);
 
@@ -58,6 +60,32 @@ function aboutSources({ stocks, histories }: Terms, prices: Map<string, Prices>)
   ];
 }
 
+export function membersOf({ catalog, histories, from, to }: Terms): Backtest['members'] {
+  if (catalog.membership === undefined) return null;
+  const inUniverse = new Set(catalog.universe.map(({ symbol }) => symbol));
+  const members = [...catalog.membership].filter(([, spells]) => isMember(spells, from, to));
+  const unpriced = members.filter(([symbol, spells]) => {
+    if (!histories.has(symbol)) return !inUniverse.has(symbol);
+    const day = barsIn(histories.get(symbol))?.series.day ?? [];
+    const [first, last] = [Math.max(day[0] ?? Infinity, dayOf(from)), Math.min(day.at(-1) ?? 0, dayOf(to))];
+    return first > last || !isMember(spells, dateOf(first), dateOf(last));
+  });
+  return { count: members.length, unpriced: unpriced.map(([symbol]) => symbol) };
+}
+
+/** How far the choice of symbols flatters the figures. */
+export function aboutUniverse(terms: Terms): string {
+  if (isInvented(terms.settings.config))
+    return 'The sample market is invented, so these figures say nothing about real ones. Pass --data with real bars.';
+  const members = membersOf(terms);
+  if (members === null)
+    return 'Survivorship: a universe chosen today leaves out the companies that failed, which flatters every stock figure.';
+  const { count, unpriced } = members;
+  const bought = 'A symbol was bought only while it was a member; the baselines ignore those dates.';
+  if (unpriced.length === 0) return `All ${count} members of the universe have prices. ${bought}`;
+  return `Survivorship: ${unpriced.length} of ${count} members had no prices (${some(unpriced)}), and failed companies are the likeliest to be missing. ${bought}`;
+}
+
 /** What a reader must know before believing the figures. */
 export function warningsOf(
   terms: Terms,
@@ -69,12 +97,9 @@ export function warningsOf(
     settings: { config },
     warnings,
   } = terms;
-  const invented = isInvented(config);
   const { badDataDays } = trace.counts;
   return [
-    invented
-      ? 'The sample market is invented, so these figures say nothing about real ones. Pass --data with real bars.'
-      : 'Survivorship: a universe chosen today leaves out the companies that failed, which flatters every stock figure.',
+    aboutUniverse(terms),
     ...(benchmark ? aboutBenchmark(benchmark, trace, terms) : ['The data has no benchmark for these days.']),
     ...warnings,
     badDataDays > 0 &&
@@ -88,9 +113,9 @@ export function warningsOf(
         `The rule ${rule} cut ${plural(times, 'order')}, by up to ${formatPercent(deepest)}, so the targets were not always met.`,
     ),
     ...aboutPrices(new Map(benchmark ? [...prices, benchmark] : prices)),
-    ...trace.closedOut.map(
-      ({ symbol, date, price }) =>
-        `The bars of ${symbol} end, so the holding was closed out on ${date} at its last close, ${price}. That is an ` +
+    ...Object.entries(trace.account.closedOut).map(
+      ([symbol, { date, cash, position }]) =>
+        `The bars of ${symbol} end, so the holding was closed out on ${date} at its last close, ${dec(cash).div(position.quantity).round(4)}. That is an ` +
         `estimate; "bullpen declare ${symbol}" records what holders really got.`,
     ),
     config.broker.interest &&

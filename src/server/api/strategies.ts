@@ -1,14 +1,9 @@
 import * as z from 'zod';
-import { pageOf } from '../../app/runs/inspect.js';
 import { diffStrategies, listStrategies, strategiesSchema } from '../../app/strategies/list.js';
 import { promote, rollback, startCanary, startShadow } from '../../app/strategies/release.js';
-import { backtestSchema } from '../../domain/backtest.js';
 import { KEPT_VERSION } from '../../domain/strategies/release.js';
-import { backtestPage } from '../../report/backtest-page.js';
-import { backtestOrderSchema, jobSchema } from '../../research/backtest/jobs.js';
-import { listKeyOf } from '../backtests.js';
 import { type Route, route } from '../route.js';
-import { byId, changesSchema, htmlPage, paged, paging, reason, symbol } from './shapes.js';
+import { changesSchema, reason, symbol } from './shapes.js';
 
 /** The use case would take any other name for a file. */
 const version = z
@@ -75,58 +70,5 @@ export const strategyRoutes: Route[] = [
     summary: 'End the canary, else the shadow, else return to the version before',
     body: z.strictObject({ reason }),
     handle: ({ app, body, caller }) => rollback(app, caller.name, body.reason),
-  }),
-];
-
-const ofOne = { method: 'get', role: 'viewer', params: byId } as const;
-
-export const backtestRoutes: Route[] = [
-  route({
-    method: 'get',
-    path: '/api/backtests',
-    role: 'viewer',
-    summary: 'Backtests, newest first',
-    query: paging,
-    reply: paged(jobSchema),
-    handle: async ({ app, query }) => pageOf(await listKeyOf(app).list(), query, ({ id }) => id),
-  }),
-  route({
-    method: 'post',
-    path: '/api/backtests',
-    role: 'operator',
-    summary: 'Start a backtest; one runs at a time',
-    body: backtestOrderSchema,
-    reply: jobSchema,
-    handle: ({ app, body, caller }) => listKeyOf(app).start(body, caller.name),
-  }),
-  route({
-    ...ofOne,
-    path: '/api/backtests/:id',
-    summary: 'How far a backtest has come',
-    reply: jobSchema,
-    handle: ({ app, params }) => listKeyOf(app).find(params.id),
-  }),
-  route({
-    ...ofOne,
-    path: '/api/backtests/:id/result',
-    summary: 'The whole result',
-    reply: backtestSchema,
-    handle: ({ app, params }) => listKeyOf(app).result(params.id),
-  }),
-  route({
-    ...ofOne,
-    path: '/api/backtests/:id/report.html',
-    summary: 'The result as one page',
-    reply: 'text/html',
-    handle: async ({ app, params }) => htmlPage(backtestPage(await listKeyOf(app).result(params.id))),
-  }),
-  route({
-    method: 'post',
-    path: '/api/backtests/:id/cancel',
-    role: 'operator',
-    summary: 'Stop a backtest',
-    params: byId,
-    reply: jobSchema,
-    handle: ({ app, params, caller }) => listKeyOf(app).cancel(params.id, caller.name),
   }),
 ];

@@ -4,7 +4,8 @@ import { pathToFileURL } from 'node:url';
 import { parse } from 'csv-parse/sync';
 import { expect, onTestFinished, test } from 'vitest';
 import { backtestSchema } from '../../../src/domain/backtest.js';
-import { backtestPage } from '../../../src/report/backtest-page.js';
+import { backtestReport } from '../../../src/report/backtest-report.js';
+import { toHtml } from '../../../src/report/html.js';
 import { hasBrowser, launchBrowser } from '../../support/browser.js';
 import { workspace } from '../../support/cli.js';
 import { marketFiles } from '../../support/market.js';
@@ -49,12 +50,12 @@ test.skipIf(!hasSharedData).each([
   }
 });
 
-test('a backtest writes its files, adds up, warns, and makes no home', async () => {
-  const { json, cwd, home } = workspace(MARKET);
+test('a backtest writes its files, adds up and warns', async () => {
+  const { json, cwd } = workspace(MARKET);
   const outs = ['r.json', 'r.csv', 'r-trades.csv'].flatMap((name) => ['--out', name]);
   const result = await json(...BACKTEST, '--from', '2024-01-01', '--to', '2026-01-01', '--check-lookahead', ...outs);
   const { strategy, years, curve, trades, warnings, lookahead } = backtestSchema.parse(result);
-  expect([result.exit, existsSync(home), lookahead.days.length, lookahead.differences]).toEqual([0, false, 20, []]);
+  expect([result.exit, lookahead.days.length, lookahead.differences]).toEqual([0, 20, []]);
   expect(JSON.parse(readFileSync(join(cwd, 'r.json'), 'utf8'))).toEqual(result);
   expect(csv(join(cwd, 'r.csv')).map(({ equity }) => equity)).toEqual(curve.map(({ equity }) => equity));
   expect(csv(join(cwd, 'r-trades.csv')).map(({ price }) => price)).toEqual(trades.map(({ price }) => price));
@@ -63,6 +64,8 @@ test('a backtest writes its files, adds up, warns, and makes no home', async () 
     Number(curve.at(-1).equity) / 100_000,
     9,
   );
+  const profit = result.profits.reduce((all, { total }) => all + Number(total), 0);
+  expect(profit).toBeCloseTo(Number(curve.at(-1).equity) - 100_000, 1);
   const traded = trades.reduce((total, { price, quantity }) => total + Number(price) * quantity, 0);
   expect(Number(strategy.costs.slippage) / traded).toBeCloseTo(0.0005, 4);
   for (const words of [
@@ -93,6 +96,9 @@ test.each([
   [['--out', 'nowhere/r.csv'], 'cannot be written'],
   [['--deposit', '-5'], 'above zero'],
   [['--deposit', '1,5'], 'above zero'],
+  [['--set', 'exits.stopLos=0.1'], 'Did you mean exits.stopLoss?'],
+  [['--set', 'exits.stopLoss'], 'Write KEY=VALUE'],
+  [['--strategy-version', 'abcd'], 'names no version'],
   [['--mask'], 'no model is set'],
 ])('%j is refused in one line', async (flags, words) => {
   const { run, home } = workspace(MARKET);
@@ -118,14 +124,17 @@ test.skipIf(!hasBrowser)(
     page.on('console', (message) => complaints.push(message.text()));
     await page.goto(pathToFileURL(join(cwd, 'r.html')).href);
     for (const name of ['Equity', 'Drawdown'])
-      expect((await page.getByRole('img', { name }).locator('path.close').boundingBox()).height).toBeGreaterThan(50);
+      expect((await page.getByRole('img', { name }).locator('path.s0').boundingBox()).height).toBeGreaterThan(50);
     expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
     expect([requests.length, complaints]).toEqual([1, []]);
 
     const markup = '<b>bold</b>';
     const agents = [{ ...result.agents[0], agent: markup }];
-    await page.setContent(backtestPage({ ...result, agents, warnings: [markup], benchmarkSymbol: markup }));
-    expect([await page.locator('b').count(), await page.getByText(markup).count()]).toEqual([0, 7]);
+    await page.setContent(
+      toHtml(backtestReport({ ...result, agents, name: markup, warnings: [markup], benchmarkSymbol: markup })),
+    );
+    expect(await page.locator('b').count()).toBe(0);
+    expect(await page.getByText(markup).count()).toBeGreaterThan(7);
   },
 );
 

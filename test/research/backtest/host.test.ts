@@ -18,7 +18,9 @@ const MAY = planOf('2025-05-01', '2025-05-30');
 test('the golden backtest on the sample market keeps its order list', async () => {
   const { trades, days } = await runHistory(sandbox(), settingsOf(), planOf('2025-01-02', '2025-03-31'));
   const { date, equity, cash } = days.at(-1);
-  const lines = [...trades, { date, equity, cash }].map((row) => `${Object.values(row).join(' ')}\n`);
+  const lines = [...trades.map(({ rule, reason, ...trade }) => trade), { date, equity, cash }].map(
+    (row) => `${Object.values(row).join(' ')}\n`,
+  );
   await expect(lines.join('')).toMatchFileSnapshot('../../fixtures/golden-backtest.txt');
 });
 
