@@ -2,10 +2,10 @@ import { defineConfig } from 'vitest/config';
 
 /** These crash, restore or overload real servers, or drive the built program for long. */
 const LONG = [
-  'test/{backup,chaos,durability,releases,scale,simulation,workers}/**/*.test.ts',
+  'test/{backup,chaos,durability,releases,scale,simulation,web,workers}/**/*.test.ts',
   'test/*/program.test.ts',
-  'test/{strategies/weights,cli/books,cli/real-data,guard/broker,brokers/actions,server/up}.test.ts',
-  'test/{research/backtest/command,research/sweep/program,research/backtest/parity,platform/store/postgres,web/console}.test.ts',
+  'test/{strategies/weights,portfolio/review,cli/books,cli/real-data,guard/broker,brokers/actions,server/up}.test.ts',
+  'test/{research/backtest/command,research/sweep/program,research/backtest/parity,platform/store/postgres}.test.ts',
 ];
 
 /** Files here leave their process as they found it, so they share one and load the source once. */

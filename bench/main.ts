@@ -33,6 +33,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   growth: async () => (await import('./guard.js')).growth(),
   streams: async () => (await import('./streams.js')).streams(),
   api: async () => (await import('./api.js')).api(),
+  console: async () => (await import('./console.js')).consolePages(),
   sentiment: async () => (await import('./sentiment.js')).sentiment(flags, { useModel: asked.length > 0 }),
 };
 

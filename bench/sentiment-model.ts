@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { askerFor } from '../src/agents/calls/run-roles.js';
 import { consult, type Task, type Team } from '../src/agents/consult.js';
 import { numbered } from '../src/agents/evidence.js';
-import { headlineFacts } from '../src/agents/market-facts.js';
+import { headlineFacts } from '../src/agents/news-facts.js';
 import { createRun, loadRun } from '../src/app/runs/journal.js';
 import { marketOf } from '../src/domain/markets/index.js';
 import { total } from '../src/domain/strategies/analysis/signal.js';

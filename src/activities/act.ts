@@ -45,7 +45,7 @@ function requestsOf({ run, state }: NodeContext, snapshot: Snapshot, quote: stri
       ...((isRebalance || rest !== null) && { rebalance: true as const }),
       ...(run.config.broker.fractional && { fractional: true as const }),
     };
-    return state.proposals.map(({ symbol, action, quantity, target, reason, newsCredibility }) => {
+    return state.proposals.map(({ symbol, action, quantity, target, reason, newsCredibility, maxPrice, stopLoss }) => {
       const why = { rule: isRebalance ? 'strategy' : 'vote', message: reason };
       return {
         ...flags,
@@ -56,6 +56,8 @@ function requestsOf({ run, state }: NodeContext, snapshot: Snapshot, quote: stri
         target,
         why,
         newsCredibility,
+        maxPrice,
+        stopLoss,
         ...factsOf(snapshot, symbol),
         ...(state.nonMembers?.includes(symbol) && { forbidden: NOT_A_MEMBER }),
       };
@@ -73,12 +75,25 @@ function lostBenchmark({ run, market: { benchmark } }: NodeContext, snapshot: Sn
   return isLost ? [`The benchmark ${benchmark} is unusable, so a break in the market cannot be ruled out.`] : [];
 }
 
+/** Notes on the account the buys that this run has put off, and drops those that it has looked at again. */
+async function keepPutOff({ ports, run, state }: NodeContext): Promise<void> {
+  if (run.kind !== 'run' || run.unproven || rebalancingOf(run) || state.proposals.length === 0) return;
+  const added = state.proposals.flatMap(({ symbol, withheld }) => (withheld?.until ? [[symbol, withheld.until]] : []));
+  await ports.store.ledger.transact({ accountId: run.accountId }, ({ account }) => {
+    const kept = Object.entries(account?.putOff ?? {});
+    const putOff = Object.fromEntries([...kept.filter(([, until]) => until >= run.asOf), ...added]);
+    const isChanged = account?.asOf === run.asOf && kept.length + added.length > 0;
+    return { account: isChanged ? { ...account, putOff } : undefined, result: null };
+  });
+}
+
 export const riskSentinel: Node = async (context) => {
   const rollbacks = await reviewTrials(context);
   const { errors = [], ...update } = await judgeRequests(context, await manualQuote(context), () =>
     currentRiskView(context),
   );
   await keepTargets(context.ports, context.run, applyUpdate(context.state, update));
+  await keepPutOff(context);
   return { ...update, errors: [...rollbacks, ...errors] };
 };
 

@@ -1,8 +1,9 @@
-import { projectAccount } from '../app/portfolio/sync.js';
-import { type Node, type NodeContext, snapshotOf } from '../app/runs/context.js';
+import { ledgerFor, projectAccount } from '../app/portfolio/sync.js';
+import { knownByMs, type Node, type NodeContext, snapshotOf } from '../app/runs/context.js';
 import { dataNeeds, loadPrepared, rebalance, rebalancingOf } from '../app/strategies/rebalance.js';
 import { isLiveData } from '../domain/config.js';
 import { withDeclared } from '../domain/data/actions.js';
+import { earningsKnownAt } from '../domain/data/filings.js';
 import { freezeSnapshot, outagesIn } from '../domain/data/gate.js';
 import {
   bareInstrument,
@@ -27,7 +28,7 @@ import { endsPeriod, periodOf } from '../domain/strategies/weights.js';
 import type { LedgerState } from '../ports/store.js';
 
 /** Every symbol that the account holds or has on order. */
-function accountSymbols({ account, orders }: LedgerState): string[] {
+function accountSymbols({ account, orders }: Pick<LedgerState, 'account' | 'orders'>): string[] {
   if (account === null) return [];
   const buying = [...account.pending, ...orders].filter(({ side }) => side === 'buy').map(({ symbol }) => symbol);
   return [...new Set([...Object.keys(account.positions), ...buying])].sort();
@@ -72,7 +73,7 @@ export const dataQualityGate: Node = async (context) => {
   const asked = run.order === null ? run.symbols : [run.order.symbol];
   const watched = kind === 'run' ? run.config.watchlist : [];
   const known = new Map(catalog.universe.map((instrument) => [instrument.symbol, instrument]));
-  const ledger = await ports.store.ledger.read({ accountId: run.accountId });
+  const ledger = await ledgerFor(context);
   const held = accountSymbols(ledger);
   const stocks = [...new Set([...universe, ...needs.named, ...asked, ...watched, ...needs.extra, ...held])].map(
     (symbol) => known.get(symbol) ?? bareInstrument(symbol),
@@ -141,17 +142,26 @@ export const volumeScanner: Node = async (context) => {
   if (rebalancingOf(run)) return scanTrades(context);
   if (!endsPeriod(context.market.calendar, run.asOf, periodOf(run.config.strategy))) return { scan: [] };
   const ledger = await ports.store.ledger.read({ accountId: run.accountId });
-  return scanFor(context, accountSymbols(ledger), ledger.account?.release.canary ?? null);
+  const due = Object.entries(ledger.account?.putOff ?? {}).flatMap(([symbol, until]) =>
+    until < run.asOf ? [symbol] : [],
+  );
+  return scanFor(context, accountSymbols(ledger), ledger.account?.release.canary ?? null, due);
 };
 
-export async function scanFor(context: NodeContext, held: string[], canary: RiskView['canary']): Promise<Update> {
+/** `due` holds the symbols whose buy was put off until now. */
+export async function scanFor(
+  context: NodeContext,
+  held: string[],
+  canary: RiskView['canary'],
+  due: string[] = [],
+): Promise<Update> {
   const { run, state } = context;
   const trading = run.kind === 'run';
   const isVotedOn = (symbol: string): boolean => symbol !== teamsRestOf(run.config);
   const picks = {
     universe: state.universe.filter(isVotedOn),
     held: held.filter(isVotedOn),
-    watchlist: trading ? [...run.config.watchlist, ...run.symbols].filter(isVotedOn) : run.symbols,
+    watchlist: trading ? [...run.config.watchlist, ...run.symbols, ...due].filter(isVotedOn) : run.symbols,
   };
   const snapshot = await snapshotOf(context);
   if (!canary) return { scan: scanVolume(snapshot, run.config, picks) };
@@ -168,9 +178,35 @@ export async function scanFor(context: NodeContext, held: string[], canary: Risk
 
 export const NEWS_FAILED = 'news_failed';
 
+const RELEASES_KEPT = 6;
+
+async function earningsOf(context: NodeContext): Promise<Update> {
+  const source = context.ports.sourceFor(context.run.config);
+  const [earnings, faults]: [Record<string, string[]>, Set<string>] = [{}, new Set()];
+  const found = await Promise.all(
+    context.state.scan.map(({ symbol }) => source.earnings?.(symbol).catch(messageOf) ?? []),
+  );
+  for (const [at, { symbol }] of context.state.scan.entries()) {
+    const own = found[at] ?? [];
+    const dates = typeof own === 'string' ? [] : earningsKnownAt(own, knownByMs(context));
+    if (typeof own === 'string') faults.add(own);
+    if (dates.length > 0) earnings[symbol] = dates.slice(-RELEASES_KEPT);
+  }
+  const errors = [...faults].map((fault) => ({
+    code: 'earnings_failed',
+    message: `The run went on without earnings dates: ${fault}`,
+  }));
+  return { errors, ...(Object.keys(earnings).length > 0 && { earnings }) };
+}
+
 export const newsCollector: Node = async (context) => {
+  if (context.run.config.strategy && context.state.scan.length === 0) return { news: [], errors: [] };
+  const [news, dates] = await Promise.all([headlinesOf(context), earningsOf(context)]);
+  return { ...news, ...dates, errors: [...(news.errors ?? []), ...(dates.errors ?? [])] };
+};
+
+const headlinesOf: Node = async (context) => {
   const { ports, run, market, state } = context;
-  if (run.config.strategy && state.scan.length === 0) return { news: [], errors: [] };
   const { decisionMs } = await snapshotOf(context);
   try {
     const { fromMs, toMs } = newsWindow(run.config, market, decisionMs);

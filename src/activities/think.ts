@@ -1,3 +1,4 @@
+import { companyOf } from '../agents/calls/company.js';
 import { modelAnalysts, modelDebate, modelTrader } from '../agents/calls/roles.js';
 import { remoteViews } from '../agents/outside/delegate.js';
 import { unusedTools } from '../agents/outside/tools.js';
@@ -9,6 +10,7 @@ import { messageOf, UnavailableError } from '../domain/errors.js';
 import { dec } from '../domain/money.js';
 import { otherOwner, sharesExpected } from '../domain/portfolio/risk-view.js';
 import type { NodeName } from '../domain/runs/nodes.js';
+import { onEntryTerms } from '../domain/strategies/analysis/entry.js';
 import { headlineSignals } from '../domain/strategies/analysis/headline-tone.js';
 import { quantSignals } from '../domain/strategies/analysis/quant.js';
 import { sectorSignals } from '../domain/strategies/analysis/sector.js';
@@ -49,6 +51,8 @@ export const quantAnalyst: Node = async (context) => {
 export const llmAnalyst: Node = orAbstain('llm_analyst', async (context) => {
   if (usesModels(context.run.config)) return modelAnalysts(context);
   const { news, scan, errors } = context.state;
+  // No rule reads these, but the memo of an analysis shows them.
+  if (context.run.kind === 'analyze') await Promise.all(scan.map(({ symbol }) => companyOf(context, symbol)));
   const failure = errors.find(({ code }) => code === NEWS_FAILED);
   const unused = unusedTools(context);
   if (failure === undefined) return { ...unused, signals: headlineSignals(news, scan) };
@@ -91,7 +95,17 @@ export const ensembleVoter: Node = async (context) => {
   const signals = [...context.state.signals, ...(trader.signals ?? [])];
   const snapshot = await snapshotOf(context);
   const proposals = proposeTrades({ snapshot, config, scan, signals, news, equity: dec(book.base), held, leaving });
-  const own = proposals.map((proposal) => ownOrHeld(context, proposal));
+  const own = proposals.map((proposal) => {
+    const { symbol } = proposal;
+    return onEntryTerms(ownOrHeld(context, proposal), {
+      asOf,
+      config,
+      calendar: context.market.calendar,
+      close: snapshot.listings.get(symbol)?.series.close.at(-1) ?? 0,
+      earnings: context.state.earnings?.[symbol] ?? [],
+      trader: trader.signals?.find((view) => view.symbol === symbol),
+    });
+  });
   const rest = kind === 'run' && context.run.trial?.role !== 'canary' ? teamsRestOf(config) : null;
   return { ...trader, proposals: rest === null ? own : withRest(own, rest, book, snapshot, config) };
 };

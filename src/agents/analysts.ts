@@ -19,16 +19,27 @@ const NO_NEWS = 'No recent headlines.';
 const BRIEFS: Record<AnalystRole, (dossier: Dossier) => Brief> = {
   fundamental: (d) => ({
     own: d.fundamentals,
-    missing: d.filingsFault ?? 'No report had been filed by this date.',
-    context: d.price,
-    tools: [d.tools.filings],
+    missing: d.noReports,
+    context: [...d.price, ...(d.isFund ? d.market : [...d.valuation, ...d.earnings])],
+    tools: d.isFund ? [] : [d.tools.filings],
   }),
-  news: (d) => ({ own: d.headlines, missing: NO_NEWS, context: d.price, tools: [d.tools.headlines] }),
-  sentiment: (d) => ({ own: d.headlines, missing: NO_NEWS, context: d.price, tools: [] }),
+  news: (d) => ({
+    own: d.headlines,
+    missing: NO_NEWS,
+    context: [...d.price, ...d.earnings],
+    tools: [d.tools.headlines],
+  }),
+  // The mood toward a fund is the market's own, which volatility and breadth show.
+  sentiment: (d) => ({
+    own: [...d.mood, ...(d.isFund ? d.market : [])],
+    missing: NO_NEWS,
+    context: d.price,
+    tools: [],
+  }),
   technical: (d) => ({
     own: [...d.technical, ...d.market],
     missing: 'No usable prices.',
-    context: d.price,
+    context: [...d.price, ...d.earnings],
     tools: [d.tools.bars],
   }),
 };
@@ -50,12 +61,17 @@ export function consultAnalysts(team: Team, dossier: Dossier, outside: OutsideTo
 }
 
 /** One role's view as a vote of `agent`. */
-export function signalOf(agent: string, { symbol, view, summary, droppedClaims }: Opinion): Signal {
+export function signalOf(agent: string, { symbol, view, summary, droppedClaims, entry }: Opinion): Signal {
   if (view === null) return abstain(agent, symbol, summary, 'model');
-  return {
-    ...opinion(agent, symbol, { ...view, reason: summary, features: { dropped_claims: droppedClaims } }),
-    method: 'model',
+  const terms = entry && {
+    sell: view.rating === 'sell',
+    wait: entry.wait,
+    max_price: entry.maxPrice,
+    stop_price: entry.stopPrice,
   };
+  const given = Object.entries(terms ?? {}).flatMap(([name, value]) => (value ? [[name, Number(value)]] : []));
+  const features = { dropped_claims: droppedClaims, ...Object.fromEntries(given) };
+  return { ...opinion(agent, symbol, { ...view, reason: summary, features }), method: 'model' };
 }
 
 /** The analysts cast one vote between them, so that adding a role does not outvote the coded analysts. */

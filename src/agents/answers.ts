@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { ModelReply } from '../domain/team/call.js';
-import { RATINGS, REVIEW_VERDICTS } from '../domain/team/opinion.js';
+import { RATINGS, REVIEW_VERDICTS, THESIS_STATES } from '../domain/team/opinion.js';
 import { plainLine, shorten } from '../domain/text.js';
 
 const choice = <const T extends readonly [string, ...string[]]>(options: T): z.ZodType<T[number]> =>
@@ -15,9 +15,17 @@ const argument = z.object({
   summary: z.string().min(1),
 });
 const view = argument.extend({ rating: choice(RATINGS), strength: unit, confidence: unit });
+// A server that enforces no schema may leave the further keys out, and the view still counts.
+const ruling = view.extend({
+  wouldChange: z.string().default(''),
+  thesis: choice(['none', ...THESIS_STATES]).catch('none'),
+});
+const price = z.number().nullable().catch(null);
+const trade = view.extend({ entry: choice(['now', 'wait']).default('now'), maxPrice: price, stopPrice: price });
 const review = argument.extend({ verdict: choice(REVIEW_VERDICTS) });
 
-export type Spoken = z.output<typeof argument> & Partial<z.output<typeof view> & z.output<typeof review>>;
+export type Spoken = z.output<typeof argument> &
+  Partial<z.output<typeof ruling> & z.output<typeof trade> & z.output<typeof review>>;
 
 /** The shape of an answer: for us to check, for a server to enforce, and in words for a server that cannot. */
 export interface AnswerForm<T> {
@@ -28,22 +36,33 @@ export interface AnswerForm<T> {
 }
 
 function form<T>(name: string, schema: z.ZodType<T>, inWords: string): AnswerForm<T> {
-  const { $schema: _dialect, ...json } = z.toJSONSchema(schema, { io: 'output' });
+  // A strict server refuses a schema that has defaults.
+  const override = ({ jsonSchema }: { jsonSchema: { default?: unknown } }): void =>
+    void Reflect.deleteProperty(jsonSchema, 'default');
+  const { $schema: _dialect, ...json } = z.toJSONSchema(schema, { io: 'output', override });
   return { name, schema, json, inWords: `{${inWords}}` };
 }
 
-const REASONS =
-  '"symbol": the task\'s symbol, "claims": up to 4 of {"text": one sentence, "evidence": [ids]}, "summary": at most 40 words';
+const reasons = (words: number): string =>
+  `"symbol": the task's symbol, "claims": up to 4 of {"text": one sentence, "evidence": [ids]}, "summary": at most ${words} words`;
+const RATING =
+  '"rating": "buy"|"hold"|"sell", "strength": 0 to 1 (0.3 a lean, 0.6 clear, 0.9 rare; 0 for hold), ' +
+  '"confidence": 0 to 1 (how far the evidence can be relied on)';
 
-export const FORMS: Record<'view' | 'argument' | 'review', AnswerForm<Spoken>> = {
-  argument: form('argument', argument, REASONS),
-  view: form(
-    'view',
-    view,
-    `${REASONS}, "rating": "buy"|"hold"|"sell", "strength": 0 to 1 (0.3 a lean, 0.6 clear, 0.9 rare; 0 for hold), ` +
-      '"confidence": 0 to 1 (how far the evidence can be relied on)',
+export const FORMS: Record<'view' | 'ruling' | 'trade' | 'argument' | 'review', AnswerForm<Spoken>> = {
+  argument: form('argument', argument, reasons(40)),
+  view: form('view', view, `${reasons(40)}, ${RATING}`),
+  ruling: form(
+    'ruling',
+    ruling,
+    `${reasons(100)}, ${RATING}, "wouldChange": one sentence on what would reverse the ruling, "thesis": "intact"|"weakened"|"broken" for our thesis if one is shown, else "none"`,
   ),
-  review: form('review', review, `${REASONS}, "verdict": "pass"|"halve"|"veto"`),
+  trade: form(
+    'trade',
+    trade,
+    `${reasons(40)}, ${RATING}, "entry": "now"|"wait", "maxPrice": the most to pay or null, "stopPrice": a tighter stop or null`,
+  ),
+  review: form('review', review, `${reasons(40)}, "verdict": "pass"|"halve"|"veto"`),
 };
 
 export const speakerForm = (speakers: readonly [string, ...string[]]): AnswerForm<{ next: string }> =>

@@ -68,7 +68,7 @@ export async function holdDebate(floor: Floor): Promise<Opinion[]> {
   const speeches = profile === 'lean' ? [] : await (debate.moderator ? moderated : fixedRounds)(floor);
   const ruling = await consult(floor.team, {
     role: 'judge',
-    form: 'view',
+    form: 'ruling',
     subject: floor.subject,
     evidence: heard(floor, speeches),
   });

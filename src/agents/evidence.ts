@@ -1,4 +1,4 @@
-import type { Evidence } from '../domain/team/opinion.js';
+import type { Evidence, Opinion } from '../domain/team/opinion.js';
 import { plainLine, shorten } from '../domain/text.js';
 import type { Tool } from './tools.js';
 
@@ -45,21 +45,40 @@ export function observation({ symbol, name, sector, asOf, currency }: Subject, e
 /** All that is known of one symbol, by kind. Each role is shown a part, and an id means the same to all of them. */
 export interface Dossier {
   subject: Subject;
+  isFund: boolean;
   price: Evidence[];
   technical: Evidence[];
   market: Evidence[];
+  /** The reports, or of a fund what its prices show. */
   fundamentals: Evidence[];
-  /** Why the reports could not be read, when that is why there are none. */
-  filingsFault?: string | undefined;
+  /** Why there are none, if so. */
+  noReports: string;
+  valuation: Evidence[];
+  earnings: Evidence[];
   headlines: Evidence[];
+  mood: Evidence[];
+  /** The thesis of a holding, and the recalled memories. */
   lessons: Evidence[];
   tools: Record<'bars' | 'headlines' | 'filings', Tool>;
 }
 
-export const primaryEvidence = ({ price, technical, market, fundamentals, headlines }: Dossier): Evidence[] => [
-  ...price,
-  ...technical,
-  ...market,
-  ...fundamentals,
-  ...headlines,
-];
+/**
+ * What ten later calls on a symbol are all shown: the first lines of each kind, and whatever else an analyst has cited.
+ * `lean` makes two such calls, and shows them all of it.
+ */
+export function sharedEvidence(dossier: Dossier, analysts: Opinion[], isWhole: boolean): Evidence[] {
+  const cited = new Set(analysts.flatMap(({ evidence }) => evidence.map(({ id }) => id)));
+  const first = (count: number, all: Evidence[]): Evidence[] =>
+    all.filter(({ id }, at) => isWhole || at < count || cited.has(id));
+  const { price, technical, market, fundamentals, valuation, earnings, headlines, mood } = dossier;
+  return [
+    ...price,
+    ...first(2, technical),
+    ...market,
+    ...first(3, fundamentals),
+    ...valuation,
+    ...earnings,
+    ...first(4, headlines),
+    ...mood.filter(({ id }, at) => at === 0 || cited.has(id)),
+  ];
+}

@@ -1,6 +1,7 @@
-import { type Filing, yearBefore } from '../domain/data/filings.js';
+import { type Filing, quartersOf, yearBefore } from '../domain/data/filings.js';
 import { dayOf, type IsoDate } from '../domain/dates.js';
 import { signedPercent } from '../domain/strategies/analysis/signal.js';
+import { type Company, type EarningsView, type Multiple, median } from '../domain/team/company.js';
 import { plural } from '../domain/text.js';
 
 type Part = string | null;
@@ -38,7 +39,8 @@ function results(filing: Filing, before: Filing | undefined): Part[] {
   return [grown('revenue', 'revenue'), grown('net income', 'netIncome')];
 }
 
-const heading = ({ period, endDate, filedOn }: Filing): string => `${period} to ${endDate}, filed ${filedOn}`;
+const heading = ({ period, endDate, filedOn, seen }: Filing): string =>
+  `${period} to ${endDate}, ${seen ? 'first seen' : 'filed'} ${filedOn}`;
 
 /** Banks do not split their balance sheet by term, and vendors then repeat the totals. */
 const currentRatio = ({ assets, currentAssets, currentLiabilities }: Filing): number | null =>
@@ -82,3 +84,52 @@ export const earlierFilingFacts = (known: Filing[], count: number): string[] =>
     ]);
     return line ?? [];
   });
+
+const QUARTERS_SHOWN = 8;
+
+/** One line, so that the trend can be read across. */
+export function trendFacts(known: Filing[]): string[] {
+  const all = quartersOf(known);
+  const quarters = all.slice(0, QUARTERS_SHOWN).toReversed();
+  const entries = quarters.map((quarter) => {
+    const growth = ratio(quarter.revenue, yearBefore(quarter, all)?.revenue ?? null);
+    const margin = ratio(quarter.netIncome, quarter.revenue);
+    const revenue = quarter.revenue === null ? '?' : amount(quarter.revenue);
+    return `${quarter.endDate} ${revenue} ${growth === null ? '?' : signedPercent(growth - 1)} ${margin === null ? '?' : percent(margin)}`;
+  });
+  return quarters.length < 2
+    ? []
+    : [`By quarter (end, revenue, its growth on the year, net margin): ${entries.join('; ')}.`];
+}
+
+const MULTIPLE_NAMES: Record<Multiple, string> = { earnings: 'P/E', sales: 'P/S', book: 'P/B' };
+const FEWEST_PAST = 3;
+
+export function valuationFacts({ multiples, past, peers }: Company): string[] {
+  if (typeof multiples === 'string') return [`No valuation: ${multiples}.`];
+  const each = (read: (key: Multiple) => number | null): string =>
+    (['earnings', 'sales', 'book'] as const)
+      .map((key) => `${MULTIPLE_NAMES[key]} ${read(key)?.toFixed(1) ?? 'none'}`)
+      .join(', ');
+  const typical = (some: Record<Multiple, number | null>[]): string =>
+    each((key) => median(some.map((one) => one[key])));
+  return [
+    `Valuation (${multiples.basis}): ${each((key) => multiples[key])}.`,
+    past.length >= FEWEST_PAST ? `Its own median since ${past.at(-1)?.date}: ${typical(past)}.` : null,
+    peers.length > 0
+      ? `Median of its sector's ${peers.map(({ symbol }) => symbol).join(', ')}: ${typical(peers)}.`
+      : null,
+  ].filter((line) => line !== null);
+}
+
+export function earningsFacts({ next, past }: EarningsView): string[] {
+  const moves = past.map(({ date, move }) => `${date}${move === undefined ? '' : ` ${signedPercent(move)}`}`);
+  const when =
+    next?.tradingDays === 0 ? 'today, perhaps after this close' : `in ${plural(next?.tradingDays ?? 0, 'trading day')}`;
+  return [
+    next ? `Next earnings: ${next.date}, ${when}.` : 'No next earnings date is known.',
+    ...(past.length > 0
+      ? [`Past earnings, with the stock's move over that day and the next: ${moves.join(', ')}.`]
+      : []),
+  ];
+}

@@ -2,6 +2,7 @@ import type { Evidence, Opinion } from '../domain/team/opinion.js';
 import { plainLine, quoted, shorten } from '../domain/text.js';
 import type { Reading, Spoken } from './answers.js';
 import type { Subject } from './evidence.js';
+import { vouching } from './figures.js';
 
 /** A price that is not in the evidence, and is off the close by more than this factor, was made up. */
 const FAR = 1.5;
@@ -61,7 +62,10 @@ function isAbout(answered: string, { symbol, name }: Subject): boolean {
   return words.includes(bare(symbol)) || bare(answered) === bare(name);
 }
 
-export type Grounded = Pick<Opinion, 'summary' | 'view' | 'verdict' | 'claims' | 'droppedClaims' | 'evidence'>;
+export type Grounded = Pick<
+  Opinion,
+  'summary' | 'view' | 'verdict' | 'claims' | 'droppedClaims' | 'evidence' | 'wouldChange' | 'thesis' | 'entry'
+>;
 
 function viewOf({ rating, strength = 0, confidence = 0 }: Spoken, supported: boolean): Opinion['view'] {
   if (rating === undefined) return null;
@@ -79,23 +83,49 @@ export function ground(answer: Spoken, subject: Subject, evidence: Evidence[]): 
     text: shorten(plainLine(text), 400),
     evidence: [...new Set(ids.flatMap((id) => id.split(',')).map(bare))],
   }));
-  const summary = shorten(plainLine(answer.summary), 600);
+  const summary = shorten(plainLine(answer.summary), 900);
   const price = inventedPrice([summary, ...all.map(({ text }) => text)].join('; '), subject, evidence);
   if (price !== undefined) return { fault: `the answer cites a price of ${price}, and the close is ${subject.close}` };
 
-  const sound = all.filter(
-    (claim) => claim.text !== '' && claim.evidence.length > 0 && claim.evidence.every((id) => known.has(id)),
-  );
+  const isSound = ({ text, evidence: ids }: (typeof all)[number]): boolean =>
+    text !== '' &&
+    ids.length > 0 &&
+    ids.every((id) => known.has(id)) &&
+    vouching(
+      text,
+      evidence.filter(({ id }) => ids.includes(id)),
+    ) !== undefined;
+  const sound = all.filter(isSound);
   const claims = sound.slice(0, MOST_CLAIMS);
   const cited = new Set(claims.flatMap((claim) => claim.evidence));
+  let droppedClaims = all.length - sound.length;
+
+  const { entry, maxPrice = null, stopPrice = null, thesis = 'none' } = answer;
+  const ownTerms = { id: '', fact: `${maxPrice} ${stopPrice} ${subject.asOf}`, quote: null };
+  /** Prose cites nothing, so whatever gives its figures is cited for it. A sentence with another figure is dropped. */
+  const checked = (prose: string): string =>
+    prose
+      .split(/(?<=[.!?])\s+/)
+      .filter((sentence) => {
+        const sources = vouching(sentence, [...evidence.filter(({ id }) => cited.has(id)), ...evidence, ownTerms]);
+        for (const { id } of sources ?? []) cited.add(id);
+        if (sources === undefined) droppedClaims++;
+        return sources !== undefined;
+      })
+      .join(' ');
+  const [said, wouldChange] = [checked(summary), checked(shorten(plainLine(answer.wouldChange ?? ''), 400))];
+  const positive = (price: number | null): number | null => (price !== null && price > 0 ? price : null);
   return {
     value: {
-      summary,
+      summary: said || claims[0]?.text || 'Its words were dropped, for figures that are not in the evidence.',
       view: viewOf(answer, claims.length > 0),
       verdict: answer.verdict ?? null,
       claims,
-      droppedClaims: all.length - sound.length,
+      droppedClaims,
       evidence: evidence.filter(({ id }) => cited.has(id)),
+      ...(wouldChange && { wouldChange }),
+      ...(thesis !== 'none' && known.has('K1') && { thesis }),
+      ...(entry && { entry: { wait: entry === 'wait', maxPrice: positive(maxPrice), stopPrice: positive(stopPrice) } }),
     },
   };
 }

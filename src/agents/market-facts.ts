@@ -1,11 +1,13 @@
+import { drawdowns } from '../domain/backtest.js';
 import { cell, type Series } from '../domain/data/series.js';
 import type { Snapshot } from '../domain/data/types.js';
 import { formatPercent } from '../domain/money.js';
+import { coMovement } from '../domain/strategies/analysis/co-movement.js';
 import { adx, atr, bollinger, macd, rsi, sma, yearlyVolatility } from '../domain/strategies/analysis/indicators.js';
-import { usableListing } from '../domain/strategies/analysis/scanner.js';
+import { usableListing, usableStocks } from '../domain/strategies/analysis/scanner.js';
 import { mean, signedPercent } from '../domain/strategies/analysis/signal.js';
-import type { NewsItem } from '../domain/strategies/analysis/types.js';
-import { type Item, label } from './evidence.js';
+import type { Company } from '../domain/team/company.js';
+import type { Item } from './evidence.js';
 
 export const figure = (value: number): string => value.toFixed(Math.abs(value) >= 1000 ? 0 : 2);
 
@@ -59,24 +61,64 @@ export function technicalFacts(series: Series): Item[] {
   ].filter((line) => typeof line === 'string');
 }
 
-export function marketFacts(snapshot: Snapshot, sector: string | null): Item[] {
+/** Fewer stocks than this say nothing of the market's breadth. */
+const BREADTH_FROM = 10;
+
+function breadthOf(snapshot: Snapshot): string | false {
+  const above = usableStocks(snapshot).flatMap(({ series: { close } }) => {
+    const average = sma(close, 50);
+    return average === undefined ? [] : [Number(cell(close, -1) > average)];
+  });
+  return (
+    above.length >= BREADTH_FROM &&
+    `Breadth: ${Math.round(100 * mean(above))}% of ${above.length} stocks are above their 50-day average.`
+  );
+}
+
+export function marketFacts(snapshot: Snapshot, sector: string | null, rate: Company['rate']): Item[] {
   const fund = snapshot.sectorFunds.find((entry) => entry.sector === sector)?.symbol ?? null;
   const [benchmark, sectorFund, fear] = [snapshot.benchmark, fund, snapshot.volatilityIndex].map((symbol) =>
     usableListing(snapshot, symbol),
   );
+  const level = (back: number): string => cell(fear?.series.close ?? new Float64Array(), -1 - back).toFixed(1);
+  const realised = benchmark && yearlyVolatility(benchmark.series.close, 20);
   return [
     benchmark && `Market (${benchmark.symbol}): ${returns(benchmark.series)}.`,
     sectorFund && `Sector fund (${sectorFund.symbol}): ${returns(sectorFund.series)}.`,
-    fear &&
-      `Volatility index ${cell(fear.series.close, -1).toFixed(1)}; a day before ${cell(fear.series.close, -2).toFixed(1)}.`,
+    fear
+      ? `Volatility index ${level(0)}; a day before ${level(1)}, a month before ${level(21)}.`
+      : realised && `The market's 20-day volatility is ${formatPercent(realised)} a year.`,
+    breadthOf(snapshot),
+    rate && `Interest on cash ${(100 * rate.now).toFixed(2)}%; three months before ${(100 * rate.before).toFixed(2)}%.`,
   ].filter((line) => typeof line === 'string');
 }
 
-/** The publisher's name is outside text too, so it stands inside the quote. */
-export const headlineFacts = (news: NewsItem[]): Item[] =>
-  news
-    .toSorted((a, b) => Date.parse(b.publishedAt) - Date.parse(a.publishedAt))
-    .map(({ publishedAt, credibility, source, headline }) => ({
-      fact: `${publishedAt.slice(5, 16).replace('T', ' ')}, credibility ${credibility.toFixed(1)}:`,
-      quote: source === null ? headline : `${label(source)}: ${headline}`,
-    }));
+const TIES_SHOWN = 5;
+
+/** A fund files no reports, so its prices must show its risk, and what it would add to the holdings. */
+export function fundFacts(snapshot: Snapshot, symbol: string, held: string[]): Item[] {
+  const series = usableListing(snapshot, symbol)?.series;
+  if (series === undefined) return [];
+  const year = series.close.subarray(-253);
+  const days = Array.from(year.subarray(1), (close, at) => close / cell(year, at) - 1);
+  const tieTo = (other: string | null): ReturnType<typeof coMovement> => {
+    const listing = other === symbol ? undefined : usableListing(snapshot, other);
+    return listing && coMovement(series, listing.series);
+  };
+  const market = tieTo(snapshot.benchmark);
+  const ties = [...new Set(held)]
+    .flatMap((other) => {
+      const tie = tieTo(other);
+      return tie ? [{ other, correlation: tie.correlation }] : [];
+    })
+    .sort((a, b) => b.correlation - a.correlation);
+  const listed = ties.slice(0, TIES_SHOWN).map(({ other, correlation }) => `${other} ${correlation.toFixed(2)}`);
+  return [
+    `It is a fund. Over ${days.length} days: volatility ${formatPercent(yearlyVolatility(year, days.length) ?? 0)} a year, deepest fall ${signedPercent(Math.min(...drawdowns(year)))}, ` +
+      `worst day ${signedPercent(Math.min(...days))}, best day ${signedPercent(Math.max(...days))}.`,
+    market && `Against the market: beta ${market.beta.toFixed(2)}, correlation ${market.correlation.toFixed(2)}.`,
+    ties.length > 0
+      ? `Its correlation with our holdings: ${listed.join(', ')}.`
+      : 'No other holding is known to compare it with.',
+  ].filter((line) => typeof line === 'string');
+}

@@ -4,7 +4,8 @@ import type { NewsItem } from '../domain/strategies/analysis/types.js';
 import type { ToolCall } from '../domain/team/call.js';
 import type { ToolSpec } from '../ports/models.js';
 import type { Item } from './evidence.js';
-import { figure, headlineFacts } from './market-facts.js';
+import { figure } from './market-facts.js';
+import { headlineFacts } from './news-facts.js';
 
 /** Read-only, about the task's own symbol, and blind to anything after the decision time. */
 export interface Tool extends ToolSpec {

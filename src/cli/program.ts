@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addAccountCommands, addPruneCommand, addStoreCommand } from './commands/account.js';
+import { addAdviceCommands } from './commands/advice.js';
 import { addBacktestCommands } from './commands/backtest.js';
 import { addBooksCommands } from './commands/books.js';
 import { addBrokerCommands } from './commands/broker.js';
@@ -42,6 +43,7 @@ export function createProgram(): Command {
     .exitOverride();
 
   addTradeCommands(program.commandsGroup('Trade:'));
+  addAdviceCommands(program.commandsGroup('Get advice:'));
   addSafetyCommands(program.commandsGroup('Stop:'));
   addRunCommands(program.commandsGroup('Look at runs:'));
   addAccountCommands(program.commandsGroup('Look at the account:'));

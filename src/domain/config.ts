@@ -62,6 +62,7 @@ const vendorSchema = z.discriminatedUnion('source', [
     baseUrl: baseUrlSchema,
     contact: z.string().max(200).nullable().default(null),
   }),
+  z.strictObject({ source: z.enum(['dart', 'naver']), baseUrl: baseUrlSchema }),
   /** `{symbol}` and `{name}` in the address are filled in for each stock. */
   z.strictObject({
     source: z.literal('rss'),

@@ -80,4 +80,4 @@ export const formatMoney = (value: Big.BigSource, decimals = 2): string =>
     .toFixed(decimals)
     .replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ','));
 
-export const formatPercent = (fraction: number): string => `${(fraction * 100).toFixed(1)}%`;
+export const formatPercent = (fraction: number): string => `${(fraction * 100).toFixed(1).replace(/^-0\.0$/, '0.0')}%`;

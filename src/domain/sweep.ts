@@ -4,7 +4,7 @@ import { backtestSchema, metricsSchema, testedSchema } from './backtest.js';
 const trialSchema = z.strictObject({
   /** The varied keys alone. */
   settings: z.record(z.string(), z.unknown()),
-  strategy: metricsSchema,
+  strategy: backtestSchema.shape.strategy,
   beta: z.number(),
   /** The yearly Sharpe ratio of its return over cash, less `beta` times the benchmark's. Trials are ranked by it. */
   excessSharpe: z.number(),

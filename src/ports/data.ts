@@ -1,9 +1,10 @@
 import type { Config } from '../domain/config.js';
-import type { Filing } from '../domain/data/filings.js';
+import type { Earnings, Filing } from '../domain/data/filings.js';
 import type { Bar, Series } from '../domain/data/series.js';
 import type { Catalog, Dividend, Headline, History, Instrument, Rate, Split } from '../domain/data/types.js';
 import type { IsoDate } from '../domain/dates.js';
 import type { Market } from '../domain/markets/types.js';
+import type { OwnHolding } from '../domain/runs/record.js';
 
 /** The first and last trading day to decide on. A live source fetches enough for them; by default, for its latest. */
 export interface DayRange {
@@ -23,6 +24,8 @@ export interface MarketSource {
   news(symbols: string[], fromMs: number, toMs: number): Promise<{ headlines: Headline[]; warnings: string[] }>;
   /** Every dated report of a company, in any order. Rejects with an `InputError` when they cannot be read. */
   filings(symbol: string): Promise<Filing[]>;
+  /** Every date of an earnings release that it has known, past and to come. Absent when it has none. */
+  earnings?(symbol: string): Promise<Earnings[]>;
   /** The interest on cash, oldest first, from the last rate before the range. Absent or empty when it has none. */
   rates?(range: DayRange): Promise<Rate[]>;
 }
@@ -50,6 +53,8 @@ export interface DataFolder {
     dividends: Map<string, Dividend[]>;
     rates: Rate[];
     filings: Map<string, Filing[]>;
+    /** `announced` is the day on which the date became known. */
+    earnings: Map<string, { date: IsoDate; announced: IsoDate }[]>;
     headlines: Headline[];
   }): void;
 }
@@ -108,7 +113,7 @@ export type CheckedBars = FileBars & { basis: Basis; splits: Split[]; dividends:
 
 export type FileContent =
   | { kind: 'bars'; reading: Reading; bars: CheckedBars[] }
-  | { kind: 'universe' | 'splits' | 'dividends' | 'rates'; reading: Reading; rows: number }
+  | { kind: 'universe' | 'splits' | 'dividends' | 'rates' | 'earnings'; reading: Reading; rows: number }
   | { kind: 'news'; reading: Reading; rows: number; skippedRows: number };
 
 /** Reads data files one at a time, as a run would. Both calls throw an `InputError` for what they cannot read. */
@@ -116,4 +121,12 @@ export interface DataFiles {
   /** Null when the path is a file. `symbol` is what a bar file's name suggests. */
   list(path: string): { file: string; symbol: string | null; holdsBars: boolean }[] | null;
   read(file: string): FileContent;
+}
+
+/** A person's holdings as a file lists them, and the rows that are none. */
+export interface Positions {
+  market: Market['id'];
+  holdings: OwnHolding[];
+  /** `line` is null for a holding that was read, and has no prices. */
+  skipped: { line: number | null; symbol: string; reason: string }[];
 }

@@ -44,6 +44,8 @@ export interface Settings {
   path: string;
   prompts: RunRecord['prompts'];
   plugins?: RunRecord['plugins'];
+  /** Set for a kept version, which keeps its name when a release changes the built-in prompts. */
+  version?: string;
 }
 
 /** A key such as `exits.stopLoss`, and its value as it would be written in the config file. */

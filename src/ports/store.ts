@@ -107,6 +107,8 @@ export interface ChainReport {
 export interface EventLog {
   append(events: EventDraft[]): Promise<void>;
   ofRun(runId: string): Promise<EventEnvelope[]>;
+  /** Oldest first. The chain is not checked. */
+  ofTypes(types: readonly string[]): Promise<readonly EventEnvelope[]>;
   /** The next events in the log's order, which is that of their commits. `seq` counts from 1 with no gap. */
   after(seq: number, filter: { limit: number; runId?: string }): Promise<{ seq: number; event: EventEnvelope }[]>;
   lastSeq(): Promise<number>;

@@ -34,7 +34,7 @@ export const metricsTable = (first: string, lines: [string, Metrics | null | und
 });
 
 /** The strategy and what it is measured against, by name. Null for one that this backtest does not have. */
-export const comparisonRows = ({
+const comparisonRows = ({
   strategy,
   benchmark,
   benchmarkSymbol,

@@ -1,4 +1,5 @@
 import { prunedNote } from '../domain/retention.js';
+import { isFinal } from '../domain/runs/checkpoint.js';
 import { signed } from '../domain/strategies/analysis/signal.js';
 import { type ModelCall, usageOf } from '../domain/team/call.js';
 import { ROLES, usesModels } from '../domain/team/config.js';
@@ -17,6 +18,8 @@ import {
   tableOf,
 } from './document.js';
 import { errorLines, whyDecided } from './failures.js';
+import { adviceTag } from './memo.js';
+import { reviewSections } from './review.js';
 import { anchorOf, decisionTag, symbolSection, verdictTag } from './symbol.js';
 import { WORDS, type Words } from './words.js';
 
@@ -29,14 +32,23 @@ function symbolsOf({ view, state }: RunFacts): string[] {
   return [...new Set([...traded, ...view.decisions, ...state.scan].map(({ symbol }) => symbol))];
 }
 
+/** Orders can be cancelled long after their run has ended. */
+function fates({ orders }: RunFacts['view'], words: Words): string[] {
+  const statuses = orders.flatMap(({ status, purpose }) => (purpose === 'stop' && status !== 'filled' ? [] : [status]));
+  const counts = [...new Set(statuses)].map((one) => `${statuses.filter((status) => status === one).length} ${one}`);
+  return counts.length === 0 ? [] : [words.fates(counts.join(', '))];
+}
+
 function summary(facts: RunFacts, words: Words): Block[] {
   const { view, state } = facts;
   const rows = symbolsOf(facts).map((symbol): Cell[] => {
     const decision = view.decisions.find((one) => one.symbol === symbol);
     const proposal = state.proposals.find((one) => one.symbol === symbol);
+    const advice = view.advice[symbol];
     return [
       { text: symbol, anchor: anchorOf(symbol) },
-      decision ? decisionTag(decision, words) : '',
+      (decision && (decision.action === 'hold' && advice ? adviceTag(advice, words) : decisionTag(decision, words))) ||
+        '',
       proposal ? signed(proposal.score) : '',
       decision && decision.action !== 'hold' ? verdictTag(decision.verdict) : '',
       decision ? whyDecided(decision, view.approval) : '',
@@ -50,20 +62,23 @@ function summary(facts: RunFacts, words: Words): Block[] {
     { name: words.why, kind: 'prose' },
   ];
   return [
-    text(words.states[view.outcome ?? view.status], view.status === 'failed' ? 'bad' : undefined),
+    text(
+      [words.states[view.outcome ?? view.status], ...fates(view, words)].join(' '),
+      view.status === 'failed' ? 'bad' : undefined,
+    ),
     ...(view.pruned ? [text(prunedNote(view.pruned), 'warn')] : []),
     ...errorLines(view.errors).map((line) => text(line, 'bad')),
-    ...tableOf(columns, rows),
+    ...tableOf(columns, facts.review ? [] : rows),
     ...view.alerts.map(({ symbol, kind, message }) => text(`${symbol} (${kind}): ${message}`, 'warn')),
     ...(view.signals.length > 0 && !usesModels(state.config) ? [text(words.noModel, 'quiet')] : []),
   ];
 }
 
-function approval({ view: { approval: asked, answer } }: RunFacts, words: Words): Block[] {
+function approval({ view: { approval: asked, answer, status } }: RunFacts, words: Words): Block[] {
   if (asked === null) return [];
   const said =
     answer === null
-      ? text(words.expires(asked.digest, asked.expiresAt), 'warn')
+      ? text(isFinal(status) ? words.unanswered : words.expires(asked.digest, asked.expiresAt), 'warn')
       : text([words.answers[answer.decision], answer.by, answer.reason && `“${answer.reason}”`].join(' '));
   return [...listOf(asked.reasons.map(({ rule, message }) => `${rule}: ${message}`)), said];
 }
@@ -130,6 +145,7 @@ export function composeReport(facts: RunFacts): ReportDocument {
   const { language } = state.config.agents;
   const words = WORDS[language];
   const sections = [
+    ...(facts.review ? reviewSections(facts) : []),
     { title: words.summary, blocks: summary(facts, words) },
     ...symbolsOf(facts).map((symbol) => symbolSection(facts, symbol, words)),
     { title: words.approval, blocks: approval(facts, words) },
@@ -140,7 +156,7 @@ export function composeReport(facts: RunFacts): ReportDocument {
   ];
   return {
     language,
-    title: `${words.title[view.kind]} · ${view.asOf}`,
+    title: `${facts.review ? words.review : words.title[view.kind]} · ${view.asOf}`,
     byline: ['Bullpen', view.runId, view.market.toUpperCase(), `${words.strategy} ${view.strategyVersion}`],
     notices: view.invented ? [words.invented] : [],
     sections: sections.filter(({ blocks }) => blocks.length > 0),

@@ -1,8 +1,11 @@
 import type { Snapshot } from '../domain/data/types.js';
 import { dec, formatMoney, type Money } from '../domain/money.js';
+import type { Guarded } from '../domain/portfolio/alerts.js';
+import type { OwnHolding } from '../domain/runs/record.js';
 import type { PipelineState } from '../domain/runs/state.js';
 import type { RunView } from '../domain/runs/view.js';
 import type { ModelCall, Usage } from '../domain/team/call.js';
+import type { Company } from '../domain/team/company.js';
 import type { Evidence, Opinion } from '../domain/team/opinion.js';
 import type { Chart } from './chart.js';
 import type { Words } from './words.js';
@@ -13,7 +16,13 @@ export interface RunFacts {
   state: PipelineState;
   /** Null when the run ended before it had read any prices, or they were pruned. */
   snapshot: Snapshot | null;
+  /** Bullpen's own, as the run valued them. */
+  positions: Guarded['positions'];
   opinions: Opinion[];
+  /** By symbol. A trading run with no model reads none. */
+  companies: Map<string, Company>;
+  /** Null unless it is a review. `holdings` are those of a file. */
+  review: { skipped: { line: number | null; symbol: string; reason: string }[]; holdings?: OwnHolding[] } | null;
   calls: ModelCall[];
 }
 

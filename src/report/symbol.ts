@@ -17,6 +17,7 @@ import {
   type Tone,
   tableOf,
 } from './document.js';
+import { memoOf } from './memo.js';
 import { nameOf, type Words } from './words.js';
 
 const TONES: Record<keyof Words['choices'] | Verdict, Tone> = {
@@ -109,7 +110,7 @@ function analysts(subject: Subject): Block[] {
 }
 
 function debate(subject: Subject): Block[] {
-  const { symbol, opinions, signals, state, words } = subject;
+  const { opinions, signals, words } = subject;
   const speeches = opinions.filter(({ node }) => node === DEBATE_AGENT);
   if (speeches.length > 0) {
     const rounds = [...new Set(speeches.map(({ round }) => round))];
@@ -117,18 +118,8 @@ function debate(subject: Subject): Block[] {
       headed(round === 0 ? words.ruling : words.round(round), saidIn(subject, DEBATE_AGENT, round)),
     );
   }
-  const sides = state.debate
-    .filter((one) => one.symbol === symbol)
-    .flatMap((one) =>
-      (['bull', 'bear'] as const).map((side) => ({
-        title: words.names[side],
-        byline: [words.byRule],
-        text: one[side].length === 0 ? words.noCase : '',
-        claims: one[side].map((text) => ({ text, evidence: [] })),
-      })),
-    );
   const rulings = signals.filter(({ agent }) => agent === DEBATE_AGENT).map((signal) => signalCard(signal, words));
-  return [...headed(words.debate, cardsOf(sides)), ...headed(words.ruling, cardsOf(rulings))];
+  return headed(words.ruling, cardsOf(rulings));
 }
 
 function vote(subject: Subject): Block[] {
@@ -167,19 +158,16 @@ function risk({ symbol, view, words }: Subject): Block[] {
   return headed(words.riskRules, cardsOf(cards));
 }
 
-/** One symbol's story, in the order in which the pipeline came to its decision. */
+/** One symbol's memo, and then its story in the order in which the pipeline came to its decision. */
 export function symbolSection(facts: RunFacts, symbol: string, words: Words): Section {
   const own = <T extends { symbol: string }>(all: T[]): T[] => all.filter((one) => one.symbol === symbol);
   const subject = { ...facts, symbol, words, signals: own(facts.view.signals), opinions: own(facts.opinions) };
   const listing = facts.snapshot?.listings.get(symbol);
-  const decision = own(facts.view.decisions)[0];
   return {
     title: [...new Set([symbol, listing?.name, listing?.sector])].filter(Boolean).join(' · '),
     anchor: anchorOf(symbol),
     blocks: [
-      listing !== undefined && listing.series.close.length > 0
-        ? { kind: 'chart', chart: { symbol, series: listing.series, decision, words } }
-        : { kind: 'text', text: words.noPrices, tone: 'warn' },
+      ...memoOf(facts, symbol, words),
       ...analysts(subject),
       ...debate(subject),
       ...vote(subject),

@@ -1,4 +1,7 @@
+import * as memo from './memo-words.js';
+
 const en = {
+  memo: memo.en,
   locale: 'en-US',
   title: {
     run: 'Trading run',
@@ -13,6 +16,7 @@ const en = {
   advice: 'This is not investment advice. Models and rules can be wrong, and this report promises no return.',
   strategy: 'strategy',
   summary: 'Summary',
+  review: 'Portfolio review',
   states: {
     executed: 'Orders were sent.',
     held: 'There was nothing to trade.',
@@ -30,6 +34,7 @@ const en = {
     failed: 'The run failed.',
     cancelled: 'The run was cancelled.',
   },
+  fates: (counts: string): string => `What became of the orders: ${counts}.`,
   noModel: 'No model is set, so every view here comes from coded rules.',
   symbol: 'Symbol',
   close: 'Close',
@@ -42,7 +47,6 @@ const en = {
   analysts: 'Analysts',
   headlines: 'Headlines that the rules read',
   credibility: 'credibility',
-  debate: 'Debate',
   round: (round: number): string => `Debate, round ${round}`,
   noCase: 'No analyst took this side.',
   ruling: 'Ruling',
@@ -59,9 +63,10 @@ const en = {
   byRule: 'rule-based',
   failed: 'failed: no view',
   abstained: 'abstained: no view',
-  dropped: (claims: number): string => `Claims dropped for citing no known evidence: ${claims}`,
+  dropped: (claims: number): string => `Statements dropped for want of evidence: ${claims}`,
   approval: 'Approval',
   expires: (digest: string, at: string): string => `No answer to plan ${digest}, which expires at ${at}.`,
+  unanswered: 'The run ended before anyone had answered.',
   answers: { approve: 'Approved by', reject: 'Rejected by', expire: 'Nobody answered in time.' },
   orders: 'Orders',
   order: 'Order',
@@ -112,6 +117,7 @@ const en = {
 export type Words = typeof en;
 
 const ko: Words = {
+  memo: memo.ko,
   locale: 'ko-KR',
   title: {
     run: '매매 실행',
@@ -126,6 +132,7 @@ const ko: Words = {
   advice: '이 보고서는 투자 조언이 아닙니다. 모델과 규칙은 틀릴 수 있으며, 어떤 수익도 보장하지 않습니다.',
   strategy: '전략',
   summary: '요약',
+  review: '포트폴리오 진단',
   states: {
     executed: '주문을 전송했습니다.',
     held: '매매할 종목이 없었습니다.',
@@ -143,6 +150,7 @@ const ko: Words = {
     failed: '실행에 실패했습니다.',
     cancelled: '실행이 취소되었습니다.',
   },
+  fates: (counts) => `주문 결과: ${counts}.`,
   noModel: '설정된 모델이 없어 모든 의견은 규칙으로 계산했습니다.',
   symbol: '종목',
   close: '종가',
@@ -155,7 +163,6 @@ const ko: Words = {
   analysts: '애널리스트 의견',
   headlines: '규칙이 읽은 기사 제목',
   credibility: '신뢰도',
-  debate: '토론',
   round: (round) => `토론 ${round}라운드`,
   noCase: '이쪽에 선 애널리스트가 없습니다.',
   ruling: '판정',
@@ -175,6 +182,7 @@ const ko: Words = {
   dropped: (claims) => `근거를 확인할 수 없어 제외한 주장: ${claims}건`,
   approval: '승인',
   expires: (digest, at) => `계획 ${digest}에 대한 응답이 없습니다. 만료 시각: ${at}`,
+  unanswered: '응답이 있기 전에 실행이 끝났습니다.',
   answers: { approve: '승인:', reject: '거절:', expire: '기한 안에 응답이 없었습니다.' },
   orders: '주문',
   order: '주문',

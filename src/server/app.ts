@@ -107,20 +107,16 @@ const BODY_KB_MAX = 64;
 const NOBODY: Caller = { name: 'anyone', role: 'viewer' };
 const SEE = 'See /api/openapi.json.';
 
-const limit = bodyLimit({
-  maxSize: BODY_KB_MAX * 1024,
-  onError(): never {
-    throw new Refusal(413, 'too_large', `The body is over ${BODY_KB_MAX} kB. Send less.`);
-  },
-});
-
-async function limitBody(context: Context): Promise<void> {
+async function limitBody(context: Context, kb = BODY_KB_MAX): Promise<void> {
   const { url, method, headers, body, signal } = context.req.raw;
   // Hono copies a request of unstated length, which it cannot do with the Node adapter's stand-in for one.
   if (body !== null && !headers.has('content-length')) {
     context.req.raw = new Request(url, { method, headers, body, signal, duplex: 'half' });
   }
-  await limit(context, async () => undefined);
+  const onError = (): never => {
+    throw new Refusal(413, 'too_large', `The body is over ${kb} kB. Send less.`);
+  };
+  await bodyLimit({ maxSize: kb * 1024, onError })(context, async () => undefined);
 }
 
 function checked(place: string, schema: z.ZodType | undefined, value: unknown): unknown {
@@ -157,7 +153,7 @@ export function createApp(app: AppContext, settings: ServerSettings, routes: Rou
     hono.on(route.method, route.path, async (context) => {
       const caller = route.role === 'anyone' ? NOBODY : await admit(app, context.req.raw, route.role);
       // Only now, so that a stranger's body is never read.
-      await limitBody(context);
+      await limitBody(context, route.bodyKb);
       if (caller !== NOBODY && !(await route.unlimited?.(context.req.raw))) count(caller);
       const reply = await route.handle({ app, caller, ...(await inputOf(context, route)) });
       if (!(reply instanceof Response)) return Response.json(reply);

@@ -27,6 +27,8 @@ interface Spec<Params, Query, Body, Headers, Reply> {
   /** Each value arrives as text. */
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
+  /** The largest body, where it is not the usual. */
+  bodyKb?: number;
   /** By lower-case name. */
   headers?: z.ZodType<Headers>;
   /** The schema of the JSON that `handle` gives, or the media type of its own `Response`. */

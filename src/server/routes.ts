@@ -5,6 +5,7 @@ import { type Metric, readMetrics } from '../app/operations/metrics.js';
 import { checkReadiness, type Readiness, readinessSchema } from '../app/operations/readiness.js';
 import { UnavailableError } from '../domain/errors.js';
 import { a2aRoutes } from './a2a.js';
+import { accountRoutes } from './api/account.js';
 import { backtestRoutes } from './api/backtests.js';
 import { evidenceRoutes } from './api/evidence.js';
 import { homeRoutes, memoryRoutes, scheduleRoutes } from './api/home.js';
@@ -99,6 +100,7 @@ function probeRoutes(app: AppContext): Route[] {
 /** Every route of the server. The guards and the OpenAPI document are made from this list. */
 export const routesFor = (app: AppContext): Route[] => [
   ...homeRoutes,
+  ...accountRoutes,
   ...runRoutes,
   ...evidenceRoutes,
   ...safetyRoutes,

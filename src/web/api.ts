@@ -16,9 +16,12 @@ export function setToken(value: string | null, why?: string): void {
   happenings.dispatchEvent(new CustomEvent('token', { detail: why }));
 }
 
+/** The token in a sign-in link. */
+export const tokenIn = (link: string): string | undefined => /#token=([^\s"'>]*)/.exec(link)?.[1];
+
 /** Takes a token out of the address, so that no bookmark or copied link carries it. */
 export function adoptToken(): void {
-  const given = /^#token=(.*)$/.exec(location.hash)?.[1];
+  const given = tokenIn(location.hash);
   if (given === undefined) return;
   history.replaceState(null, '', '#/');
   setToken(given);
@@ -26,6 +29,7 @@ export function adoptToken(): void {
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
+/** A refusal's code is its `cause`. */
 export async function send(path: string, init: RequestInit = {}): Promise<Response> {
   const sent = token();
   const headers = { ...init.headers, authorization: `Bearer ${encodeURIComponent(sent ?? '')}` };
@@ -34,9 +38,12 @@ export async function send(path: string, init: RequestInit = {}): Promise<Respon
   });
   if (response.ok) return response;
   if (response.status === 401 && sent === token()) setToken(null, 'That token is unknown or revoked.');
-  const body = (await response.json().catch(() => null)) as { error?: { message: string } } | null;
-  throw new Error(body?.error?.message ?? `The server answered with status ${response.status}.`);
+  const body = (await response.json().catch(() => null)) as { error?: { code: string; message: string } } | null;
+  const { code, message = `The server answered with status ${response.status}.` } = body?.error ?? {};
+  throw new Error(message, { cause: code });
 }
+
+export const read = async <Reply>(path: string): Promise<Reply> => (await (await send(path)).json()) as Reply;
 
 export async function change<Reply>(
   path: string,
@@ -65,31 +72,32 @@ const POLL_MS = 15_000;
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Reads a path, and again whenever something happens. One read at a time, so an old reply never wins. */
-export function useResource<T>(path: string): Resource<T> {
+export function useResource<T>(path: string, { once = false } = {}): Resource<T> {
   const [state, setState] = useState<{ path: string; data?: T; error?: string }>({ path });
   useEffect(() => {
-    let [isWanted, isReading, isStale] = [true, false, false];
-    async function read(): Promise<void> {
-      isStale = true;
+    let [isWanted, isReading, isStale, isRead] = [true, false, false, false];
+    async function update(): Promise<void> {
+      isStale = !(once && isRead);
       if (isReading) return;
       isReading = true;
       while (isStale && isWanted) {
         isStale = false;
-        const found = await send(path)
-          .then(async (response) => ({ data: (await response.json()) as T, error: undefined }))
+        const found = await read<T>(path)
+          .then((data) => ({ data, error: undefined }))
           .catch((error: unknown) => ({ error: messageOf(error) }));
+        isRead = found.error === undefined;
         if (isWanted) setState((before) => ({ ...(before.path === path && before), path, ...found }));
         await sleep(READ_GAP_MS);
       }
       isReading = false;
     }
-    void read();
-    happenings.addEventListener('stale', read);
+    void update();
+    happenings.addEventListener('stale', update);
     return () => {
       isWanted = false;
-      happenings.removeEventListener('stale', read);
+      happenings.removeEventListener('stale', update);
     };
-  }, [path]);
+  }, [path, once]);
   return state.path === path ? state : {};
 }
 
@@ -126,17 +134,4 @@ export function useLiveUpdates(): void {
       clearInterval(timer);
     };
   }, []);
-}
-
-export const runHref = (runId: string): string => `#/runs/${encodeURIComponent(runId)}`;
-
-/** The parts of the address after `#/`, still encoded. */
-export function useRoute(): string[] {
-  const [hash, setHash] = useState(location.hash);
-  useEffect(() => {
-    const follow = (): void => setHash(location.hash);
-    addEventListener('hashchange', follow);
-    return () => removeEventListener('hashchange', follow);
-  }, []);
-  return hash.split('/').slice(1);
 }

@@ -10,12 +10,20 @@ import { List, Notice } from './ui/parts.js';
 
 export type Kill = Pick<KillResult, 'id' | 'by' | 'reason' | 'atMs'>;
 
+const HOLDINGS: [string, string][] = [
+  ['', 'Keep them, and cancel their stops'],
+  ['guarded', 'Keep them, and leave their stops standing'],
+  ['sold', 'Sell all that Bullpen holds'],
+];
+
 /** It waits for no read, so it works on a page that has failed to load. */
 export function KillButton({ onTripped }: { onTripped(result: KillResult): void }): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const refusal = useRefusal('operator');
-  async function trip({ reason }: Values): Promise<void> {
-    onTripped(await change<KillResult>('/kill', { reason }));
+  async function trip({ reason, holdings }: Values): Promise<void> {
+    onTripped(
+      await change<KillResult>('/kill', { reason, keepStops: holdings === 'guarded', flatten: holdings === 'sold' }),
+    );
     dialog.current?.querySelector('form')?.reset();
     dialog.current?.close();
     scrollTo(0, 0);
@@ -33,11 +41,9 @@ export function KillButton({ onTripped }: { onTripped(result: KillResult): void 
       <dialog ref={dialog} aria-labelledby="kill-title">
         <Form least="operator" buttons={{ 'Stop all trading': 'danger primary' }} beside={back} onSubmit={trip}>
           <h2 id="kill-title">Trip the kill switch?</h2>
-          <p>
-            It halts every run, cancels Bullpen's open orders and stops, and refuses new ones until an approver clears
-            it. It sells nothing: for that, use <code>bullpen kill --flatten</code>.
-          </p>
+          <p>It halts every run, cancels Bullpen's open orders, and refuses new ones until an approver clears it.</p>
           <Field label="Reason (optional)" name="reason" />
+          <Field label="Holdings" name="holdings" options={HOLDINGS} />
         </Form>
       </dialog>
     </>
@@ -60,9 +66,21 @@ function openLines({ account, openOrders, positions }: Portfolio): string[] {
   return [`Orders still open in ${account}: ${named(openOrders)}. Still held: ${held}.`];
 }
 
-export const Resume = ({ label }: { label: string }): VNode => (
-  <Form least="approver" buttons={{ [label]: '' }} onSubmit={() => change('/resume')} />
-);
+const RESET = 'Clear it and reset the peak';
+
+/** A drawdown is measured from the peak, so its halt comes back at the next run unless the peak is reset. */
+export function Resume({ label, halt }: { label: string; halt?: Portfolio['halt'] }): VNode {
+  const isDrawdown = halt?.rule === 'drawdown';
+  return (
+    <Form
+      least="approver"
+      buttons={{ ...(isDrawdown && { [RESET]: '' }), [label]: '' }}
+      onSubmit={({ choice }) => change('/resume', { rebase: choice === RESET })}
+    >
+      {isDrawdown && <p>Unless the peak is reset to today's equity, the next run halts it again.</p>}
+    </Form>
+  );
+}
 
 /** `result` is known only in the tab that tripped it. */
 export function KillBanner({ kill, result }: { kill: Kill; result?: KillResult }): VNode {
@@ -76,7 +94,7 @@ export function KillBanner({ kill, result }: { kill: Kill; result?: KillResult }
           {kill.reason ? `: “${kill.reason}”` : '.'}
           <List items={[...(result?.id === kill.id ? sweepLines(result) : []), ...(open ?? [])]} />
         </div>
-        <Resume label="Clear the switch and any halt" />
+        <Resume label="Clear the switch and any halt" halt={data?.halt} />
       </div>
     </Notice>
   );

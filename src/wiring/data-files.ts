@@ -18,3 +18,6 @@ export function openDataFiles(
     market: selection.market !== undefined || existsSync(path) ? marketOf(config) : undefined,
   });
 }
+
+export { readBytes } from '../integrations/files/file-cache.js';
+export { readPositions } from '../integrations/files/positions.js';

@@ -70,6 +70,7 @@ const declaring = (source: MarketSource, { market }: Config, { documents }: Http
   has: (symbol, range) => source.has(symbol, range),
   news: (...question) => source.news(...question),
   filings: (symbol) => source.filings(symbol),
+  earnings: async (symbol) => (await source.earnings?.(symbol)) ?? [],
   rates: async (range) => (await source.rates?.(range)) ?? [],
   async histories(symbols, range): Promise<Map<string, History>> {
     const histories = new Map(await source.histories(symbols, range));

@@ -96,7 +96,10 @@ test('honest prose with percentages, earnings, billions, dates, index levels or 
   const summaries = fc.array(sentence, { minLength: 1, maxLength: 4 }).map((all) => `${all.join('. ')}.`);
   fc.assert(
     fc.property(summaries, fc.constantFrom(ACME, HANBIT), (summary, subject) => {
-      expect(check({ summary }, subject)).toMatchObject({ value: { summary } });
+      const spoken = { ...VIEW, rating: 'buy' as const, symbol: subject.symbol, summary };
+      const evidence = [...EVIDENCE, ...numbered('F', [summary])];
+      expect(ground(spoken, subject, evidence)).toMatchObject({ value: { summary } });
+      expect(check({ summary }, subject)).toHaveProperty('value');
     }),
     { numRuns: 1000 },
   );

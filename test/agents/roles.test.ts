@@ -8,10 +8,11 @@ import { newsFile, RISING, rolesOf, team } from './fixtures.js';
 const SPEAKERS = ['bull', 'bear', 'technical', 'moderator', 'judge'];
 const speeches = (calls: SeenCall[]) => calls.map(({ role }) => role).filter((role) => SPEAKERS.includes(role));
 
-test('each profile calls its roles once, and a role with no evidence abstains without a call or an error', async () => {
+test('each profile calls its roles once and the debaters twice, and a role with no evidence abstains without a call or an error', async () => {
   const { analyze, calls, opinions, write } = await team();
   const full = await analyze();
-  const all = ROLES.filter((role) => role !== 'fundamental' && role !== 'moderator');
+  const rebuttals = ['bull', 'bear'];
+  const all = [...ROLES.filter((role) => role !== 'fundamental' && role !== 'moderator'), ...rebuttals];
   expect(rolesOf(calls.splice(0))).toEqual(all.toSorted());
   expect(full).toMatchObject({ errors: [], usage: { calls: all.length, unpricedCalls: all.length } });
   expect((await opinions(full.runId))[0]).toMatchObject({ role: 'fundamental', abstained: true, failed: false });
@@ -30,7 +31,7 @@ test('a role has its own model and prompt, and the run pins that prompt', async 
   const { analyze, calls, spec, ports } = await team();
   const prompts = { judge: 'Judge like a quokka.' };
   const { runId } = await analyze({ models: { roles: { bear: spec('gloomy') } } }, { prompts });
-  expect(rolesOf(calls.filter(({ model }) => model === 'gloomy'))).toEqual(['bear']);
+  expect(rolesOf(calls.filter(({ model }) => model === 'gloomy'))).toEqual(['bear', 'bear']);
   expect(rolesOf(calls.filter(({ prompt }) => prompt.includes('quokka')))).toEqual(['judge']);
   expect((await ports.store.runs.load(runId))?.run.prompts).toEqual(prompts);
 });

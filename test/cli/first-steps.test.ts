@@ -32,7 +32,9 @@ test('a schedule on real data replaces only one on the sample market, and down w
   await run('up', '--detach');
   await json('schedule', 'add');
   await json('schedule', 'add', '--data', 'market');
-  expect(await json('schedule', 'list')).toMatchObject([{ name: 'demo-us', warnings: [] }]);
+  expect(await json('schedule', 'list')).toMatchObject([
+    { name: 'demo-us', warnings: [expect.stringContaining('data ends')] },
+  ]);
   expect((await run('schedule', 'add', '--data', 'market', '--at', 'close')).stderr).toContain('exists');
 
   Object.assign(env, { DATABASE_URL: 'postgres://127.0.0.1:2/none' });

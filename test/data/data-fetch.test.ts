@@ -81,7 +81,9 @@ test('reports read back with their figures and the time from which they were kno
   await fetch(['AAPL']);
   const figures = Object.fromEntries(FIGURES.map((figure, index) => [figure, index === 1 ? null : 1e9 * (index - 3)]));
   const dates = { endDate: '2025-03-29', filedOn: '2025-05-02', knownMs: at('05-03 00:00') };
-  const filings = new Map([['AAPL', [{ period: 'quarter', ...dates, ...figures } as Filing]]]);
+  // A share count is believed only where another report agrees with it.
+  const both = (['quarter', 'year'] as const).map((period) => ({ period, ...dates, ...figures }) as Filing);
+  const filings = new Map([['AAPL', both.reverse()]]);
   dataFolder(path, 'us').putTables({
     universe: [],
     sectorFunds: [],
@@ -90,6 +92,10 @@ test('reports read back with their figures and the time from which they were kno
     rates: [],
     headlines: [],
     filings,
+    earnings: new Map([['AAPL', [{ date: '2025-07-31', announced: '2025-05-02' }]]]),
   });
   expect(await files.filings('AAPL')).toEqual(filings.get('AAPL'));
+  expect(await files.earnings?.('AAPL')).toEqual([
+    { date: '2025-07-31', knownMs: expect.closeTo(at('05-03 00:00'), -1) },
+  ]);
 });

@@ -75,7 +75,9 @@ describe('on one worker', () => {
     }, 'two rulings');
     hang = false;
     expect(await resetToStart('reset')).toMatchObject({ outcome: 'executed' });
-    expect(names(calls).filter((name, index, all) => all.indexOf(name) < index)).toEqual(['judge AAA']);
+    const asked = calls.map(({ role, symbol, prompt }) => [`${role} ${symbol}`, prompt]);
+    const repeats = asked.filter(([, prompt], at) => asked.findIndex((one) => one[1] === prompt) < at);
+    expect(repeats.map(([name]) => name)).toEqual(['judge AAA']);
     await rig.wait(() => calls.some(({ hungUp }) => hungUp), 'the hang-up');
   });
 
@@ -123,7 +125,7 @@ test('a worker stopped in mid-call leaves the call to the next, and an echoed ke
   expect(view.outcome).toBe('executed');
   expect(view.errors).toEqual([{ code: 'model_failed', message: expect.stringContaining('echo') }]);
   expect(server.calls.filter(({ role }) => role === 'bull').map(({ hungUp }) => hungUp)).toEqual(
-    [true, false].flatMap((hungUp) => Array(3).fill(hungUp)),
+    [true, false, false].flatMap((hungUp) => Array(3).fill(hungUp)),
   );
   expect(server.calls[0]?.headers.authorization).toContain(key);
 

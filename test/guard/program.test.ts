@@ -86,7 +86,9 @@ test('doctor fails while no worker serves a schedule, and a folder that was rena
     detail: expect.stringContaining('no lasting worker'),
   });
   renameSync(join(old.cwd, 'a'), join(old.cwd, 'b'));
-  expect(within('b', 'schedule', 'list')[0].warnings).toEqual([expect.stringContaining('No lasting worker')]);
+  expect(within('b', 'schedule', 'list')[0].warnings).toEqual(
+    ['data ends', 'No lasting worker'].map((words) => expect.stringContaining(words)),
+  );
   expect(within('b', 'kill', '--flatten').flattened).toMatchObject({ orders: [{ status: 'filled' }], stillHeld: [] });
 });
 

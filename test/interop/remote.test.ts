@@ -148,8 +148,14 @@ test('agents are part of the version, and do not reach a pinned version that had
   expect(strategyVersion(settings({ outside: { agents: [] } }))).toBe(strategyVersion(plain));
   expect(strategyVersion(advised)).not.toBe(strategyVersion(plain));
   const ports = await testPorts();
-  expect(await underVersion(ports, advised, await keepStrategy(ports, plain))).toEqual(plain);
-  expect(await underVersion(ports, plain, await keepStrategy(ports, advised))).toEqual(advised);
+  expect(await underVersion(ports, advised, await keepStrategy(ports, plain))).toEqual({
+    ...plain,
+    version: strategyVersion(plain),
+  });
+  expect(await underVersion(ports, plain, await keepStrategy(ports, advised))).toEqual({
+    ...advised,
+    version: strategyVersion(advised),
+  });
 });
 
 test.each([

@@ -8,7 +8,7 @@ import { UnavailableError } from '../../src/domain/errors.js';
 import type { OrderReport } from '../../src/domain/orders/report.js';
 import { draftEvent } from '../../src/domain/runs/event.js';
 import type { Ports } from '../../src/ports/index.js';
-import { auditOf, MON, rulesOf, TUE, trading, WED } from '../runs/fixtures.js';
+import { auditOf, MON, TUE, trading, WED } from '../runs/fixtures.js';
 
 const ASKING = { approval: { mode: 'always' } };
 const RESTING = { ACME: { to: MON }, SPY: { to: MON } };
@@ -154,7 +154,7 @@ test('of two waiting runs, the one approved twice trades once and the rejected o
 test('a plan approved after the account has moved on expires', async () => {
   const t = await trading({ ACME: {} }, ASKING);
   const run = await t.buy(MON, 'ACME', 10, { person: () => t.run(TUE).then(() => 'approve') });
-  expect([run.outcome, rulesOf(run.orders[0])]).toEqual(['expired', ['stale-plan']]);
+  expect(run).toMatchObject({ outcome: 'expired', answer: { decision: 'expire' }, orders: [] });
 });
 
 test.each([

@@ -40,6 +40,7 @@ test('a run with models is told in order, with cited evidence, dropped claims an
   });
   const text = markdown(facts);
   const story = [
+    ...['Key figures', 'Levels and the next event', 'What would change our mind', 'Missing from this memo'],
     'Analysts',
     'Debate, round 1',
     'Debate, round 2',
@@ -52,7 +53,7 @@ test('a run with models is told in order, with cited evidence, dropped claims an
     ...['Summary', 'ACME · Acme profit surges · Tools', ...story, 'BOLT · Bolt · Cars', ...story],
     ...['Approval', 'Orders', 'Model calls and cost'],
   ]);
-  expect(text).toMatch(/The story is good\. \(N1\)\n\nClaims dropped.*: 1\n\n> - N1: .*Acme profit surges/);
+  expect(text).toMatch(/The story is good\. \(N1\)\n\nStatements dropped.*: 1\n\n> - N1: .*Acme profit surges/);
   expect(text).not.toMatch(/Made up|no price/);
   expect(text).toMatch(new RegExp(`Total \\| ${calls.length} \\| 0 .* ${dec(facts.view.usage.cost).toFixed(4)} `));
   expectInBoth(facts, 'Approved by tester', 'abstained: no view', 'No recent headlines.');

@@ -81,12 +81,15 @@ describe.each(['SQLite', 'PostgreSQL'])('on %s', (engine) => {
     expect([await lost('looked'), (await auditOf(ports)).events]).toEqual([undefined, events]);
     expect(await prune()).toEqual({ ...foreseen, dryRun: false });
     expect(foreseen.removed).toMatchObject({ snapshots: { count: 1 }, checkpoints: { count: 0 } });
-    expect(await lost('looked')).toEqual(['snapshots']);
+    expect(await lost('looked')).toEqual(['snapshots', 'transcripts']);
     expect((await checkpointAt(app, 'looked', 1)).node).toBe('data_quality_gate');
 
     onDay(366);
     await prune();
-    expect([await lost('looked'), await lost('traded')]).toEqual([['checkpoints', 'snapshots'], undefined]);
+    expect([await lost('looked'), await lost('traded')]).toEqual([
+      ['checkpoints', 'snapshots', 'transcripts'],
+      undefined,
+    ]);
     expect((await analysisOf(app, 'looked')).views[0]?.reason).toMatch(/pruned/);
     expect(await replay('traded')).toMatchObject({ ok: true });
 
@@ -158,7 +161,10 @@ describe.each(['SQLite', 'PostgreSQL'])('on %s', (engine) => {
     reads.mockImplementation(() => failInvariant('cut short'));
     const order = Object.defineProperty({ nowMs: Date.now(), caches: [], dryRun: false }, 'policy', { get: reads });
     await expect(ports.store.pruner?.prune(order as never)).rejects.toThrow('cut short');
-    expect([await lost('first'), await lost('second')]).toEqual([['checkpoints', 'snapshots'], undefined]);
+    expect([await lost('first'), await lost('second')]).toEqual([
+      ['checkpoints', 'snapshots', 'transcripts'],
+      undefined,
+    ]);
     expect(await prune(ALL)).toMatchObject({ runs: 1, removed: { snapshots: removed.snapshots } });
     expect(await auditOf(ports)).toMatchObject({ ok: true });
   });

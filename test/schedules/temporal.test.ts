@@ -97,5 +97,5 @@ test("a run that waits for a person does not hold up the next day's stop-loss", 
   await rig.fire('2025-05-20T09:00-04:00');
   const { orders } = await rig.waiting('demo-us-2025-05-19');
   expect(orders).toMatchObject([{ symbol: 'DROP', side: 'sell', purpose: 'stop', quantity: 10, status: 'filled' }]);
-  expect((await rig.waiting('demo-us-2025-05-16')).answer).toBeNull();
+  expect(await rig.closed('demo-us-2025-05-16')).toMatchObject({ outcome: 'expired' });
 });

@@ -88,7 +88,7 @@ test("the inbox shows what would be sent, an answer must quote its digest, and t
 
   const { portfolio, equityCurve, limits } = await get('/api/overview');
   expect(portfolio).toEqual(await get('/api/portfolio'));
-  expect(equityCurve).toEqual([{ date: '2025-05-15', equity: '100000', runId }]);
+  expect(equityCurve).toEqual([{ totalReturn: 0, benchmarkReturn: 0, date: '2025-05-15', equity: '100000', runId }]);
   const used = expect.closeTo(portfolio.positions[0].value / portfolio.equity, 5);
   expect(limits).toContainEqual({ name: 'maxPosition', unit: 'fraction', subject: symbol, used, limit: 0.1 });
 });

@@ -59,8 +59,13 @@ function judgeLimits(world: World, made: FakeOrder) {
 
   const ownersSales = world.fake.orders.filter(({ byHand, side }) => byHand && side === 'sell');
   const spent = total(mine, (order) => signed(order) * order.filledValue + resting(order, 'buy') * order.limitPrice);
+  const posted = total(world.fake.postings, (posting) => Math.max(posting.cash, 0));
   const free =
-    cash - total(ours.values(), (shares) => shares * price) + total(ownersSales, (order) => order.filledValue) - spent;
+    cash +
+    posted -
+    total(ours.values(), (shares) => shares * price) +
+    total(ownersSales, (order) => order.filledValue) -
+    spent;
   if (free < -1e-6) world.violate('limit', `${made.id} overspends the cash by ${-free}`);
   const equity = cash + total(owners.values(), (shares) => shares * price);
   const part = (symbol: string) =>

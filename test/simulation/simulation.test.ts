@@ -37,6 +37,11 @@ test('under 1,000 seeds of faults the books of the broker show no broken promise
   expect((counts['look-alike taken for ours'] ?? 0) / counts.claimed).toBeLessThan(0.01);
 }, 600_000);
 
+test.each([13214, 13900, 15580, 18426, 24582])(
+  'seed %i: a sale behind a stop that needs a person ends, and a deposit counts as cash',
+  async (seed) => expect((await traceOf(seed)).failures.map(describeFailure)).toEqual([]),
+);
+
 test('the same holds on SQLite, where each seed takes the very same course', async () => {
   const folder = scratch();
   for (let seed = 1; seed <= 30; seed++) {

@@ -1,15 +1,13 @@
-import axe from 'axe-core';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import type { OrderView } from '../../src/domain/runs/view.js';
 import { hasBrowser, launchBrowser } from '../support/browser.js';
+import { figure, openTab } from './browse.js';
 import { markup, startConsole } from './rig.js';
 
 const RUN = 'demo-us-2025-05-15';
-const [DESKTOP, PHONE] = [
-  { width: 1280, height: 800 },
-  { width: 360, height: 740 },
-];
+
+type Tab = Awaited<ReturnType<typeof openTab>>;
 
 // One operator's day on one server, so each test starts where the one before it ended.
 describe.skipIf(!hasBrowser)('the console', () => {
@@ -18,42 +16,18 @@ describe.skipIf(!hasBrowser)('the console', () => {
   let page: Page;
   let server: string;
   let link: string;
-  const errors: string[] = [];
-
-  const see = (text: string | RegExp) => page.getByText(text).filter({ visible: true }).first().waitFor();
-  const button = (name: string) => page.getByRole('button', { name, exact: true });
-  const node = (name: string, state: string) => page.getByTitle(name).getByText(state).waitFor();
-  async function open(name: string) {
-    await page.getByRole('navigation').getByRole('link', { name }).click();
-    await page.getByRole('heading', { name, level: 1 }).waitFor();
-  }
-
-  /** Dark at phone width, then light at desktop width. */
-  async function expectSound() {
-    await page.locator('[aria-busy]').first().waitFor({ state: 'detached' });
-    if (await page.evaluate('window.axe === undefined')) await page.evaluate(axe.source);
-    for (const [colorScheme, size] of [
-      ['dark', PHONE],
-      ['light', DESKTOP],
-    ] as const) {
-      await Promise.all([page.emulateMedia({ colorScheme }), page.setViewportSize(size)]);
-      const { violations } = await page.evaluate<axe.AxeResults>(
-        "axe.run({ preload: false, resultTypes: ['violations'] })",
-      );
-      const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-      expect(serious.map(({ id, nodes }) => `${id}: ${nodes[0]?.html} ${nodes[0]?.failureSummary}`)).toEqual([]);
-      expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(size.width);
-    }
-  }
+  let errors: Tab['errors'];
+  let see: Tab['see'];
+  let button: Tab['button'];
+  let node: Tab['node'];
+  let open: Tab['open'];
+  let visit: Tab['visit'];
+  let expectSound: Tab['expectSound'];
 
   beforeAll(async () => {
     [rig, browser] = await Promise.all([startConsole(), launchBrowser()]);
     ({ server, console: link } = await rig.bullpen('up', '--detach'));
-    page = await browser.newPage({ viewport: DESKTOP, reducedMotion: 'reduce' });
-    page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
-    page.on('pageerror', (error) => errors.push(error.message));
-    page.on('request', (request) => request.url().startsWith(`${server}/`) || errors.push(request.url()));
-    page.on('dialog', (dialog) => dialog.accept());
+    ({ page, errors, see, button, node, open, visit, expectSound } = await openTab(browser, server));
   });
   afterEach(() => expect(errors.splice(0)).toEqual([]));
   afterAll(() => Promise.all([browser?.close(), rig?.stop()]));
@@ -63,8 +37,8 @@ describe.skipIf(!hasBrowser)('the console', () => {
     await page.getByLabel('Token').fill('wrong');
     await page.keyboard.press('Enter');
     await see('That token is unknown or revoked.');
-    await expectSound();
     expect(errors.splice(0).filter((error) => !error.includes('401'))).toEqual([]);
+    await expectSound();
 
     await page.goto(link);
     await see('Nothing is held');
@@ -74,7 +48,7 @@ describe.skipIf(!hasBrowser)('the console', () => {
   });
 
   test('starts a run, and lights up its nodes as they finish', async () => {
-    await open('Start');
+    await visit('start');
     await expectSound();
     await page.getByLabel('Symbols').first().fill('aapl');
     await page.getByLabel('As of').first().fill('2025-05-15');
@@ -113,8 +87,12 @@ describe.skipIf(!hasBrowser)('the console', () => {
 
     const orders: OrderView[] = await rig.bullpen('orders');
     const sent = orders.map(({ side, symbol, quantity, limitPrice }) => [`${side} ${symbol}`, quantity, +limitPrice]);
-    const figure = (text = '') => Number(text.replaceAll(',', ''));
-    expect(shown.map(([order, shares, limit]) => [order, figure(shares), figure(limit)]).sort()).toEqual(sent.sort());
+    const read = shown.map(([order, shares, , limit]) => [
+      order.split(' ', 2).join(' '),
+      figure(shares),
+      figure(limit),
+    ]);
+    expect(read.sort()).toEqual(sent.sort());
     const price = Number(orders.find(({ symbol }) => symbol === 'AAPL')?.averagePrice);
     const fill = await page
       .getByRole('row', { name: /^buy AAPL .* filled/ })
@@ -125,27 +103,29 @@ describe.skipIf(!hasBrowser)('the console', () => {
 
   test('keeps markup in a headline, a reply, a name and a note as text', async () => {
     await button('AAPL').click();
-    await see(markup('name'));
+    await page.getByRole('heading', { name: `AAPL · ${markup('name')}` }).waitFor();
     const text = await page.locator('main').textContent();
     for (const where of ['headline', 'reply', 'name', 'note']) expect(text).toContain(markup(where));
     expect(await page.locator('main img').count()).toBe(0);
   });
 
   test("shows a run's chart, cost and checkpoint differences, and forks it", async () => {
-    await page.getByRole('img', { name: /^AAPL close, .* on 2025-05-15$/ }).waitFor();
+    expect(await page.getByRole('slider', { name: 'AAPL close' }).getAttribute('aria-valuetext')).toMatch(
+      /^2025-05-15, Close/,
+    );
     await see('Model calls and cost');
     expect(await page.getByRole('link', { name: 'Open in Temporal' }).getAttribute('href')).toContain(RUN);
     await page.getByRole('button', { name: /ensemble_voter$/ }).click();
     await see('working.proposals.0');
     await page.getByLabel('Changes').fill('vote.buyAbove=0.99');
     await button('Fork').click();
-    await page.getByRole('row', { name: /^AAPL decision buy .* hold$/ }).waitFor();
+    await page.getByRole('row', { name: /^AAPL .* Decision: action buy hold$/ }).waitFor();
     await expectSound();
   });
 
   test('trips the kill switch by keyboard, says what is still held, and clears it', async () => {
     await open('Overview');
-    await page.getByRole('cell', { name: 'AAPL', exact: true }).waitFor();
+    await page.getByRole('cell', { name: /^AAPL/ }).first().waitFor();
     await button('Kill switch').press('Enter');
     await page.keyboard.type(markup('reason'));
     await expectSound();
@@ -172,7 +152,7 @@ describe.skipIf(!hasBrowser)('the console', () => {
   });
 
   test('analyses a symbol, and orders nothing', async () => {
-    await open('Start');
+    await visit('start');
     await page.getByLabel('Symbols').last().fill('AAPL');
     await page.getByLabel('As of').last().fill('2025-05-16');
     await button('Analyse').click();
@@ -189,24 +169,31 @@ describe.skipIf(!hasBrowser)('the console', () => {
     await page.getByLabel('When').fill('close+1h');
     await button('Add').click();
     await button('Pause').click();
-    await button('Resume').waitFor();
+    await see('paused');
     await expectSound();
     await button('Remove').click();
     await see('Nothing is scheduled');
   });
 
   test('runs a backtest, and draws its result', async () => {
-    await open('Backtests');
-    await page.getByLabel('From').fill('2025-05-13');
+    await open('Research');
+    await page.getByLabel('From', { exact: true }).fill('2025-05-13');
     await page.getByLabel('To', { exact: true }).fill('2025-05-16');
     await page.getByLabel('Symbols').fill('AAPL');
-    await page.getByLabel('If the config names a model').selectOption('yes');
     await button('Run the backtest').click();
-    const result = page.getByRole('link', { name: '2025-05-13 to 2025-05-16' });
-    await result.waitFor();
+    await see('This backtest would call models for every day. To go on, change “Models”.');
+    expect(errors.splice(0)).toEqual([expect.stringContaining('400')]);
+    await page.getByLabel('Models').selectOption('yes');
+    await button('Run the backtest').click();
+    await page.getByRole('link', { name: /^team, .*fake, AAPL$/ }).click();
+    await page.getByRole('slider', { name: 'Equity, USD' }).waitFor();
     await expectSound();
-    await result.click();
-    await page.getByRole('img', { name: /^Equity, .* on 2025-05-16$/ }).waitFor();
+  });
+
+  test("shows the model's memo on the symbol's page", async () => {
+    await visit('symbols/AAPL');
+    await see('The latest memo, of 2025-05-16');
+    await see(markup('reply'));
     await expectSound();
   });
 

@@ -35,7 +35,7 @@ export async function startConsole() {
   });
   const models = await startModelServer(async ({ role, evidence }) => {
     await allowed;
-    const claims = [{ text: 'The evidence supports it.', evidence: evidence.slice(0, 3) }];
+    const claims = [{ text: 'The evidence supports it.', evidence: evidence.slice(-3) }];
     return role === 'moderator' ? undefined : { answer: { summary: markup('reply'), claims } };
   });
   writeMarket(cwd);

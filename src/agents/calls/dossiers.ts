@@ -1,36 +1,24 @@
 import { type NodeContext, snapshotOf } from '../../app/runs/context.js';
-import { type Filing, filingsKnownAt } from '../../domain/data/filings.js';
 import { cell } from '../../domain/data/series.js';
 import { digestOf } from '../../domain/digest.js';
-import { failInvariant, messageOf } from '../../domain/errors.js';
+import { failInvariant } from '../../domain/errors.js';
 import type { RunError } from '../../domain/runs/state.js';
 import { collectNews, newsWindow } from '../../domain/strategies/analysis/news.js';
 import { newsFor } from '../../domain/strategies/analysis/signal.js';
 import type { NewsItem } from '../../domain/strategies/analysis/types.js';
+import { earningsView } from '../../domain/team/company.js';
 import { type Dossier, numbered } from '../evidence.js';
-import { earlierFilingFacts, filingFacts } from '../filing-facts.js';
-import { headlineFacts, marketFacts, priceFacts, technicalFacts } from '../market-facts.js';
+import { earlierFilingFacts, earningsFacts, filingFacts, trendFacts, valuationFacts } from '../filing-facts.js';
+import { fundFacts, marketFacts, priceFacts, technicalFacts } from '../market-facts.js';
+import { headlineFacts, moodFacts, resultsAmong } from '../news-facts.js';
+import { thesisFacts } from '../team-facts.js';
 import { barsTool, filingsTool, headlinesTool } from '../tools.js';
+import { companyOf } from './company.js';
 import { lessonsOf } from './memory.js';
 import { pinned } from './pinned.js';
 
-type Filings = { known: Filing[]; fault?: string };
-
-/** The reports that the run may know. A source that fails gives none, and says why. */
-const filingsOf = (context: NodeContext, symbol: string): Promise<Filings> =>
-  pinned(context, `filings/${symbol}`, () => readFilings(context, symbol));
-
-async function readFilings(context: NodeContext, symbol: string): Promise<Filings> {
-  const { decisionMs } = await snapshotOf(context);
-  try {
-    return { known: filingsKnownAt(await context.ports.sourceFor(context.run.config).filings(symbol), decisionMs) };
-  } catch (error) {
-    return { known: [], fault: `The run went on without fundamentals: ${messageOf(error)}` };
-  }
-}
-
 export async function filingErrors(context: NodeContext, symbols: string[]): Promise<RunError[]> {
-  const faults = await Promise.all(symbols.map(async (symbol) => (await filingsOf(context, symbol)).fault ?? []));
+  const faults = await Promise.all(symbols.map(async (symbol) => (await companyOf(context, symbol)).fault ?? []));
   return [...new Set(faults.flat())].map((message) => ({ code: 'filings_failed', message }));
 }
 
@@ -54,28 +42,48 @@ async function earlierNews(
   return collectNews(found.headlines, config, market, decisionMs).filter(({ id }) => !shown.has(id));
 }
 
+/** The mood is set against this many days. */
+const MONTH_DAYS = 30;
+
 export async function dossierOf(context: NodeContext, symbol: string): Promise<Dossier> {
   const { run, market, state } = context;
+  const { asOf, config } = run;
   const snapshot = await snapshotOf(context);
-  const { name, sector, series } = snapshot.listings.get(symbol) ?? failInvariant(`${symbol} is not in the snapshot`);
-  const filings = await filingsOf(context, symbol);
+  const { name, sector, series, type } =
+    snapshot.listings.get(symbol) ?? failInvariant(`${symbol} is not in the snapshot`);
+  const company = await companyOf(context, symbol);
+  const earnings = earningsView(state.earnings?.[symbol] ?? [], series, asOf, market.calendar);
+  const earlier = (days: number): Promise<NewsItem[]> => earlierNews(context, symbol, snapshot.decisionMs, days);
+  const shown = newsFor(symbol, state.news);
+  const { mood, results } = await pinned(context, `month/${symbol}/${digestOf(config.news)}`, async () => {
+    const others = await earlier(MONTH_DAYS);
+    return {
+      mood: moodFacts(shown, others, snapshot.decisionMs),
+      results: resultsAmong(others, earnings.past[0]?.date),
+    };
+  });
+  const isFund = type === 'etf';
+  const held = state.book?.holdings.map((one) => one.symbol) ?? [];
+  const reports = [...filingFacts(company.filings, asOf), ...trendFacts(company.filings)];
   return {
-    subject: { symbol, name, sector, asOf: run.asOf, currency: market.currency, close: cell(series.close, -1) },
+    subject: { symbol, name, sector, asOf, currency: market.currency, close: cell(series.close, -1) },
+    isFund,
     price: numbered('P', priceFacts(series)),
     technical: numbered('T', technicalFacts(series)),
-    market: numbered('M', marketFacts(snapshot, sector)),
-    fundamentals: numbered('F', filingFacts(filings.known, run.asOf)),
-    filingsFault: filings.fault,
-    headlines: numbered('N', headlineFacts(newsFor(symbol, state.news))),
-    lessons: await lessonsOf(context, symbol),
+    market: numbered('M', marketFacts(snapshot, sector, company.rate)),
+    fundamentals: numbered('F', isFund ? fundFacts(snapshot, symbol, held) : reports),
+    noReports: company.fault ?? `The data source has no reports of ${symbol} up to this date.`,
+    valuation: numbered('V', isFund ? [] : valuationFacts(company)),
+    earnings: numbered('E', isFund ? [] : earningsFacts(earnings)),
+    headlines: numbered('N', headlineFacts([...shown, ...results])),
+    mood: numbered('S', mood),
+    lessons: [...numbered('K', thesisFacts(company)), ...(await lessonsOf(context, symbol))],
     tools: {
       bars: barsTool(series),
       headlines: headlinesTool((days) =>
-        pinned(context, `news/${symbol}/${digestOf([days, run.config.news])}`, () =>
-          earlierNews(context, symbol, snapshot.decisionMs, days),
-        ),
+        pinned(context, `news/${symbol}/${digestOf([days, config.news])}`, () => earlier(days)),
       ),
-      filings: filingsTool((count) => earlierFilingFacts(filings.known, count)),
+      filings: filingsTool((count) => earlierFilingFacts(company.filings, count)),
     },
   };
 }

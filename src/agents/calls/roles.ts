@@ -8,7 +8,7 @@ import type { Evidence, Opinion } from '../../domain/team/opinion.js';
 import { combinedSignal, consultAnalysts, signalOf } from '../analysts.js';
 import { consult } from '../consult.js';
 import { adviceOf, holdDebate, reviewBuy } from '../debate.js';
-import { type Dossier, numbered, primaryEvidence } from '../evidence.js';
+import { type Dossier, numbered, sharedEvidence } from '../evidence.js';
 import { withOutsideTools } from '../outside/tools.js';
 import { codedViews, positionFacts, proposalFacts, spokenViews } from '../team-facts.js';
 import { filingErrors } from './dossiers.js';
@@ -22,7 +22,11 @@ const lastOf = (opinions: Opinion[]): Opinion => opinions.at(-1) ?? failInvarian
 function commonGround({ state }: NodeContext, dossier: Dossier, earlier: Opinion[]): Evidence[] {
   const analysts = earlier.filter(({ node, abstained }) => node === NEWS_AGENT && !abstained);
   const views = [...codedViews(dossier.subject.symbol, state.signals), ...spokenViews(analysts, false)];
-  return [...primaryEvidence(dossier), ...dossier.lessons, ...numbered('A', views)];
+  return [
+    ...sharedEvidence(dossier, analysts, state.config.agents.profile === 'lean'),
+    ...dossier.lessons,
+    ...numbered('A', views),
+  ];
 }
 
 function afterTheDebate(context: NodeContext, dossier: Dossier, earlier: Opinion[]): Evidence[] {
@@ -70,7 +74,7 @@ export async function modelTrader(context: NodeContext, symbols: string[]): Prom
   const { said, ...record } = await meet(context, 'ensemble_voter', symbols, async (team, dossier, earlier) => [
     await consult(team, {
       role: 'trader',
-      form: 'view',
+      form: 'trade',
       subject: dossier.subject,
       evidence: afterTheDebate(context, dossier, earlier),
     }),

@@ -30,7 +30,7 @@ const figuresSchema = z.object(figures);
 const fileCheckSchema = z.object({
   file: z.string(),
   ...figures,
-  kind: z.enum(['bars', 'universe', 'news', 'splits', 'dividends', 'rates']),
+  kind: z.enum(['bars', 'universe', 'news', 'splits', 'dividends', 'rates', 'earnings']),
   encoding: z.string(),
   separator: z.string().nullable(),
   columns: z.record(z.string(), z.string()),

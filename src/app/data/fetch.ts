@@ -9,6 +9,7 @@ import { DAY_MS, dateOf, dayOf, type IsoDate, isIsoDate } from '../../domain/dat
 import { BullpenError, InputError, messageOf } from '../../domain/errors.js';
 import { marketOf } from '../../domain/markets/index.js';
 import { isIndex, parseSymbol } from '../../domain/markets/symbol.js';
+import type { Calendar } from '../../domain/markets/types.js';
 import { quoted } from '../../domain/text.js';
 import type { DataFolder, DayRange, Download, MarketSource } from '../../ports/data.js';
 import type { AppContext } from '../context.js';
@@ -97,6 +98,21 @@ async function reportsOf(
   return { filings, warnings: cause ? [`No reports for ${[...failures.keys()].join(', ')}. ${cause}`] : [] };
 }
 
+/** The dates that stand. One that was first seen after its release counts as known on that day. */
+async function releasesOf(
+  source: MarketSource,
+  symbols: string[],
+  calendar: Calendar,
+): Promise<Parameters<DataFolder['putTables']>[0]['earnings']> {
+  const found = await Promise.all(symbols.map((symbol) => source.earnings?.(symbol).catch(() => []) ?? []));
+  const rows = found.map((own) =>
+    own
+      .filter(({ withdrawnMs }) => withdrawnMs === undefined)
+      .map(({ date, knownMs }) => ({ date, announced: [date, calendar.dateAt(knownMs)].sort()[0] ?? date })),
+  );
+  return new Map(symbols.flatMap((symbol, at) => (rows[at]?.length ? [[symbol, rows[at]]] : [])));
+}
+
 /** Downloads the stocks, and the benchmark and funds that a run sets them against. Fails only if no stock came. */
 export async function fetchData(
   { ports }: AppContext,
@@ -143,6 +159,7 @@ export async function fetchData(
     dividends: new Map(written.map(({ symbol, dividends = [] }) => [symbol, dividends])),
     rates,
     filings: reports.filings,
+    earnings: await releasesOf(source, names, calendar),
     headlines: news.headlines,
   });
   onProgress(++done, wanted.length + 1);

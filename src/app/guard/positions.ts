@@ -11,6 +11,7 @@ import type { Update } from '../../domain/runs/state.js';
 import { sendAll } from '../orders/execute.js';
 import { factsOf, planContext } from '../orders/planning.js';
 import { pricesFor, projectAccount, syncAccount } from '../portfolio/sync.js';
+import { expirePassedPlans } from '../runs/approval.js';
 import { type Node, type RunContext, type Sensed, sessionOf, snapshotOf } from '../runs/context.js';
 
 export const alertsAndExits = (ctx: RunContext, snapshot: Snapshot, { account, unprotected, book }: Sensed): Update =>
@@ -39,8 +40,10 @@ export function judgeHoldings(ctx: RunContext, snapshot: Snapshot, guarded: Guar
 
 export const positionSensor: Node = async (context) => {
   const snapshot = await snapshotOf(context);
-  const sense = context.run.kind === 'analyze' ? projectAccount : syncAccount;
-  return alertsAndExits(context, snapshot, await sense(context, snapshot));
+  if (context.run.kind === 'analyze') return alertsAndExits(context, snapshot, await projectAccount(context, snapshot));
+  const sensed = await syncAccount(context, snapshot);
+  if (!context.simulation) await expirePassedPlans(context.ports, context.run);
+  return alertsAndExits(context, snapshot, sensed);
 };
 
 /** Sends the exits. Those that sell a whole holding are first recorded on it, so that the guard pursues them. */

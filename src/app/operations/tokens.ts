@@ -33,12 +33,20 @@ export function checkCaller(name: string, roleName: string): Caller {
   throw new InputError(`${quoted(name)} cannot name a token. Use 1 to 100 printable characters.`);
 }
 
-/** The only time that the token itself is seen. */
-export async function addToken(app: AppContext, name: string, role: string): Promise<Caller & { token: string }> {
+/** The only time that the token itself is seen. The log must tell its holder from the `owner`, who signs in by `up`. */
+export async function addToken(
+  app: AppContext,
+  name: string,
+  role: string,
+  owner?: string,
+): Promise<Caller & { token: string }> {
   const caller = checkCaller(name, role);
   const { token, kept } = mint(app, caller, false);
   await change(app, (all) => {
-    if (!all.some((one) => one.name === name && !one.signIn)) return [...all, kept];
+    const owners = [owner, ...all.flatMap((one) => (one.signIn ? [one.name] : []))];
+    if (owners.some((one) => one?.toLowerCase() === name.toLowerCase()))
+      throw new InputError(`${quoted(name)} is the name that the owner signs in under. Choose another.`);
+    if (!all.some((one) => one.name === name)) return [...all, kept];
     throw new InputError(`A token is named ${quoted(name)} already. Revoke it first, or choose another name.`);
   });
   return { ...caller, token };
@@ -56,7 +64,9 @@ export const listTokens = async (app: AppContext): Promise<TokenLine[]> =>
 
 export const revokeToken = (app: AppContext, name: string): Promise<void> =>
   change(app, (all) => {
-    if (all.some((one) => one.name === name)) return all.filter((one) => one.name !== name);
+    const named = all.filter((one) => one.name === name);
+    const revoked = named.find(({ signIn }) => !signIn) ?? named[0];
+    if (revoked) return all.filter((one) => one !== revoked);
     throw new InputError(`No token is named ${quoted(name)}. "bullpen token list" shows them.`);
   });
 

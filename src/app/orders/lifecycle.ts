@@ -101,6 +101,10 @@ async function place(ctx: RunContext, planned: Order): Promise<Progress> {
   if (quote !== null || isOwnersSale(planned)) await cancelStop(ctx, planned.symbol);
   else if (broker.restsStops) return progressOf(ctx, await cancelOrder(ctx, planned, NO_PRICE));
   const other = inTheWay(planned, (await ports.store.ledger.read({ accountId })).orders, ctx.nowMs());
+  if (other?.needsPerson && !isProtective(planned)) {
+    const message = `the order ${other.key} in this symbol waits for a person to settle it`;
+    return progressOf(ctx, await cancelOrder(ctx, planned, { rule: 'blocked', message }));
+  }
   if (other !== undefined) {
     // Each poll takes four requests, so a long wait must not use up the broker's rate limit.
     const ageMs = ctx.nowMs() - (other.cancelAtMs ?? other.claimedAtMs ?? ctx.nowMs());

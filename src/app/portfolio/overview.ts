@@ -1,20 +1,23 @@
 import * as z from 'zod';
 import type { Config } from '../../domain/config.js';
-import { type Decimal, dec, moneySchema, sum } from '../../domain/money.js';
+import { type Decimal, dec, sum } from '../../domain/money.js';
 import { type Account, worth } from '../../domain/portfolio/account.js';
+import { symbolProfitSchema } from '../../domain/portfolio/profits.js';
 import { type Exposure, riskViewOf, worstCase } from '../../domain/portfolio/risk-view.js';
-import { isFinal } from '../../domain/runs/checkpoint.js';
-import type { RunSummary } from '../../domain/runs/record.js';
 import type { AppContext } from '../context.js';
+import { guardingOf } from '../guard/attention.js';
 import { checkReadiness } from '../operations/readiness.js';
-import { findRun } from '../runs/inspect.js';
-import { latest } from '../runs/journal.js';
-import { chooseAccount, portfolioOf, portfolioSchema } from './view.js';
+import { bookingsOf, valuationSchema, valuationsOf } from './history.js';
+import { chooseAccount, portfolioOf, portfolioSchema, targetsOf } from './view.js';
 
 export const overviewSchema = z.strictObject({
   portfolio: portfolioSchema,
   /** As the last run of each day saw it, oldest first. */
-  equityCurve: z.array(z.strictObject({ date: z.string(), equity: moneySchema, runId: z.string() })),
+  equityCurve: z.array(valuationSchema),
+  /** The most profitable first, sold ones included. */
+  profits: z.array(symbolProfitSchema),
+  /** By symbol, the weights that the strategy last gave. Null under `team`. */
+  targets: z.record(z.string(), z.number()).nullable(),
   limits: z.array(
     z.strictObject({
       /** Its key under `risk`. */
@@ -29,31 +32,6 @@ export const overviewSchema = z.strictObject({
   health: z.array(z.strictObject({ name: z.string(), ok: z.boolean(), detail: z.string() })),
 });
 export type Overview = z.infer<typeof overviewSchema>;
-
-const CURVE_RUNS = 500;
-
-/** A finished run never changes, and reading one is slow. */
-const equities = new WeakMap<AppContext, Map<string, string | undefined>>();
-
-async function equityIn(app: AppContext, { run, status }: RunSummary): Promise<string | undefined> {
-  const known = equities.get(app) ?? new Map<string, string | undefined>();
-  equities.set(app, known);
-  if (known.has(run.runId)) return known.get(run.runId);
-  await app.ports.sleep(0); // The store does not yield, and a kill may be waiting.
-  const equity = latest(await findRun(app, run.runId)).working.book?.equity;
-  if (isFinal(status)) known.set(run.runId, equity);
-  return equity;
-}
-
-async function equityCurve(app: AppContext, account: Account): Promise<Overview['equityCurve']> {
-  const points = new Map<string, Overview['equityCurve'][number]>();
-  for (const summary of await app.ports.store.runs.list({ limit: CURVE_RUNS, kinds: ['run', 'order'] })) {
-    const { accountId, asOf: date, runId } = summary.run;
-    const equity = accountId === account.id && !points.has(date) ? await equityIn(app, summary) : undefined;
-    if (equity !== undefined) points.set(date, { date, equity, runId });
-  }
-  return [...points.values()].sort((a, b) => a.date.localeCompare(b.date));
-}
 
 /** Counted as the risk rules count: as if every open buy had filled. */
 async function limitsUsed(
@@ -95,7 +73,9 @@ export async function overview(app: AppContext): Promise<Overview> {
   const account = await chooseAccount(app);
   return {
     portfolio: await portfolioOf(app, account),
-    equityCurve: account === null ? [] : await equityCurve(app, account),
+    equityCurve: account === null ? [] : await valuationsOf(app.ports, account),
+    profits: account === null ? [] : (await bookingsOf(app.ports, account)).profits,
+    targets: (account && targetsOf(account, await guardingOf(app.ports, account))?.weights) ?? null,
     limits: account === null ? [] : await limitsUsed(app, account, app.settings().config),
     health: await health(app),
   };

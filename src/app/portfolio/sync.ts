@@ -2,12 +2,13 @@ import { isLiveData, isSimulated, openingCash } from '../../domain/config.js';
 import { arrivingIn } from '../../domain/data/actions.js';
 import type { Snapshot } from '../../domain/data/types.js';
 import { InputError } from '../../domain/errors.js';
-import { dec } from '../../domain/money.js';
+import { dec, priceOf } from '../../domain/money.js';
 import { type Order, plannedOrder } from '../../domain/orders/order.js';
 import { isEnded, isInFlight } from '../../domain/orders/states.js';
 import { type Account, newAccount, tooEarly } from '../../domain/portfolio/account.js';
 import type { Stopped } from '../../domain/portfolio/paper-events.js';
 import type { Statement } from '../../domain/portfolio/reconcile.js';
+import { totalReturnOf } from '../../domain/portfolio/returns.js';
 import { riskViewOf } from '../../domain/portfolio/risk-view.js';
 import { actionsInData, type Prices, valueAccount } from '../../domain/portfolio/valuation.js';
 import { haltedIfDue } from '../../domain/risk/checks.js';
@@ -57,15 +58,30 @@ export async function pricesFor(
   };
 }
 
+/** A review of a list of holdings has no books. */
+export const ledgerFor = async ({ ports, run }: RunContext): Promise<Pick<LedgerState, 'account' | 'orders'>> =>
+  run.holdings ? { account: null, orders: [] } : ports.store.ledger.read({ accountId: run.accountId });
+
+/** An account that holds nothing but a person's own shares, at the snapshot's closes. */
+function holdingOnly({ run }: RunContext, snapshot: Snapshot): Account {
+  const foreign = (run.holdings ?? []).flatMap(({ symbol, quantity }) => {
+    const { series, sector = null, type } = snapshot.listings.get(symbol) ?? {};
+    const close = series?.close.at(-1);
+    return close ? [[symbol, { quantity, price: priceOf(close).toString(), sector, ...(type && { type }) }]] : [];
+  });
+  return { ...newAccount(run.config, run.asOf, '0'), foreign: Object.fromEntries(foreign) };
+}
+
 /** The account as it would stand on the run's date, written nowhere. One that is past that date knows too much. */
 export async function projectAccount(ctx: RunContext, snapshot: Snapshot): Promise<Sensed> {
-  const { config, asOf, accountId } = ctx.run;
-  const stored = await ctx.ports.store.ledger.read({ accountId });
+  const { config, asOf, holdings } = ctx.run;
+  const stored = await ledgerFor(ctx);
   const usable = tooEarly(stored.account, asOf) === undefined ? stored.account : null;
-  const start = usable ?? newAccount(config, asOf, dec(openingCash(config)).toString());
-  const orders = usable ? stored.orders : [];
+  const empty = holdings ? holdingOnly(ctx, snapshot) : newAccount(config, asOf, dec(openingCash(config)).toString());
+  const [start, orders] = usable ? [usable, stored.orders] : [empty, []];
   const { account, unprotected } = valueAccount(start, await pricesFor(ctx, { account: start, orders }, snapshot));
-  return { account, unprotected, book: riskViewOf(account, orders, ctx.nowMs(), config.capital) };
+  const book = riskViewOf(account, orders, ctx.nowMs(), config.capital);
+  return { account, unprotected, book: usable === stored.account ? book : { ...book, isStandIn: true } };
 }
 
 function refuseIfEarly({ run }: RunContext, account: Account | null): void {
@@ -154,7 +170,8 @@ function advance(ctx: RunContext, state: LedgerState, prices: Prices, readings: 
     lastRunId: run.trial?.role === 'canary' || run.kind === 'guard' ? agreed.lastRunId : run.runId,
   };
   events.push(...orders.map((order) => orderEvent(ctx, order, 'ORDER_FILLED')));
-  return { account, orders, events, result: { account, unprotected, book: { ...book, halt } } };
+  const returns = { total: totalReturnOf(account), benchmark: account.benchmark && account.benchmark.latest - 1 };
+  return { account, orders, events, result: { account, unprotected, book: { ...book, halt, returns } } };
 }
 
 /** Brings the account to the run's date and into line with the broker. Safe to repeat, and beside other runs. */

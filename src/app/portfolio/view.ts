@@ -112,7 +112,7 @@ export const portfolioSchema = z.strictObject({
 });
 export type Portfolio = z.infer<typeof portfolioSchema>;
 
-const targetsOf = ({ targets }: Account, guarding: Guarding | null): Targets | undefined =>
+export const targetsOf = ({ targets }: Account, guarding: Guarding | null): Targets | undefined =>
   guarding && weightsStrategyOf(guarding.config) ? targets?.stable : undefined;
 
 function positionsOf(

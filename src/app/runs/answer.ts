@@ -4,6 +4,7 @@ import { checkRunId } from '../../domain/runs/record.js';
 import type { Answer } from '../../domain/runs/state.js';
 import type { RunView } from '../../domain/runs/view.js';
 import type { ApprovalSignal } from '../../ports/engine.js';
+import type { Ports } from '../../ports/index.js';
 import type { AppContext, Session } from '../context.js';
 import { signatureOf } from '../signature.js';
 import { CONTINUE_STEP, liftPause } from './approval.js';
@@ -65,13 +66,34 @@ export async function signAnswer(
   return { ...answer, proof: await answerProof(app.ports, runId, answer) };
 }
 
+const sentKey = (runId: string): string => `answer:${runId}`;
+
+/** The first answer that was signalled from this home. It is the run's own once a worker has weighed it. */
+export const sentAnswer = async ({ store }: Ports, runId: string): Promise<Answer | null> =>
+  (await store.documents.get<{ answer: Answer | null }>(sentKey(runId)))?.answer ?? null;
+
 /** Signals a waiting run. Resolves to false if the same answer had been given already. */
 export async function answerRun(app: Answerer, runId: string, reply: Reply): Promise<boolean> {
   const signal = await signAnswer(app, runId, reply);
   if (signal === null) return false;
-  const { engine } = await app.session();
-  await engine.start((await findRun(app, runId)).run);
-  await engine.answer(runId, signal);
+  const [{ engine }, stored] = [await app.session(), await findRun(app, runId)];
+  const { documents } = app.ports.store;
+  const { decision, by, reason = null, digest } = signal;
+  // A stalled worker weighs nothing, and a second answer must not look as if it counted meanwhile.
+  const isFirst = await documents.transact(async ({ get, set }) => {
+    const earlier = (await get<{ answer: Answer | null }>(sentKey(runId)))?.answer ?? null;
+    refuseIfOverruled(runId, earlier, decision);
+    if (earlier !== null || digest !== latest(stored).working.approval?.digest) return false;
+    await set(sentKey(runId), { answer: { decision, by, reason } });
+    return true;
+  });
+  try {
+    await engine.start(stored.run);
+    await engine.answer(runId, signal);
+  } catch (error) {
+    if (isFirst) await documents.transact(({ set }) => set(sentKey(runId), { answer: null }));
+    throw error;
+  }
   return true;
 }
 

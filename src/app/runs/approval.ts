@@ -12,8 +12,8 @@ import { plainLine, shorten } from '../../domain/text.js';
 import type { Ports } from '../../ports/index.js';
 import type { StoredRun } from '../../ports/store.js';
 import { keepTargets } from '../strategies/rebalance.js';
-import { stopIfOver } from './ending.js';
-import { commit, latest, loadRun } from './journal.js';
+import { endRun, stopIfOver } from './ending.js';
+import { commit, isRunEnded, latest, loadRun } from './journal.js';
 import { answerProof, isProof } from './proof.js';
 
 export const approvalSignalSchema = z.object({
@@ -89,6 +89,24 @@ export async function awaitAnswer(ports: Ports, runId: string, signals: unknown[
   // After the answer is stored, so that a repeat of this activity also does it.
   if (answered !== undefined) await keepTargets(ports, stored.run, { ...latest(stored).working, ...answered.update });
   return { steps: answered === undefined ? [asked] : [asked, answered], remainingMs };
+}
+
+const MOST_WAITING = 500;
+
+/** A plan is for the open after its day. Once its account has traded a later day, it could send nothing. */
+export async function expirePassedPlans(ports: Ports, { accountId, asOf }: RunRecord): Promise<void> {
+  for (const { run } of await ports.store.runs.list({ limit: MOST_WAITING, status: 'awaiting_human' })) {
+    if (run.accountId !== accountId || run.asOf >= asOf) continue;
+    const { approval } = latest(await loadRun(ports, run.runId)).working;
+    if (approval === null) continue;
+    const expiry = { decision: 'expire', by: null, reason: `the account has since traded ${asOf}` } as const;
+    try {
+      const { update } = await recordAnswer(ports, run, approval.digest, expiry);
+      if (update.answer?.decision === 'expire') await endRun(ports, run, { outcome: 'expired' });
+    } catch (error) {
+      if (!isRunEnded(error)) throw error;
+    }
+  }
 }
 
 export const CONTINUE_STEP = 'continue';

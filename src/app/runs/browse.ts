@@ -4,11 +4,12 @@ import { marketOf } from '../../domain/markets/index.js';
 import { dec, moneySchema, sum } from '../../domain/money.js';
 import { intentSchema } from '../../domain/orders/order.js';
 import { isMaintenanceRun, RUN_KINDS } from '../../domain/runs/nodes.js';
-import { approvalSchema } from '../../domain/runs/state.js';
+import { answerSchema, approvalSchema } from '../../domain/runs/state.js';
 import { runViewSchema } from '../../domain/runs/view.js';
 import { quoted } from '../../domain/text.js';
 import type { RunFilter, StoredRun } from '../../ports/store.js';
 import type { AppContext } from '../context.js';
+import { sentAnswer } from './answer.js';
 import {
   badCursor,
   findRun,
@@ -50,30 +51,40 @@ export const requestSchema = z.strictObject({
   currency: z.string(),
   realMoney: z.boolean(),
   /** What the digest names. Each `value` is at the limit price. A limit that is tightened meanwhile still holds. */
-  orders: z.array(intentSchema.extend({ value: moneySchema })),
+  orders: z.array(intentSchema.extend({ value: moneySchema, why: z.string() })),
+  /** Of all the orders, and then of each side. */
   value: moneySchema,
+  buys: moneySchema,
+  sales: moneySchema,
+  /** An answer that has been sent, and that no worker has taken yet. */
+  sent: answerSchema.nullable(),
 });
 export type ApprovalRequest = z.infer<typeof requestSchema>;
 
-function requestIn(stored: StoredRun): ApprovalRequest[] {
+async function requestIn({ ports }: AppContext, stored: StoredRun): Promise<ApprovalRequest[]> {
   const { approval, answer, decision, pausedBefore } = latest(stored).working;
   if (approval === null || decision === null || answer !== null || pausedBefore) return [];
   const { accountId: account, strategyVersion, config } = stored.run;
   const { runId, kind, asOf, market, invented } = runLine({ ...stored, status: 'awaiting_human', outcome: null });
   const { currency, cashDecimals } = marketOf(config);
   const orders = decision.orders.map((order) => {
-    return { ...order, value: dec(order.limitPrice).times(order.quantity).toFixed(cashDecimals) };
+    const why = decision.decisions.find(({ symbol }) => symbol === order.symbol)?.reasons[0]?.message ?? '';
+    return { ...order, why, value: dec(order.limitPrice).times(order.quantity).toFixed(cashDecimals) };
   });
-  const value = sum(orders.map((order) => dec(order.value))).toFixed(cashDecimals);
+  const total = (...sides: string[]): string =>
+    sum(orders.filter(({ side }) => sides.includes(side)).map(({ value }) => dec(value))).toFixed(cashDecimals);
+  const sums = { value: total('buy', 'sell'), buys: total('buy'), sales: total('sell') };
   const about = { runId, kind, asOf, market, invented, account, strategyVersion, currency };
-  return [{ ...about, realMoney: config.broker.live, ...approval, orders, value }];
+  return [
+    { ...about, realMoney: config.broker.live, ...approval, orders, ...sums, sent: await sentAnswer(ports, runId) },
+  ];
 }
 
 /** The plans that wait for a person, newest first. */
 export async function inbox(app: AppContext, paging: Paging): Promise<Page<ApprovalRequest>> {
   const waiting = await pageOfRuns(app, { ...paging, status: 'awaiting_human' });
-  const stored = await Promise.all(waiting.items.map(({ runId }) => findRun(app, runId)));
-  return { items: stored.flatMap(requestIn), next: waiting.next };
+  const requests = await Promise.all(waiting.items.map(async ({ runId }) => requestIn(app, await findRun(app, runId))));
+  return { items: requests.flat(), next: waiting.next };
 }
 
 export const stepLineSchema = z.strictObject({

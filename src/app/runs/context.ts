@@ -1,6 +1,6 @@
 import { onPaper } from '../../domain/config.js';
 import type { Snapshot } from '../../domain/data/types.js';
-import type { IsoDate } from '../../domain/dates.js';
+import { type IsoDate, MINUTE_MS } from '../../domain/dates.js';
 import { failInvariant } from '../../domain/errors.js';
 import { marketOf } from '../../domain/markets/index.js';
 import type { Market } from '../../domain/markets/types.js';
@@ -69,5 +69,11 @@ export type Node = (context: NodeContext) => Promise<Update>;
 
 export const snapshotOf = ({ ports, state }: NodeContext): Promise<Snapshot> =>
   ports.store.snapshots.get(state.snapshot ?? failInvariant('the run has no snapshot'));
+
+const FIRST_LOOK_MS = 30 * MINUTE_MS;
+
+/** What is dated by when it was first seen, a run in the present sees first itself, a moment after it has begun. */
+export const knownByMs = ({ run, decisionMs }: RunContext): number =>
+  decisionMs() + (run.decisionMs === undefined ? 0 : FIRST_LOOK_MS);
 
 export const riskViewIn = ({ state }: NodeContext): RiskView => state.book ?? failInvariant('the account was not read');

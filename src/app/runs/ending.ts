@@ -1,4 +1,5 @@
 import type { Order } from '../../domain/orders/order.js';
+import { STOPPED_BY_KILL } from '../../domain/orders/order.js';
 import type { Reason } from '../../domain/risk/verdict.js';
 import { isFinal, type RunStatus } from '../../domain/runs/checkpoint.js';
 import { draftEvent } from '../../domain/runs/event.js';
@@ -31,7 +32,7 @@ export const endMaintenanceRun = (ports: Ports, run: RunRecord): Promise<Step> =
 
 export const HALTED_BY_KILL: Ending = {
   outcome: 'halted',
-  errors: [{ code: 'kill_switch', message: 'The kill switch is on. Clear it with "bullpen resume".' }],
+  errors: [STOPPED_BY_KILL],
 };
 
 /** All accounts at once, whatever becomes of the others. */

@@ -107,6 +107,7 @@ export function recordOf(ports: Ports, request: NewRun): RunRecord {
     projectId: config.project,
     market: config.market,
     accountId: accountIdOf(config),
+    ...(request.holdings && { holdings: request.holdings }),
     asOf,
     session: request.session,
     decisionMs: request.decisionMs,

@@ -1,4 +1,5 @@
-import { type Config, isInvented } from '../../domain/config.js';
+import * as z from 'zod';
+import { type Config, isInvented, isLiveData } from '../../domain/config.js';
 import { InputError } from '../../domain/errors.js';
 import { isFinal } from '../../domain/runs/checkpoint.js';
 import { isPruned } from '../../domain/runs/pruning.js';
@@ -31,6 +32,29 @@ export const termsOf = (app: AppContext, request: start.StartRequest): ReturnTyp
 /** Checks a request and enters its run in the store. `followRun` then has a worker take it up. */
 export const startRun = (app: AppContext, request: start.StartRequest): Promise<start.Started> =>
   start.startRun(starterOf(app), request);
+
+export const previewSchema = z.strictObject({
+  /** The day that it would decide on. */
+  asOf: z.string(),
+  /** The day to offer: the account's next, where that day lies further on. */
+  next: z.string(),
+  /** Null unless days would be skipped. */
+  warning: z.string().nullable(),
+  /** The symbols that the data has no prices for. */
+  unknown: z.array(z.string()),
+});
+export type Preview = z.infer<typeof previewSchema>;
+
+/** What a person should know before a request is started. It writes nothing. */
+export async function previewRun(app: AppContext, request: start.StartRequest): Promise<Preview> {
+  const { config, asOf, symbols } = await termsOf(app, request);
+  const source = app.ports.sourceFor(config);
+  const isKnown = await Promise.all(symbols.map((one) => source.has(one, { from: asOf, to: asOf }).catch(() => true)));
+  const isExempt = request.kind === 'analyze' || (request.asOf === undefined && isLiveData(config));
+  const skip = isExempt ? null : await start.skipTo(app.ports, { config, asOf });
+  const unknown = symbols.filter((_, at) => !isKnown[at]);
+  return { asOf, next: skip?.next ?? asOf, warning: skip && start.skipWarning(skip, asOf), unknown };
+}
 
 /** Has a worker take a run up, and returns at once. A finished run needs no service. */
 export async function dispatchRun(app: AppContext, runId: string): Promise<void> {

@@ -1,4 +1,4 @@
-import { type Config, isInvented, isSimulated } from '../../domain/config.js';
+import { type Config, isInvented, isLiveData, isSimulated } from '../../domain/config.js';
 import { BullpenError, InputError } from '../../domain/errors.js';
 import { marketOf } from '../../domain/markets/index.js';
 import type { Side } from '../../domain/markets/types.js';
@@ -6,6 +6,7 @@ import type { Plugins } from '../../domain/plugins/plugin.js';
 import { accountFamilyOf, accountIdOf, tooEarly } from '../../domain/portfolio/account.js';
 import { type NodeName, nodesOf, type RunKind } from '../../domain/runs/nodes.js';
 import { checkRunId, type RunRecord, type RunRequest } from '../../domain/runs/record.js';
+import { plural } from '../../domain/text.js';
 import type { Interest, Ports, Settings } from '../../ports/index.js';
 import type { StoredRun } from '../../ports/store.js';
 import { NO_REDIS } from '../kill-switch/flag.js';
@@ -32,6 +33,7 @@ export interface StartRequest {
   /** The day's run will do, whichever symbols were added to it. */
   anySymbols?: boolean;
   pauseBefore?: NodeName;
+  holdings?: RunRequest['holdings'];
   order?: { side: Side; symbol: string; quantity: number };
 }
 
@@ -124,8 +126,27 @@ export async function termsOf(starter: Starter, request: StartRequest): Promise<
     symbols: request.kind === 'run' ? symbols.sort() : symbols,
     order,
     asOf,
+    ...(request.holdings && { holdings: request.holdings }),
   };
 }
+
+export interface Skip {
+  /** The first trading day that the account has not had. */
+  next: string;
+  days: number;
+}
+
+/** What a paper account would pass over for good on its way to a day in history. Null for the market's latest day. */
+export async function skipTo(ports: Ports, { config, asOf }: Pick<Terms, 'config' | 'asOf'>): Promise<Skip | null> {
+  const { calendar } = marketOf(config);
+  const { account } = await ports.store.ledger.read({ accountId: accountIdOf(config) });
+  if (!account?.asOf || !isSimulated(config) || asOf >= calendar.previous(calendar.dateAt(ports.nowMs()))) return null;
+  const next = calendar.next(account.asOf);
+  return next < asOf ? { next, days: calendar.between(next, asOf).filter((day) => day < asOf).length } : null;
+}
+
+export const skipWarning = ({ next, days }: Skip, asOf: string): string =>
+  `The account's next day is ${next}. Going to ${asOf} skips ${plural(days, 'trading day')} for good.`;
 
 /** Checks a request and enters its run in the store. */
 export async function startRun(starter: Starter, request: StartRequest): Promise<Started> {
@@ -143,6 +164,8 @@ export async function startRun(starter: Starter, request: StartRequest): Promise
       ? tooEarly((await ledger.read({ accountId: accountIdOf(config) })).account, asOf)
       : undefined;
     if (refusal !== undefined) throw new InputError(refusal);
+    const skip = trades && request.asOf === undefined && !isLiveData(config) ? await skipTo(ports, pinned) : null;
+    if (skip) throw new InputError(`${skipWarning(skip, asOf)} Choose with --as-of ${skip.next} or --as-of ${asOf}.`);
     const asked = { ...terms, ...pinned };
     const settled = request.kind === 'analyze' ? asked : await underStable(ports, asked);
     // Only a new run is refused: one that has begun may have exits to finish.

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { type Config, isInvented, isLiveData, marketSchema } from '../../domain/config.js';
 import { DAY_MS } from '../../domain/dates.js';
 import { canonicalJson } from '../../domain/digest.js';
-import { ConflictError, InputError, NotFoundError } from '../../domain/errors.js';
+import { ConflictError, InputError, messageOf, NotFoundError } from '../../domain/errors.js';
 import { marketOf } from '../../domain/markets/index.js';
 import { checkScheduleName, DEFAULT_MOMENT, firingsBetween, parseMoment, spellMoment } from '../../domain/schedule.js';
 import { quoted } from '../../domain/text.js';
@@ -53,6 +53,15 @@ async function lastOf({ ports }: AppContext, { last }: Schedule): Promise<Schedu
   };
 }
 
+/** Files can be brought up to date before each run, so only those that lag by more than a day are doubted. */
+async function endedData({ ports }: AppContext, config: Config): Promise<string | null> {
+  if (isInvented(config) || isLiveData(config)) return null;
+  const { calendar } = marketOf(config);
+  const { latest } = await ports.sourceFor(config).catalog();
+  if (latest >= calendar.previous(calendar.previous(calendar.dateAt(ports.nowMs())))) return null;
+  return `The data ends on ${latest}, so each run will be missed. Keep the files up to date, or set data.source to yahoo in the config.`;
+}
+
 async function viewOf(app: AppContext, schedule: Schedule): Promise<ScheduleView> {
   const { name, moment, project, market, paused } = schedule;
   const { calendar, settings, fault } = await readSettings(schedule, app.settingsOf);
@@ -62,7 +71,8 @@ async function viewOf(app: AppContext, schedule: Schedule): Promise<ScheduleView
     fault,
     settings &&
       isInvented(settings.config) &&
-      'The sample market has no new days, so each run will be missed. Set data.source to yahoo in the config, or add it again with --source yahoo.',
+      'The sample market has no new days, so each run will be missed. Set data.source to yahoo in the config. Or add it again with --source yahoo.',
+    settings && (await endedData(app, settings.config).catch(messageOf)),
     !paused && firings.length === 0 && "The exchange's calendar has run out. Update Bullpen.",
     !paused &&
       !(await hasWorker(app, 'lasting')) &&

@@ -4,13 +4,13 @@ import { moneySchema } from '../../domain/money.js';
 import type { Account } from '../../domain/portfolio/account.js';
 import type { RunRecord } from '../../domain/runs/record.js';
 import { comparisonSchema, profitBy } from '../../domain/strategies/comparison.js';
-import { canaryScopeSchema, KEPT_VERSION, TRIAL_ROLES } from '../../domain/strategies/release.js';
+import { canaryScopeSchema, KEPT_VERSION, type Release, TRIAL_ROLES } from '../../domain/strategies/release.js';
 import { quoted } from '../../domain/text.js';
 import type { AppContext } from '../context.js';
 import { chooseAccount } from '../portfolio/view.js';
 import { type Change, changesBetween } from '../runs/inspect.js';
 import { loadRun } from '../runs/journal.js';
-import { standingOf } from './trials.js';
+import { shadowAccountId, standingOf } from './trials.js';
 import { keepStrategy, loadStrategy, strategyVersion, versionsOf } from './versions.js';
 
 export const lastRunOf = async ({ ports }: AppContext, { lastRunId }: Account): Promise<RunRecord> =>
@@ -74,6 +74,9 @@ export const strategiesSchema = z.strictObject({
       role: z.enum(['stable', ...TRIAL_ROLES]).nullable(),
       firstSeenAt: z.string(),
       build: z.string(),
+      /** The strategy that it uses. */
+      strategy: z.string(),
+      /** A shadow's are those of its own account. */
       positions: z.array(z.string()),
       profit: moneySchema,
     }),
@@ -84,7 +87,26 @@ export const strategiesSchema = z.strictObject({
       version: z.string(),
       since: z.string(),
       scope: canaryScopeSchema.omit({ version: true }).nullable(),
+      /** A canary that passes one of these is rolled back. */
+      thresholds: z.record(z.string(), z.number()).nullable(),
       ...comparisonSchema.shape,
+    }),
+  ),
+  /** Newest first. `by` is `threshold` where a canary was rolled back by itself. */
+  history: z.array(
+    z.strictObject({
+      at: z.string(),
+      what: z.enum([
+        'shadow started',
+        'shadow ended',
+        'canary started',
+        'canary rolled back',
+        'promoted',
+        'rolled back',
+      ]),
+      version: z.string(),
+      by: z.string(),
+      reason: z.string().nullable(),
     }),
   ),
 });
@@ -94,21 +116,28 @@ export type Strategies = z.infer<typeof strategiesSchema>;
 function symbolsOf({ positions, pending }: Account, version: string): string[] {
   const held = Object.entries(positions).map(([symbol, position]) => ({ symbol, ...position }));
   const opened = [...held, ...pending.filter(({ side }) => side === 'buy')];
-  return [...new Set(opened.filter(({ strategyVersion }) => strategyVersion === version).map(({ symbol }) => symbol))];
+  return [
+    ...new Set(opened.filter(({ strategyVersion }) => strategyVersion === version).map(({ symbol }) => symbol)),
+  ].sort();
 }
 
 async function versionLines(app: AppContext, account: Account): Promise<Strategies['versions']> {
   const stable = await stableOf(app, account);
+  const { shadow } = account.release;
+  const accountId = shadow && (await shadowAccountId(app.ports, account, shadow));
+  const simulated = accountId === null ? null : (await app.ports.store.ledger.read({ accountId })).account;
   const lines = (await versionsOf(app.ports, account)).map(async (version) => {
-    const { firstSeenMs, build } = await loadStrategy(app.ports, account, version);
+    const books = (version === shadow?.version && simulated) || account;
+    const { firstSeenMs, build, config } = await loadStrategy(app.ports, account, version);
     const onTrial = TRIAL_ROLES.find((role) => account.release[role]?.version === version) ?? null;
     return {
       version,
       role: version === stable ? ('stable' as const) : onTrial,
       firstSeenAt: new Date(firstSeenMs).toISOString(),
       build,
-      positions: symbolsOf(account, version),
-      profit: profitBy(account, version).round(2).toString(),
+      strategy: config.strategy?.use ?? 'team',
+      positions: symbolsOf(books, version),
+      profit: profitBy(books, version).round(2).toString(),
     };
   });
   return Promise.all(lines);
@@ -121,15 +150,42 @@ async function trialLines({ ports }: AppContext, account: Account): Promise<Stra
     if (trial === null) continue;
     const { version, since } = trial;
     const scope = 'budget' in trial ? { budget: trial.budget, symbols: trial.symbols, sectors: trial.sectors } : null;
-    lines.push({ role, version, since, scope, ...(await standingOf(ports, account, role, trial)) });
+    const thresholds = 'thresholds' in trial ? trial.thresholds : null;
+    lines.push({ role, version, since, scope, thresholds, ...(await standingOf(ports, account, role, trial)) });
   }
   return lines;
+}
+
+type Turn = Strategies['history'][number];
+
+/** By event, what it did and to which version. */
+const TURNS: Record<
+  string,
+  (payload: { before: Release; release: Release; version: string }) => [Turn['what'], string?]
+> = {
+  SHADOW_STARTED: ({ release }) => ['shadow started', release.shadow?.version],
+  CANARY_STARTED: ({ release }) => ['canary started', release.canary?.version],
+  CANARY_ROLLED_BACK: ({ version }) => ['canary rolled back', version],
+  STRATEGY_PROMOTED: ({ release }) => ['promoted', release.stable ?? ''],
+  STRATEGY_ROLLED_BACK: ({ before }) =>
+    before.shadow ? ['shadow ended', before.shadow.version] : ['rolled back', before.stable ?? ''],
+};
+
+async function historyOf({ ports }: AppContext, account: Account): Promise<Turn[]> {
+  const events = await ports.store.events.ofTypes(Object.keys(TURNS));
+  return events.toReversed().flatMap(({ ts: at, event_type, payload }) => {
+    if (payload.account !== account.id) return [];
+    const [what, version = ''] = TURNS[event_type]?.(payload as Parameters<(typeof TURNS)[string]>[0]) ?? [];
+    const { by, reason = null } = payload as Pick<Turn, 'by'> & Partial<Turn>;
+    return what ? [{ at, what, version, by, reason }] : [];
+  });
 }
 
 export async function listStrategies(app: AppContext): Promise<Strategies> {
   const configured = strategyVersion(app.settings());
   const account = await chooseAccount(app);
-  if (account === null) return { account: null, pinned: false, configured, versions: [], trials: [] };
+  if (account === null) return { account: null, pinned: false, configured, versions: [], trials: [], history: [] };
   const [versions, trials] = [await versionLines(app, account), await trialLines(app, account)];
-  return { account: account.id, pinned: account.release.stable !== null, configured, versions, trials };
+  const history = await historyOf(app, account);
+  return { account: account.id, pinned: account.release.stable !== null, configured, versions, trials, history };
 }

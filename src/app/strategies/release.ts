@@ -1,9 +1,10 @@
 import { InputError } from '../../domain/errors.js';
 import { parseSymbol } from '../../domain/markets/symbol.js';
-import { type Account, equityOf } from '../../domain/portfolio/account.js';
+import { ZERO } from '../../domain/money.js';
+import { type Account, equityOf, profitOf } from '../../domain/portfolio/account.js';
 import { draftEvent, type EventScope } from '../../domain/runs/event.js';
-import { handOver } from '../../domain/strategies/comparison.js';
-import { drawSymbols, type Release, type Trial } from '../../domain/strategies/release.js';
+import { handOver, profitBy } from '../../domain/strategies/comparison.js';
+import { drawSymbols, type Release, type Trial, type TrialRole } from '../../domain/strategies/release.js';
 import { quoted } from '../../domain/text.js';
 import type { AppContext } from '../context.js';
 import { randomId } from '../random-id.js';
@@ -39,8 +40,12 @@ async function changeRelease(
   return listStrategies(app);
 }
 
-function trialOf(version: string, { stable }: Release, { asOf }: Account): Trial {
-  if (version !== stable) return { id: randomId(), version, since: asOf };
+function trialOf(role: TrialRole, version: string, { stable, canary }: Release, account: Account): Trial {
+  // A shadow's account is new. A canary's version may have traded this one before.
+  const trial = role === 'canary' ? profitBy(account, version) : ZERO;
+  const others = profitOf(account).minus(canary ? profitBy(account, canary.version) : trial);
+  const startProfit = { stable: others.toString(), trial: trial.toString() };
+  if (version !== stable) return { id: randomId(), version, since: account.asOf, startProfit };
   throw new InputError(
     `Version ${version} is the stable one. Change the config first, or name another file or version.`,
   );
@@ -52,7 +57,7 @@ export async function startShadow(app: AppContext, name: string | undefined, by:
   return changeRelease(app, chosen, { type: 'SHADOW_STARTED', by }, (release, account) =>
     release.shadow?.version === version
       ? {}
-      : { shadow: { ...trialOf(version, release, account), cash: equityOf(account).toFixed(2) } },
+      : { shadow: { ...trialOf('shadow', version, release, account), cash: equityOf(account).toFixed(2) } },
   );
 }
 
@@ -94,7 +99,10 @@ export async function startCanary(app: AppContext, request: CanaryRequest, by: s
     if (release.canary !== null)
       throw new InputError(`The canary ${release.canary.version} is running. Promote it or roll it back first.`);
     const shadow = release.shadow?.version === version ? null : release.shadow;
-    return { shadow, canary: { ...trialOf(version, release, account), budget, symbols, sectors, thresholds } };
+    return {
+      shadow,
+      canary: { ...trialOf('canary', version, release, account), budget, symbols, sectors, thresholds },
+    };
   });
 }
 

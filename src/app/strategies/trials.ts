@@ -50,7 +50,7 @@ const MOST_ORDERS = 2000;
 
 const recordOf = ({ id }: Pick<Trial, 'id'>): string => `trial:${id}`;
 
-async function shadowAccountId(ports: Ports, { lastRunId }: Account, trial: Trial): Promise<string> {
+export async function shadowAccountId(ports: Ports, { lastRunId }: Account, trial: Trial): Promise<string> {
   const { run } = await loadRun(ports, lastRunId);
   return accountIdOf(inShadow(run.config, trial));
 }
@@ -64,7 +64,11 @@ export async function standingOf(ports: Ports, account: Account, role: TrialRole
   const ownBy = (version: string | null): Order[] => own.filter(({ strategyVersion }) => strategyVersion === version);
   const tried = role === 'shadow' ? await since(await shadowAccountId(ports, account, trial)) : ownBy(trial.version);
   const stable = ownBy(account.release.stable);
-  return compareTrial((await store.documents.get<TrialDays>(recordOf(trial))) ?? {}, { stable, trial: tried });
+  return compareTrial(
+    (await store.documents.get<TrialDays>(recordOf(trial))) ?? {},
+    { stable, trial: tried },
+    trial.startProfit,
+  );
 }
 
 /** Ends the canary of this id, if it is still on: the stable version takes its positions, and its buys are cancelled. */

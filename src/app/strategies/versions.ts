@@ -8,7 +8,8 @@ import { promptVersion } from '../../domain/team/prompts.js';
 import type { Ports, Settings } from '../../ports/index.js';
 
 /** Names all that shapes decisions: settings, prompts, models and plug-ins. The data's place and the broker do not. */
-export function strategyVersion({ config, prompts, plugins = [] }: Omit<Settings, 'path'>): string {
+export function strategyVersion({ config, prompts, plugins = [], version }: Omit<Settings, 'path'>): string {
+  if (version !== undefined) return version;
   const { models } = config;
   const { prompts: _paths, ...agents } = config.agents;
   const roles = ROLES.map((role) => ({
@@ -94,6 +95,7 @@ export async function underVersion<T extends Settings>(ports: Ports, settings: T
     config: { ...withoutOutside(settings).config, strategy: undefined, ...config },
     prompts,
     plugins,
+    version,
   };
 }
 

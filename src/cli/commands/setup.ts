@@ -72,7 +72,7 @@ function addServiceCommands(program: Command): void {
 type AddCall = Call<{ role: string }>;
 
 async function add({ app, args: [name = ''], options }: AddCall): Promise<number> {
-  const added = await addToken(app, name, options.role);
+  const added = await addToken(app, name, options.role, loginName());
   print(options.json, added, () => added.token);
   note('Keep it now: it is stored only as a hash.');
   return EXIT.done;

@@ -35,14 +35,16 @@ function renderTrial(
   ].join('\n');
 }
 
-function renderStrategies(pen: Pen, { account, pinned, configured, versions, trials }: Strategies): string {
+const TURNS_SHOWN = 5;
+
+function renderStrategies(pen: Pen, { account, pinned, configured, versions, trials, history }: Strategies): string {
   if (account === null) return `Nothing has traded yet. The config is version ${configured}.`;
   const rows = versions.map(({ version, role, firstSeenAt, build, profit, positions }): Cell[] => [
     [version, role === null ? undefined : 'bold'],
     role ?? '',
     firstSeenAt.slice(0, 10),
     build,
-    role === 'shadow' ? '' : formatMoney(profit),
+    formatMoney(profit),
     positions.join(' '),
   ]);
   const stable = versions.find(({ role }) => role === 'stable')?.version;
@@ -54,6 +56,14 @@ function renderStrategies(pen: Pen, { account, pinned, configured, versions, tri
     pen(account, 'bold'),
     table(pen, ['Version', 'Role', 'First seen', 'Build', 'P&L>', 'Holds'], rows),
     ...trials.map((trial) => renderTrial(pen, trial)),
+    history.length > 0 &&
+      table(
+        pen,
+        ['When', 'Version', 'What', 'By', 'Why'],
+        history
+          .slice(0, TURNS_SHOWN)
+          .map(({ at, version, what, by, reason }) => [at.slice(0, 10), version, what, by, reason ?? '']),
+      ),
     isIdle && prose(pen, [`The config is version ${configured}. ${differs}`], 'yellow'),
   );
 }

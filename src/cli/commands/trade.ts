@@ -12,7 +12,7 @@ import {
   signStart,
 } from '../../app/runs/answer.js';
 import { findRun, trialsBeside } from '../../app/runs/inspect.js';
-import { type Started, type StartRequest, startRun, termsOf } from '../../app/runs/start-command.js';
+import { previewRun, type Started, type StartRequest, startRun, termsOf } from '../../app/runs/start-command.js';
 import { isSimulated } from '../../domain/config.js';
 import { ConflictError } from '../../domain/errors.js';
 import { marketOf } from '../../domain/markets/index.js';
@@ -23,7 +23,7 @@ import { openNotifier } from '../../wiring/ports.js';
 import { type Call, checkFlags, commaList, EXIT, loginName, wholeNumber, withApp } from '../context.js';
 import { commandLine } from '../invocation.js';
 import { renderRun } from '../render/run.js';
-import { note, type Pen, print, printText, table } from '../terminal.js';
+import { confirm, note, type Pen, print, printText, table } from '../terminal.js';
 import { exitStatusOf, watchRun } from '../watching.js';
 
 interface RunOptions {
@@ -47,11 +47,18 @@ function nextSteps(pen: Pen, app: AppContext, { runId, asOf, decisions }: RunVie
   return `\nNext, try:\n${table(pen, ['', ''], rows)}`;
 }
 
+/** A run with no date that would skip days gets one only if a person agrees. Without it, the run is refused. */
+async function dated(app: AppContext, request: StartRequest): Promise<StartRequest> {
+  if (request.asOf !== undefined || request.kind === 'analyze' || !process.stdin.isTTY) return request;
+  const { asOf, warning } = await previewRun(app, request);
+  return warning !== null && (await confirm(`${warning} Go on?`)) ? { ...request, asOf } : request;
+}
+
 async function start(call: Call<RunOptions>, request: StartRequest): Promise<number> {
   const { app, options } = call;
   const seq = await app.ports.store.events.lastSeq();
   if (request.kind !== 'analyze') await guardFirst(app);
-  const begin = (): Promise<Started> => checkFlags(call).then(() => startRun(app, request));
+  const begin = (): Promise<Started> => checkFlags(call).then(async () => startRun(app, await dated(app, request)));
   const { runId, known, pinned } = await begin().catch(async (error: unknown) => {
     const isGuarded = request.kind === 'run' && (await isSetupBroken(app));
     const said = isGuarded && (await guardPaperInstead(app, request.asOf).catch(() => null));

@@ -12,7 +12,7 @@ export function usageLine({ usage, runId }: RunView): string | false {
   return (
     calls > 0 &&
     `${plural(calls, 'model call')}, ${count(inputTokens)} tokens in and ${count(outputTokens)} out, ` +
-      `cost ${amount}${unpriced}. For the evidence and charts: "bullpen report ${runId}".` +
+      `cost ${amount}${unpriced}. For the memo and its evidence: "bullpen report ${runId}".` +
       (usage.lost ?? []).map((sentence) => ` ${sentence}`).join('')
   );
 }

@@ -62,6 +62,10 @@ export function actionText({ action, quantity, proposed, limitPrice }: Decision)
   return `${action} ${quantity === 0 ? proposed : `${quantity} at ${price(limitPrice)}`}`;
 }
 
+/** With no order, the advice says what kind of "no" it is. */
+const holdCell = (advice = 'hold'): Cell =>
+  advice === 'hold' ? [advice, 'dim'] : [advice === 'sell' ? 'sell (by hand)' : advice, 'yellow'];
+
 function decisionsTable(pen: Pen, view: RunView): string {
   const { decisions, signals, approval } = view;
   const agents = [...new Set(signals.map(({ agent }) => agent))];
@@ -72,7 +76,7 @@ function decisionsTable(pen: Pen, view: RunView): string {
       ...agents.map((agent) =>
         signalCell(signals.find((signal) => signal.agent === agent && signal.symbol === symbol)),
       ),
-      [actionText(decision), action === 'hold' ? 'dim' : undefined],
+      action === 'hold' ? holdCell(view.advice[symbol]) : actionText(decision),
       action === 'hold' ? '' : [verdict, VERDICT_TONES[verdict]],
       withoutCauses(whyDecided(decision, approval), view),
     ];
@@ -202,11 +206,25 @@ export function renderRun(pen: Pen, view: RunView, full: boolean, opinions: Opin
   return paragraphs(
     [headline(pen, view), ...(view.invented ? [pen(INVENTED, 'yellow')] : [])],
     prose(pen, [view.pruned ? prunedNote(view.pruned) : null], 'yellow'),
+    ...(full ? opinions.filter(({ role, abstained }) => role === 'judge' && !abstained) : []).map(
+      ({ symbol, summary, wouldChange }) =>
+        prose(pen, [
+          `${symbol}: ${view.advice[symbol] ?? 'no advice'}. ${summary}`,
+          wouldChange && `What would change our mind: ${wouldChange}`,
+        ]),
+    ),
     full && view.signals.length > 0 && signalsTable(pen, view, opinions),
     view.decisions.length > 0 && decisionsTable(pen, full ? { ...view, signals: [] } : view),
     [...prose(pen, notes, 'dim'), ...prose(pen, warnings(view), 'red')],
     approvalLines(pen, view),
     renderResult(pen, view),
-    prose(pen, [usageLine(view)], 'dim'),
+    prose(
+      pen,
+      [
+        usageLine(view),
+        view.outcome === 'analysed' && view.usage.calls === 0 && `The memo: "bullpen report ${view.runId}".`,
+      ],
+      'dim',
+    ),
   );
 }

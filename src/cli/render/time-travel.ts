@@ -110,12 +110,14 @@ function historyLine({ history, events, fault }: Replay): string {
 }
 
 export function renderReplay(pen: Pen, replay: Replay): string {
-  const { runId, ok, recomputed, differences } = replay;
+  const { runId, ok, recomputed, unchecked, differences } = replay;
   const shown = differences.slice(0, MOST_SHOWN).map((one) => ({ ...one, path: `${one.node}: ${one.path}` }));
   return paragraphs(
     prose(pen, [
       ok ? `${runId} replays: no difference.` : `${runId} does not replay.`,
       recomputed.length > 0 ? `Recomputed ${recomputed.join(', ')}.` : 'It has no decision to recompute.',
+      unchecked.length > 0 &&
+        `Not recomputed, since the models' evidence has changed since 0.1.0: ${unchecked.join(', ')}.`,
       historyLine(replay),
     ]),
     shown.length > 0 && [pen('Stored → recomputed:'), renderChanges(pen, shown)],

@@ -102,7 +102,7 @@ export function freezeSnapshot(input: GateInput): GateResult {
       symbol,
       // The universe's name for it comes before the vendor's.
       name: name === symbol ? vendorsName : name,
-      sector,
+      sector: sector ?? (('series' in history && history.sector) || null),
       role,
       series,
       splits,

@@ -71,6 +71,9 @@ export interface PriceHistory {
   knowsSplits?: boolean;
   /** The date of a last bar whose open only stands in for the real one. Nothing is traded at it. */
   openless?: IsoDate;
+  /** Oldest first: what turns a price before `until` back into the one that was quoted, where the source adjusted it. */
+  restated?: { until: IsoDate; factor: number }[];
+  sector?: string;
   origin?: string;
   notes?: string[];
   name?: string;
@@ -89,6 +92,8 @@ export type History = (PriceHistory | { error: string }) & {
 export interface Headline {
   symbol: string;
   text: string;
+  /** The article's opening, where the source has it. */
+  summary?: string;
   /** The publisher, when known. */
   source: string | null;
   /** The feed or data set that it came from. */

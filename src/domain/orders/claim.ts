@@ -30,7 +30,7 @@ export const denied = (order: Order, ...reasons: Reason[]): Order => ({
   reasons: [...order.reasons, ...reasons],
 });
 
-export const KILLED: Reason = { rule: 'kill-switch', message: 'the kill switch is on' };
+export const KILLED: Reason = { rule: 'kill-switch', message: 'the kill switch was tripped' };
 const NOT_APPROVED: Reason = { rule: 'not-approved', message: 'nobody approved this plan' };
 
 const RESUMED: Reason = { rule: 'resumed', message: 'the kill switch was cleared before it was sent' };

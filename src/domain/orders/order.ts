@@ -31,6 +31,8 @@ export const intentSchema = z.strictObject({
   rebalance: z.literal(true).optional(),
   /** It is for the fund that holds `team`'s idle cash. */
   rest: z.literal(true).optional(),
+  /** The holding's own stop-loss, where the trader has asked for a tighter one. */
+  stopLoss: z.number().optional(),
   /** A rule that shrinks it may leave a fraction of a share. */
   fractional: z.literal(true).optional(),
 });
@@ -168,8 +170,14 @@ export const unsettledError = (order: Order): RunError => ({
   message: `${naming(order)}is unsettled: ${order.note}.`,
 });
 
+export const STOPPED_BY_KILL: RunError = {
+  code: 'kill_switch',
+  message: 'The kill switch stopped this run. If it has not been cleared since, "bullpen resume" clears it.',
+};
+
 /** A run's ending is stored once, but the order that it failed on can be settled afterwards. */
 export function errorAsOfNow(error: RunError, orders: Order[]): RunError {
+  if (error.code === STOPPED_BY_KILL.code) return STOPPED_BY_KILL;
   const named = orders.find((order) => error.message.startsWith(naming(order)));
   if (error.code !== 'order_unknown' || named === undefined || named.needsPerson) return error;
   const { side, symbol, status } = named;

@@ -49,9 +49,9 @@ export function applyReport(order: Order, report: OrderReport): { order: Order; 
   const status = canBecome(order.status, report.status) ? report.status : order.status;
   if (order.claimedAtMs === null || quantity < 0 || (quantity === 0 && status === order.status)) return null;
 
-  const { key, symbol, side, sector, type, strategyVersion } = order;
+  const { key, symbol, side, sector, type, strategyVersion, stopLoss } = order;
   const session = (order.purpose === 'stop' && report.date) || order.session;
-  const known = { ...(type && { type }), ...(report.basis && { basis: report.basis }) };
+  const known = { ...(type && { type }), ...(stopLoss && { stopLoss }), ...(report.basis && { basis: report.basis }) };
   const value = dec(report.filledValue).minus(order.filledValue).toString();
   const fees = dec(report.fees).minus(order.fees).toString();
   const totals = { filledQuantity: report.filledQuantity, filledValue: report.filledValue, fees: report.fees };

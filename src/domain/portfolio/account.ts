@@ -23,6 +23,7 @@ export interface Fill {
   atMs: number;
   sector: string | null;
   type?: Position['type'];
+  stopLoss?: number;
   strategyVersion: string;
   /** On paper: the prices that the order was placed on. It fills in those shares, whatever splits meanwhile. */
   basis?: PriceBasis;
@@ -105,6 +106,8 @@ export interface Account extends Books {
   /** The strategy versions in use whose first live order a person has approved. */
   liveVersions: string[];
   release: Release;
+  /** By symbol, the day after which a buy that `team` has put off is looked at again. */
+  putOff?: Record<string, IsoDate>;
   /** Of a strategy that gives weights. `paidIn` is what had come in from outside trading when they were decided. */
   targets?: Partial<Record<'stable' | 'canary', Targets & { paidIn: Money }>>;
 }

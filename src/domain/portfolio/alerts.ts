@@ -5,6 +5,7 @@ import { type SymbolNote, symbolNoteSchema } from '../strategies/analysis/types.
 import { teamsRestOf } from '../strategies/config.js';
 import { worth } from './account.js';
 import type { RiskView } from './risk-view.js';
+import { stopLossOf } from './stops.js';
 
 export const alertSchema = z.strictObject({
   symbol: z.string(),
@@ -25,6 +26,7 @@ export const guardedSchema = z.strictObject({
       payout: moneySchema.optional(),
       price: moneySchema,
       high: moneySchema,
+      stopLoss: z.number().optional(),
       strategyVersion: z.string(),
       exitsHeld: z.literal(true).optional(),
       exiting: z.object({ rule: z.string(), message: z.string() }).optional(),
@@ -40,11 +42,8 @@ export const guardedOf = (positions: Guarded['positions'], unprotected: SymbolNo
 type Raised = [kind: Alert['kind'], message: string, target: number];
 
 /** The exit that is due for a holding. Its dividends count toward its gain, and lower its stop. */
-export function exitDue(
-  position: Guarded['positions'][string],
-  base: string,
-  { exits, risk }: Config,
-): Raised | undefined {
+export function exitDue(position: Guarded['positions'][string], base: string, config: Config): Raised | undefined {
+  const { exits, risk } = config;
   const value = worth(position);
   const [cost, high] = [dec(position.cost), dec(position.high)];
   const outlay = cost.minus(position.payout ?? 0);
@@ -52,7 +51,7 @@ export function exitDue(
   const against = (moved: Decimal, what: string, limit: number): string =>
     `${formatPercent(Math.abs(moved.toNumber()))} ${what}; the threshold is ${formatPercent(limit)}`;
 
-  const { stopLoss, trailingStop, takeProfit } = exits;
+  const [stopLoss, { trailingStop, takeProfit }] = [stopLossOf(position, config), exits];
   if (stopLoss !== null && outlay.gt(0) && gain.lte(outlay.times(-stopLoss)))
     return ['stop-loss', against(gain.div(outlay), 'below cost', stopLoss), 0];
   if (trailingStop !== null && high.gt(0) && fall.gte(high.times(trailingStop))) {

@@ -38,6 +38,7 @@ function addShares<T extends Books>(books: T, fill: Fill, terms: Pick<Lot, 'cost
     lots: withLot(held.lots, { id, date, quantity, ...terms }),
     price,
     priceDate: date,
+    ...(fill.stopLoss && { stopLoss: Math.min(fill.stopLoss, books.positions[fill.symbol]?.stopLoss ?? 1) }),
   });
 }
 

@@ -38,6 +38,8 @@ export interface Position extends Pick<Instrument, 'sector' | 'type'> {
   /** The latest price, and its day. */
   price: Money;
   priceDate: IsoDate;
+  /** Its own stop-loss, which counts where it is tighter than the settings'. */
+  stopLoss?: number;
   /** The highest close since it was opened. */
   high: Money;
   strategyVersion: string;

@@ -69,9 +69,10 @@ export function benchmarkAt({ benchmark, flows }: Account, snapshot: Snapshot): 
   const known = benchmark?.symbol === symbol ? benchmark.growth / closeOn(benchmark.date) : Number.NaN;
   const scale = 1 / closeOn(flows[0]?.date) || known;
   if (Number.isNaN(scale)) return null;
-  // The last close may yet be revised, so the next day starts from the one before it.
-  const [growth, latest] = [cell(series.close, -2) * scale, cell(series.close, -1) * scale];
-  return { symbol, date: dateOf(cell(series.day, -2)), growth, latest };
+  // The last close may yet be revised, so the next day starts from the one before it, if there is one.
+  const final = Math.max(series.day.length - 2, 0);
+  const [growth, latest] = [cell(series.close, final) * scale, cell(series.close, -1) * scale];
+  return { symbol, date: dateOf(cell(series.day, final)), growth, latest };
 }
 
 /** An amount of money on a day, as YYYY-MM-DD. A flow is positive when it goes into the account. */

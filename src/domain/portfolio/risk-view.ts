@@ -29,6 +29,8 @@ export const riskViewSchema = z.strictObject({
   capital: moneySchema.nullable(),
   dayLoss: z.number(),
   drawdown: z.number(),
+  /** The account's and the benchmark's since it opened, in the view that a run's valuation gives. */
+  returns: z.strictObject({ total: z.number(), benchmark: z.number().nullable() }).optional(),
   halt: reasonSchema.nullable(),
   holdings: z.array(
     z.strictObject({
@@ -56,6 +58,8 @@ export const riskViewSchema = z.strictObject({
   exitable: z.array(z.string()).default([]),
   /** The holdings whose shares have changed by an action that the day's bars do not show yet. */
   aheadOfBars: z.array(z.string()).optional(),
+  /** The account is past this date, so it is shown empty, and what it held then is not known. */
+  isStandIn: z.literal(true).optional(),
   liveVersions: z.array(z.string()),
   canary: canaryScopeSchema.nullable(),
   /** `newMoney` has come in since they were decided. */

@@ -22,13 +22,16 @@ export const isIntraday = ({ closeOnly }: Account, { exits }: Config): boolean =
 
 export const hasStops = ({ exits }: Config): boolean => exits.stopLoss !== null || exits.trailingStop !== null;
 
+export const stopLossOf = (held: Pick<Position, 'stopLoss'>, { exits }: Config): number | null =>
+  exits.stopLoss && Math.min(exits.stopLoss, held.stopLoss ?? 1);
+
 /** The higher of a holding's stop-loss and its trailing stop, on a valid tick. Null when it has neither. */
 export function stopOf(symbol: string, held: Position, config: Config, market: Market, date: IsoDate): Stop | null {
   if (symbol === teamsRestOf(config)) return null;
   const { exits } = config;
   const outlay = dec(held.cost).minus(held.payout).div(held.quantity);
   const stops = [
-    { rule: 'stop-loss', from: outlay, fall: exits.stopLoss, what: 'cost' },
+    { rule: 'stop-loss', from: outlay, fall: stopLossOf(held, config), what: 'cost' },
     { rule: 'trailing-stop', from: dec(held.high), fall: exits.trailingStop, what: 'its high' },
   ].flatMap(({ from, fall, ...rest }) =>
     fall === null ? [] : [{ ...rest, fall, level: from.minus(from.times(fall)) }],
@@ -109,7 +112,7 @@ export function paperStopFill(
   const [date, before] = [dateOf(row.day), Number(held.price)];
   // An implausible open or low may be a fault in the data. The check at the close, which the next open confirms, has it.
   const lowest = row.low > 0 && !isJump(before, row.low) ? Math.min(row.low, row.open) : row.open;
-  const { stopLoss, trailingStop } = config.exits;
+  const [stopLoss, { trailingStop }] = [stopLossOf(held, config), config.exits];
   const roughly = Math.max(
     (Number(held.cost) / held.quantity) * (1 - (stopLoss ?? 1)),
     Number(held.high) * (1 - (trailingStop ?? 1)),

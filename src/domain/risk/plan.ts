@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { digestOf } from '../digest.js';
-import { moneySchema, roundedDown } from '../money.js';
+import { formatPercent, moneySchema, priceOf, roundedDown } from '../money.js';
 import { decimalsOf, type Intent, intentSchema, isOwnersSale, isProtective } from '../orders/order.js';
 import { limitPrice } from '../orders/pricing.js';
 import type { RiskView } from '../portfolio/risk-view.js';
@@ -53,6 +53,8 @@ export interface TradeRequest extends Omit<Intent, 'side' | 'referencePrice' | '
   dataFault: string | null;
   /** Why it may not be bought today, whatever the limits say. */
   forbidden?: Reason;
+  /** A buy's limit goes no higher. */
+  maxPrice?: number;
   newsCredibility: number | null;
   advice?: Advice;
 }
@@ -91,7 +93,9 @@ function judge(request: TradeRequest, context: PlanContext): { decision: Decisio
   }
 
   const quote = { price, previousClose: price };
-  const limit = limitPrice({ side: action, purpose: request.purpose, type }, quote, context);
+  const collared = limitPrice({ side: action, purpose: request.purpose, type }, quote, context);
+  const bid = request.maxPrice ? context.market.toTick(priceOf(request.maxPrice), context.session, 'down', type) : null;
+  const limit = bid?.lt(collared) ? bid.toString() : collared;
   const advised = advice ? roundedDown(request.quantity * KEPT[advice.verdict], decimalsOf(request)) : request.quantity;
   const { purpose, target, sector, averageVolume } = request;
   const proposed: Intent = {
@@ -106,13 +110,20 @@ function judge(request: TradeRequest, context: PlanContext): { decision: Decisio
     limitPrice: limit,
     ...(type && { type }),
     ...(request.rebalance && { rebalance: true }),
+    ...(request.stopLoss !== undefined && { stopLoss: request.stopLoss }),
     ...(request.rest && { rest: true }),
     ...(request.fractional && { fractional: true }),
   };
   const review = reviewOrder(proposed, { ...context, quote, countsSales: true });
   const { quantity } = review;
   const cut = advice && advised < request.quantity ? [{ rule: advice.rule, message: advice.message }] : [];
-  const reasons = [...cut, ...review.reasons];
+  const terms = [
+    ...(limit === collared ? [] : [{ rule: 'trader-price', message: `the trader pays no more than ${limit}` }]),
+    ...(request.stopLoss
+      ? [{ rule: 'trader-stop', message: `its stop will be ${formatPercent(request.stopLoss)} below cost` }]
+      : []),
+  ];
+  const reasons = [...cut, ...review.reasons, ...terms];
   const verdict = cut.length > 0 ? strictest([review.verdict, 'REDUCE']) : review.verdict;
   if (quantity === 0) return { decision: decided(verdict, reasons) };
 

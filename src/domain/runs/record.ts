@@ -13,8 +13,17 @@ import type { EventScope } from './event.js';
 import { isMaintenanceRun, NODE_NAMES, type NodeName, type RunKind } from './nodes.js';
 import type { Outcome } from './state.js';
 
+/** Shares that a person holds somewhere else. `cost` is of all of them; null when it is not known. */
+export interface OwnHolding {
+  symbol: string;
+  quantity: number;
+  cost: string | null;
+}
+
 export interface RunRequest {
   kind: RunKind;
+  /** An analysis with these takes them in place of the account. */
+  holdings?: OwnHolding[];
   /** Added to the watchlist, or all that is analysed. */
   symbols: string[];
   order: { side: Side; symbol: string; quantity: number } | null;

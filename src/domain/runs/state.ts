@@ -62,6 +62,8 @@ export const stateSchema = z.strictObject({
   origins: z.record(z.string(), z.string()).optional(),
   scan: z.array(candidateSchema),
   news: z.array(newsItemSchema),
+  /** By scanned symbol, the days of its latest earnings releases and of those that are announced, oldest first. */
+  earnings: z.record(z.string(), z.array(z.string())).optional(),
   book: riskViewSchema.nullable(),
   /** What the last node that judged orders had read beside the book, so that it can be run again. */
   inputs: z

@@ -9,6 +9,7 @@ import { decisionSchema } from '../risk/plan.js';
 import { reasonSchema } from '../risk/verdict.js';
 import { signalSchema, symbolNoteSchema } from '../strategies/analysis/types.js';
 import { TRIAL_ROLES } from '../strategies/release.js';
+import { ADVICE, adviceIn } from '../team/advice.js';
 import { type ModelCall, usageOf, usageSchema } from '../team/call.js';
 import { type Checkpoint, statusSchema } from './checkpoint.js';
 import { isNodeName, NODE_NAMES, RUN_KINDS } from './nodes.js';
@@ -67,6 +68,8 @@ export const runViewSchema = z.strictObject({
   alerts: z.array(alertSchema),
   signals: z.array(signalSchema),
   decisions: z.array(decisionSchema),
+  /** By symbol, what a person should do. It tells `hold` from `avoid`, and covers the owner's own shares. */
+  advice: z.record(z.string(), z.enum(ADVICE)),
   approval: approvalSchema.nullable(),
   answer: answerSchema.nullable(),
   orders: z.array(orderViewSchema),
@@ -132,6 +135,7 @@ export function runView(
     alerts: working.alerts,
     signals: working.signals.toSorted((a, b) => rank(a.agent) - rank(b.agent)),
     decisions: [...(working.exits?.decisions ?? []), ...(working.decision?.decisions ?? [])],
+    advice: adviceIn(working),
     approval: working.approval,
     answer: working.answer,
     orders: orders.map(orderView),

@@ -37,11 +37,16 @@ export const comparisonSchema = z.strictObject({
 });
 export type Comparison = z.infer<typeof comparisonSchema>;
 
-function resultOf(marks: Watermark[], orders: Order[]): Result {
+function resultOf(marks: Watermark[], orders: Order[], start: Money | undefined): Result {
   const [first] = marks;
   const returns =
     first && dec(first.capital).gt(0)
-      ? marks.map(({ profit }) => dec(profit).minus(first.profit).div(first.capital).toNumber())
+      ? marks.map(({ profit }) =>
+          dec(profit)
+            .minus(start ?? first.profit)
+            .div(first.capital)
+            .toNumber(),
+        )
       : [];
   let [peak, drawdown] = [0, 0];
   for (const value of returns) {
@@ -53,7 +58,7 @@ function resultOf(marks: Watermark[], orders: Order[]): Result {
   return { return: returns.at(-1) ?? 0, drawdown, slippageBps, fills: shortfalls.length };
 }
 
-export function compareTrial(days: TrialDays, orders: Record<Side, Order[]>): Comparison {
+export function compareTrial(days: TrialDays, orders: Record<Side, Order[]>, start?: Record<Side, Money>): Comparison {
   const inOrder = Object.keys(days)
     .sort()
     .map((date) => days[date] ?? {});
@@ -61,6 +66,7 @@ export function compareTrial(days: TrialDays, orders: Record<Side, Order[]>): Co
     resultOf(
       inOrder.flatMap((day) => day[side] ?? []),
       orders[side],
+      start?.[side],
     );
   const gaps = inOrder.flatMap(({ stable, trial }) =>
     Object.entries(trial?.scores ?? {}).flatMap(([symbol, score]) => {

@@ -24,6 +24,8 @@ export interface Trial {
   version: string;
   /** The account's date when it began. */
   since: IsoDate;
+  /** The profit of each side on that date. Without it, returns count from the first day on record. */
+  startProfit?: { stable: Money; trial: Money };
 }
 
 /** Which strategy versions trade an account. It is part of the account, so that a claim sees a rollback. */

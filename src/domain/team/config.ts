@@ -99,7 +99,7 @@ export const agentsSchema = z.strictObject({
   maxSteps: z.int().min(1).max(8).default(3),
   debate: z
     .strictObject({
-      rounds: z.int().min(1).max(5).default(1),
+      rounds: z.int().min(1).max(5).default(2),
       moderator: z.boolean().default(false),
       participants: z
         .array(z.enum(['bull', 'bear', ...ANALYST_ROLES]))

@@ -25,15 +25,21 @@ const episodeSchema = z.strictObject({
   verdict: z.enum(VERDICTS),
   /** The shares that the reviewers and the risk rules allowed, of those proposed. */
   quantity: z.number(),
-  proposed: z.int(),
+  proposed: z.number(),
   /** Why it was proposed, then why it was cut, if it was. */
   reasons: z.array(z.string()),
   /** The agents who were for and against owning the stock. */
   bullish: z.array(z.string()),
   bearish: z.array(z.string()),
   horizonDays: z.int(),
+  /** Each role's last view, for the scorecard. A coded analyst's model is `rules`. */
+  views: z
+    .array(z.strictObject({ role: z.string(), model: z.string(), signal: z.number(), confidence: z.number() }))
+    .optional(),
+  /** Of a buy: the judge's case for it, and what would have changed the ruling. */
+  thesis: z.strictObject({ text: z.string(), wouldChange: z.string().optional() }).optional(),
 });
-type Episode = z.infer<typeof episodeSchema>;
+export type Episode = z.infer<typeof episodeSchema>;
 
 /** What came of an episode. Returns are fractions, from close to close. */
 const scoreSchema = z.strictObject({
@@ -98,6 +104,18 @@ export function sidesOn(symbol: string, signals: Signal[], opinions: Opinion[]):
   return { bullish: leaning(1), bearish: leaning(-1) };
 }
 
+export function viewsOn(symbol: string, signals: Signal[], opinions: Opinion[]): NonNullable<Episode['views']> {
+  const coded = signals.flatMap((one) =>
+    one.symbol === symbol && one.method === 'rules' && isAnalyst(one) && !one.abstained
+      ? [{ role: one.agent, model: 'rules', signal: one.signal, confidence: one.confidence }]
+      : [],
+  );
+  const spoken = opinions.flatMap(({ symbol: about, role, model, view }) =>
+    about === symbol && view && model ? [{ role, model, signal: view.signal, confidence: view.confidence }] : [],
+  );
+  return [...coded, ...spoken];
+}
+
 /** The exits and the plan. The vote holds a symbol that is leaving only because its exit speaks for it. */
 export function decisionsIn({ exits, decision }: Pick<PipelineState, 'exits' | 'decision'>): Decision[] {
   const leaving = exits?.decisions ?? [];
@@ -115,7 +133,7 @@ export function whatWasDecided({ action, quantity, proposed, runKind }: Episode)
 const TOO_CLOSE = 0.005;
 
 /** Both closes come from one snapshot, so they are on one split basis. */
-function returnOf(snapshot: Snapshot, symbol: string | null, from: IsoDate, to: IsoDate): number | undefined {
+export function returnOf(snapshot: Snapshot, symbol: string | null, from: IsoDate, to: IsoDate): number | undefined {
   const series = usableListing(snapshot, symbol)?.series;
   const [first, last] = series ? [barOn(series, from), barOn(series, to)] : [];
   return first && last ? last.close / first.close - 1 : undefined;
@@ -179,14 +197,16 @@ export function recall(known: Memory[], subject: Subject, most: number): Memory[
   const ranked = known
     .flatMap((memory) => {
       const far = distance(memory, subject);
-      return far === undefined ? [] : [{ memory, far, score: scoreIn(memory), knownMs: Date.parse(memory.knownAt) }];
+      // An analysis was a question that someone asked, and no decision of the team's.
+      return far === undefined || scoreIn(memory)?.runKind === 'analyze'
+        ? []
+        : [{ memory, far, score: scoreIn(memory), knownMs: Date.parse(memory.knownAt) }];
     })
     .sort(
       (a, b) =>
         a.far - b.far ||
         Number(b.memory.source === USER) - Number(a.memory.source === USER) ||
         b.knownMs - a.knownMs ||
-        Number(b.score?.runKind === 'run') - Number(a.score?.runKind === 'run') ||
         compareText(a.memory.id, b.memory.id),
     );
   const byTopic = new Map<string, Memory>();

@@ -13,6 +13,7 @@ export type Evidence = z.infer<typeof evidenceSchema>;
 
 export const RATINGS = ['buy', 'hold', 'sell'] as const;
 export const REVIEW_VERDICTS = ['pass', 'halve', 'veto'] as const;
+export const THESIS_STATES = ['intact', 'weakened', 'broken'] as const;
 export type ReviewVerdict = (typeof REVIEW_VERDICTS)[number];
 
 /** What one role said of one symbol, after code has checked it. */
@@ -35,7 +36,14 @@ export const opinionSchema = z.strictObject({
   /** From the reviewers and the manager. */
   verdict: z.enum(REVIEW_VERDICTS).nullable(),
   claims: z.array(z.strictObject({ text: z.string(), evidence: z.array(z.string()) })),
-  /** Claims that cited nothing, or an id that the role was not shown. */
+  /** From the judge: what would reverse the ruling, and how the thesis of a holding stands. */
+  wouldChange: z.string().optional(),
+  thesis: z.enum(THESIS_STATES).optional(),
+  /** From the trader. */
+  entry: z
+    .strictObject({ wait: z.boolean(), maxPrice: z.number().nullable(), stopPrice: z.number().nullable() })
+    .optional(),
+  /** Claims that cited nothing or an id that the role was not shown, and statements with a figure not in their evidence. */
   droppedClaims: z.int(),
   /** What the claims cite. */
   evidence: z.array(evidenceSchema),

@@ -32,7 +32,12 @@ const barsSchema = z
     rows: Object.values(bars ?? {}).flatMap((rows) => rows ?? []),
     next_page_token,
   }));
-const storySchema = z.object({ headline: words, source: words, updated_at: instant.nullable().catch(null) });
+const storySchema = z.object({
+  headline: words,
+  summary: words,
+  source: words,
+  updated_at: instant.nullable().catch(null),
+});
 const newsSchema = z
   .object({ ...token, news: z.array(storySchema).nullable() })
   .transform(({ news, next_page_token }) => ({ rows: news ?? [], next_page_token }));
@@ -108,7 +113,9 @@ export function alpacaVendor(place: Place, market: Market, http: HttpContext): V
       const rows = (await everyRow(ask, '/v1beta1/news', query, newsSchema, MAX_STORIES)) ?? [];
       const { plainText } = await import('../vendors/markup.js');
       // Articles are edited, and only the latest wording is served.
-      return rows.flatMap(({ headline, source, updated_at }) => storyOf(plainText(headline ?? ''), source, updated_at));
+      return rows.flatMap(({ headline, source, updated_at, summary }) =>
+        storyOf(plainText(headline ?? ''), source, updated_at, plainText(summary ?? '')),
+      );
     },
     async mostActive(count): Promise<Instrument[]> {
       const answer = await ask('/v1beta1/screener/stocks/most-actives', { by: 'volume', top: '100' });

@@ -28,6 +28,7 @@ const TAGS: Record<Figure, string[]> = {
   currentAssets: ['AssetsCurrent'],
   currentLiabilities: ['LiabilitiesCurrent'],
   longTermDebt: ['LongTermDebtNoncurrent', 'LongTermDebt', 'ConvertibleDebtNoncurrent'],
+  shares: ['WeightedAverageNumberOfDilutedSharesOutstanding', 'WeightedAverageNumberOfShareOutstandingBasicAndDiluted'],
 };
 const ALL_TAGS = Object.values(TAGS).flat();
 
@@ -47,7 +48,8 @@ const factSchema = z.object({
   form: z.string(),
   filed: isoDateSchema,
 });
-const conceptSchema = z.object({ units: z.object({ USD: z.array(factSchema).default([]) }) }).optional();
+const factsSchema = z.array(factSchema).optional();
+const conceptSchema = z.object({ units: z.object({ USD: factsSchema, shares: factsSchema }) }).optional();
 const documentSchema = z.object({
   facts: z.object({ 'us-gaap': z.object(Object.fromEntries(ALL_TAGS.map((tag) => [tag, conceptSchema]))).optional() }),
 });
@@ -61,7 +63,7 @@ interface Span {
 }
 type Amount = Pick<Span, 'first' | 'latest'>;
 /** What is known under one tag, by the last day. */
-type RiskView = Map<number, Span[]>;
+type SpansByEnd = Map<number, Span[]>;
 type Fact = Omit<Span, keyof Amount> & { tag: string; value: number; filed: IsoDate };
 
 function factsIn(text: string, name: string): Fact[] {
@@ -72,14 +74,16 @@ function factsIn(text: string, name: string): Fact[] {
     throw new InputError(`${name} is not the SEC's company facts${field ? ` (at ${field})` : ''}. ${cure}`);
   }
   const facts = ALL_TAGS.flatMap((tag) =>
-    (result.data.facts['us-gaap']?.[tag]?.units.USD ?? []).flatMap(({ start, end, val, form, filed }) => {
-      const after = start === undefined ? dayOf(end) : dayOf(start) - 1;
-      const days = dayOf(end) - after;
-      // Twelve months in a quarterly report are trailing, not a fiscal year.
-      const fits = start === undefined || (days >= 80 && days < 350) || (isYear(days) && !form.startsWith('10-Q'));
-      const counts = fits && val !== null && end < filed && REPORT_FORM.test(form);
-      return counts ? [{ tag, after, end: dayOf(end), value: val, filed }] : [];
-    }),
+    (result.data.facts['us-gaap']?.[tag]?.units[TAGS.shares.includes(tag) ? 'shares' : 'USD'] ?? []).flatMap(
+      ({ start, end, val, form, filed }) => {
+        const after = start === undefined ? dayOf(end) : dayOf(start) - 1;
+        const days = dayOf(end) - after;
+        // Twelve months in a quarterly report are trailing, not a fiscal year.
+        const fits = start === undefined || (days >= 80 && days < 350) || (isYear(days) && !form.startsWith('10-Q'));
+        const counts = fits && val !== null && end < filed && REPORT_FORM.test(form);
+        return counts ? [{ tag, after, end: dayOf(end), value: val, filed }] : [];
+      },
+    ),
   );
   if ((['filed', 'end'] as const).some((key) => new Set(facts.map((fact) => fact[key])).size > MAX_DATES)) {
     throw new InputError(`${name} has over ${MAX_DATES} filing dates or periods. ${cure}`);
@@ -87,7 +91,7 @@ function factsIn(text: string, name: string): Fact[] {
   return facts;
 }
 
-function enter(book: RiskView, { after, end, value }: Fact): void {
+function enter(book: SpansByEnd, { after, end, value }: Fact): void {
   const spans = book.get(end) ?? [];
   const known = spans.find((span) => span.after === after);
   if (known === undefined) book.set(end, [...spans, { after, end, first: value, latest: value }]);
@@ -95,7 +99,7 @@ function enter(book: RiskView, { after, end, value }: Fact): void {
 }
 
 /** The total for the days after `after` up to `end`: as reported, or as its last quarter and what came before. */
-function total(book: RiskView, after: number, end: number): Amount | undefined {
+function total(book: SpansByEnd, after: number, end: number): Amount | undefined {
   const spans = book.get(end) ?? [];
   const reported = spans.find((span) => span.after === after);
   const last = spans.find((span) => span.after > after && isQuarter(end - span.after));
@@ -105,7 +109,7 @@ function total(book: RiskView, after: number, end: number): Amount | undefined {
 }
 
 /** A fourth quarter, and most cash flows, are given only within a year to date. */
-function derivedQuarter(book: RiskView, end: number): number | undefined {
+function derivedQuarter(book: SpansByEnd, end: number): number | undefined {
   const wholes = book.get(end)?.filter(({ after }) => after < end) ?? [];
   if (wholes.length === 0) return undefined;
   const cuts = [...book.keys()].filter((day) => isQuarter(end - day));
@@ -119,28 +123,31 @@ function derivedQuarter(book: RiskView, end: number): number | undefined {
   return undefined;
 }
 
-const reportedIn = (book: RiskView, end: number, fits: (days: number) => boolean): number | undefined =>
+const reportedIn = (book: SpansByEnd, end: number, fits: (days: number) => boolean): number | undefined =>
   book.get(end)?.find(({ after }) => fits(end - after))?.latest;
 
-const FLOWS: Record<Filing['period'], (book: RiskView, end: number) => number | undefined> = {
+const FLOWS: Record<Filing['period'], (book: SpansByEnd, end: number) => number | undefined> = {
   quarter: (book, end) => reportedIn(book, end, isQuarter) ?? derivedQuarter(book, end),
   year: (book, end) => reportedIn(book, end, isYear),
 };
 
 /** Undefined where only balances are known, since they do not say what kind of period ended. */
 function figuresOf(
-  books: Map<string, RiskView>,
+  books: Map<string, SpansByEnd>,
   period: Filing['period'],
   end: number,
 ): Pick<Filing, Figure> | undefined {
   let hasFlow = false;
-  const valueIn = (book: RiskView | undefined): number | undefined => {
+  const valueIn = (book: SpansByEnd | undefined): number | undefined => {
     const flow = book && FLOWS[period](book, end);
     hasFlow ||= flow !== undefined;
     return flow ?? (book && reportedIn(book, end, (days) => days === 0));
   };
   const figures = FIGURES.map((figure) => {
-    const values = TAGS[figure].map((tag) => valueIn(books.get(tag)));
+    // A mean count of shares does not add up over quarters, so none is derived.
+    const countIn = (book: SpansByEnd | undefined): number | undefined =>
+      book && reportedIn(book, end, period === 'year' ? isYear : isQuarter);
+    const values = TAGS[figure].map((tag) => (figure === 'shares' ? countIn : valueIn)(books.get(tag)));
     return [figure, values.find((value) => value !== undefined) ?? null];
   });
   return hasFlow ? Object.fromEntries(figures) : undefined;
@@ -152,7 +159,7 @@ function figuresOf(
  */
 export function parseCompanyFacts(text: string, name: string, calendar: Calendar): Filing[] {
   const facts = factsIn(text, name).sort((a, b) => dayOf(a.filed) - dayOf(b.filed));
-  const books = new Map<string, RiskView>();
+  const books = new Map<string, SpansByEnd>();
   const ends = new Set<number>();
   const latest = new Map<string, string>();
   const filings: Filing[] = [];

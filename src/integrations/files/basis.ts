@@ -27,7 +27,9 @@ export interface Listed {
 }
 
 type Dated = { date: IsoDate };
-export type Actions = Required<Pick<PriceHistory, 'splits' | 'dividends' | 'knowsSplits'>> & { basis: Basis };
+export type Actions = Required<Pick<PriceHistory, 'splits' | 'dividends' | 'knowsSplits' | 'restated'>> & {
+  basis: Basis;
+};
 
 const byDate = (a: Dated, b: Dated): number => a.date.localeCompare(b.date);
 
@@ -84,6 +86,19 @@ function basisByGrid(series: Series, restated: Split[], last: Dividend, market: 
   return isOn === null ? null : { dividends: isOn ? 'paid' : 'included', evidence: 'tick-grid' };
 }
 
+/** Undoes, from the last back, the splits and dividends that the prices were adjusted for. Amounts are as paid. */
+function restatementsOf(series: Series, splits: Split[], dividends: Dividend[]): Actions['restated'] {
+  let factor = 1;
+  return [...splits, ...dividends]
+    .sort((a, b) => byDate(b, a))
+    .map((event) => {
+      const before = cell(series.close, Math.max(rowOf(series, event.date) - 1, 0));
+      factor = 'to' in event ? (factor * event.to) / event.from : factor + (event.amount / before || 0);
+      return { until: event.date, factor };
+    })
+    .reverse();
+}
+
 /** A symbol's splits, and the dividends that its prices leave out. docs/data.md has the order of the evidence. */
 export function actionsOf(
   { series, columns }: FileBars,
@@ -111,8 +126,16 @@ export function actionsOf(
   else if (shown !== null) basis = { dividends: 'paid', evidence: 'adjusted-close' };
   else if (last !== undefined) basis = basisByGrid(series, restated, last, market) ?? fallback;
   // Nobody adjusts prices for dividends and leaves the splits out.
-  if (basis.dividends === 'included') return { splits: splits.map(adjustedFor), dividends: [], knowsSplits, basis };
-  if (basis.dividends !== 'paid') return { splits, dividends: [], knowsSplits, basis };
+  if (basis.dividends === 'included') {
+    const undone = restatementsOf(
+      series,
+      splits,
+      table.filter(({ date }) => dayOf(date) <= lastDay),
+    );
+    return { splits: splits.map(adjustedFor), dividends: [], knowsSplits, basis, restated: undone };
+  }
+  const known = { splits, knowsSplits, basis, restated: restatementsOf(series, restated, []) };
+  if (basis.dividends !== 'paid') return { ...known, dividends: [] };
 
   const inColumn = columns.dividends.map((dividend) => {
     const payDate = nearest(table, dividend)?.payDate;
@@ -123,5 +146,5 @@ export function actionsOf(
   const days = own.map(({ date }) => dayOf(date));
   const [from, to] = [Math.min(...days) - LATE_DAYS, Math.max(...days) + LATE_DAYS];
   const beyond = derived.filter(({ date }) => dayOf(date) < from || dayOf(date) > to);
-  return { splits, dividends: [...own, ...beyond].sort(byDate), knowsSplits, basis };
+  return { ...known, dividends: [...own, ...beyond].sort(byDate) };
 }

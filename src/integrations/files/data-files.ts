@@ -6,6 +6,7 @@ import type { DataFiles, FileContent, ReadSettings } from '../../ports/data.js';
 import { readBars } from './bars.js';
 import { actionsOf, type Listed } from './basis.js';
 import { fileCache, readBytes } from './file-cache.js';
+import { readEarnings } from './financials.js';
 import { type Folder, kindOf, scanFolder } from './folder.js';
 import { type EventTable, readDividends, readRates, readSplits, readUniverse } from './listings.js';
 import { readNews } from './news.js';
@@ -87,9 +88,11 @@ export function dataFiles(settings: ReadSettings): DataFiles {
     list(path): ReturnType<DataFiles['list']> {
       if (!existsSync(path)) throw new InputError(`${path} does not exist. Name a data file or a folder of them.`);
       folder = scanFolder(path);
-      const { isFile, bars, universe, sectorFunds, splits, dividends, rates, news } = folder;
+      const { isFile, bars, universe, sectorFunds, splits, dividends, rates, earnings, news } = folder;
       if (isFile) return null;
-      const tables = [universe, sectorFunds, splits, dividends, rates, ...news].filter((file) => file !== undefined);
+      const tables = [universe, sectorFunds, splits, dividends, rates, earnings, ...news].filter(
+        (file) => file !== undefined,
+      );
       return [
         ...bars.map((file) => ({ file, symbol: namedAfter(file, settings.market), holdsBars: true })),
         ...tables.map((file) => ({ file, symbol: null, holdsBars: false })),
@@ -102,6 +105,12 @@ export function dataFiles(settings: ReadSettings): DataFiles {
       if (kind === 'rates') {
         const { rates, reading } = readRates(bytes, file, settings);
         return { kind, reading, rows: rates.length };
+      }
+      if (kind === 'earnings') {
+        const { bySymbol, reading } = underEither(file, markets, (market) =>
+          readEarnings(bytes, file, market, settings),
+        );
+        return { kind, reading, rows: [...bySymbol.values()].flat().length };
       }
       if (kind === 'universe') {
         const { instruments, reading } = underEither(file, markets, (market) => readUniverse(bytes, file, market));

@@ -1,8 +1,8 @@
-import { FIGURES, type Figure, type Filing } from '../../domain/data/filings.js';
+import { type Earnings, FIGURES, type Figure, type Filing } from '../../domain/data/filings.js';
 import { dateOf } from '../../domain/dates.js';
 import type { Market } from '../../domain/markets/types.js';
 import type { ReadSettings } from '../../ports/data.js';
-import { readSymbols } from './listings.js';
+import { type EventTable, readSymbols } from './listings.js';
 import { newsTimeReader } from './news.js';
 import { daysWhereGiven, readDays } from './tables/days.js';
 import { isNull, readNumbers } from './tables/numbers.js';
@@ -20,6 +20,7 @@ export const COLUMNS = {
   currentAssets: 'current_assets',
   currentLiabilities: 'current_liabilities',
   longTermDebt: 'long_term_debt',
+  shares: 'diluted_average_shares',
 } as const satisfies Record<Figure, string>;
 
 const REQUIRED = ['symbol', 'timeframe', 'end_date', 'filing_date', COLUMNS.revenue, COLUMNS.netIncome] as const;
@@ -32,6 +33,7 @@ const readTable = tableReader<Name>({
   ),
   aliases: {
     revenues: ['revenue'],
+    diluted_average_shares: ['diluted_shares', '>', 'shares', 'shares_outstanding'],
     operating_income_loss: ['operating_income'],
     net_income_loss: ['net_income'],
     net_cash_flow_from_operating_activities: ['operating_cash_flow'],
@@ -86,4 +88,35 @@ export function readFinancials(
       table.refuse(row, 'symbol', 'has an earlier row for this report that says something else. Keep one of the two.');
   }
   return bySymbol;
+}
+
+const earningsTable = tableReader<'symbol' | 'date' | 'announced'>({
+  required: ['symbol', 'date'],
+  optional: ['announced'],
+  aliases: { date: ['earnings_date', 'report_date', '실적발표일', '발표일'] },
+});
+
+/** Companies name the day about three weeks ahead. */
+const NOTICE_DAYS = 21;
+
+/** Each symbol's earnings releases. A date is known once the day on which it was announced has ended. */
+export function readEarnings(
+  bytes: Buffer,
+  file: string,
+  market: Market,
+  settings: ReadSettings = {},
+): EventTable<Earnings> {
+  const table = earningsTable(bytes, file, settings);
+  const [days, announced] = [readDays(table, 'date'), daysWhereGiven(table, 'announced')];
+  const bySymbol = new Map<string, Earnings[]>();
+  for (const [row, symbol] of readSymbols(table, market).entries()) {
+    const day = days[row] ?? Number.NaN;
+    const knownOn = announced.get(row) ?? day - NOTICE_DAYS;
+    if (knownOn > day) table.refuse(row, 'announced', 'is after the release. Correct one of the two dates.');
+    bySymbol.set(symbol, [
+      ...(bySymbol.get(symbol) ?? []),
+      { date: dateOf(day), knownMs: market.calendar.endOfDayMs(dateOf(knownOn)) },
+    ]);
+  }
+  return { bySymbol, reading: table.reading };
 }

@@ -15,6 +15,7 @@ export interface Folder {
   splits: string | undefined;
   dividends: string | undefined;
   rates: string | undefined;
+  earnings: string | undefined;
   financials: string | undefined;
   companyFacts(symbol: string): string | undefined;
   news: string[];
@@ -29,7 +30,7 @@ const TABLE = /\.(csv|tsv|txt|xlsx?)$/i;
 const WORKBOOK = /\.xlsx?$/i;
 const PROSE = /^(readme|licen[cs]e|notes?\.|changelog|requirements).*txt$/i;
 
-type Kind = 'bars' | 'universe' | 'news' | 'splits' | 'dividends' | 'rates';
+type Kind = 'bars' | 'universe' | 'news' | 'splits' | 'dividends' | 'rates' | 'earnings';
 
 const BARS = ['date', 'open', 'high', 'low', 'close'];
 const TELLING = {
@@ -49,7 +50,7 @@ export function kindOf(file: string): Kind {
   if (has(...BARS)) return 'bars';
   if (has('split_from', 'split_to')) return 'splits';
   if (has('ex_dividend_date', 'cash_amount')) return 'dividends';
-  const named = (['splits', 'dividends', 'rates'] as const).find((stem) => stem === stemOf(file));
+  const named = (['splits', 'dividends', 'rates', 'earnings'] as const).find((stem) => stem === stemOf(file));
   if (named !== undefined) return named;
   if (/^(universe|sector_etfs)\b/.test(stemOf(file))) return 'universe';
   if (has('open')) return 'bars';
@@ -116,6 +117,7 @@ export function scanFolder(path: string): Folder {
     splits: tableOf('splits', candidates),
     dividends: tableOf('dividends', candidates),
     rates: tableOf('rates', candidates),
+    earnings: tableOf('earnings', candidates),
     financials: tableNamed(fundamentals, 'financials'),
   };
   const facts = fundamentals.filter((file) => /\.companyfacts\.json$/i.test(file));

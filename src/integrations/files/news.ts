@@ -16,8 +16,12 @@ import { matcherFor } from './tables/headings.js';
 import { type Moment, readMoment } from './tables/moment.js';
 import { someRow, type Table, tableReader } from './tables/table.js';
 
-const LAYOUT = { required: ['published_at', 'headline'], optional: ['symbol', 'source', 'origin', 'time'] } as const;
-type NewsColumn = (typeof LAYOUT)[keyof typeof LAYOUT][number];
+const LAYOUT = {
+  required: ['published_at', 'headline'],
+  optional: ['symbol', 'source', 'origin', 'time', 'summary'],
+  aliases: { summary: ['요약', '>', 'description', 'snippet', 'abstract'] },
+} as const;
+type NewsColumn = (typeof LAYOUT)['required' | 'optional'][number];
 
 interface NewsRows {
   table: Table<NewsColumn>;
@@ -29,6 +33,7 @@ type Entry = Record<string, unknown>;
 
 const readDelimited = tableReader<NewsColumn>(LAYOUT);
 const match = matcherFor<NewsColumn>(LAYOUT);
+const SUMMARY_MAX = 500;
 const NO_DATA = /^(\/\/|#|```|[[\]]?$)/;
 
 const isEntry = (value: unknown): value is Entry =>
@@ -156,7 +161,7 @@ export function readNews(bytes: Buffer, file: string, market: Market, settings: 
   };
   const [dateAt, symbolAt, textAt] = [table.cells('published_at'), table.cells('symbol'), table.cells('headline')];
   const [sourceAt, originAt, ownOrigin] = [table.cells('source'), table.cells('origin'), parse(file).name];
-  const timeAt = timesIn(table, market);
+  const [timeAt, summaryAt] = [timesIn(table, market), table.cells('summary')];
   // With no column for it, the name gives the symbol, as in ACME_news.csv.
   const name = basename(file).replace(/[\s_.-]*(news|headlines?|뉴스)[\s_-]*/i, '');
   const named = 'symbol' in table.reading.columns || name.startsWith('.') ? undefined : symbolInName(name, market);
@@ -171,7 +176,8 @@ export function readNews(bytes: Buffer, file: string, market: Market, settings: 
     else {
       const [source, origin] = [tidy(sourceAt(row)) || null, tidy(originAt(row)) || ownOrigin];
       if (!bySymbol.has(symbol)) bySymbol.set(symbol, []);
-      bySymbol.get(symbol)?.push({ symbol, text, source, origin, publishedMs });
+      const summary = tidy(summaryAt(row).slice(0, SUMMARY_MAX));
+      bySymbol.get(symbol)?.push({ symbol, text, source, origin, publishedMs, ...(summary && { summary }) });
     }
   }
   for (const { line, text } of broken) leaveOut('json', line, text);

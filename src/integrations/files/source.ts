@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
+import type { Earnings } from '../../domain/data/filings.js';
 import { cell } from '../../domain/data/series.js';
 import type { Catalog, Dividend, History, Instrument, Rate, Split } from '../../domain/data/types.js';
 import { bareInstrument, publishedBetween, referencesOf } from '../../domain/data/types.js';
+import { withSoundShares } from '../../domain/data/valuation.js';
 import { dateOf, type IsoDate } from '../../domain/dates.js';
 import { InputError, orRefusal } from '../../domain/errors.js';
 import { isIndex, toSymbol } from '../../domain/markets/symbol.js';
@@ -17,7 +19,7 @@ import { type BarIndex, barIndexer } from './bar-index.js';
 import { readBars } from './bars.js';
 import { type Actions, actionsOf } from './basis.js';
 import { fileCache } from './file-cache.js';
-import { readFinancials } from './financials.js';
+import { readEarnings, readFinancials } from './financials.js';
 import { type Folder, scanFolder } from './folder.js';
 import { readDividends, readRates, readSectorFunds, readSplits, readUniverse } from './listings.js';
 import { readNews } from './news.js';
@@ -133,6 +135,7 @@ export function filesSource(
   const universeIn = fileCache((bytes, file) => readUniverse(bytes, file, market));
   const fundsIn = fileCache((bytes, file) => readSectorFunds(bytes, file, market));
   const financialsIn = fileCache((bytes, file) => readFinancials(bytes, file, market, settings));
+  const earningsIn = fileCache((bytes, file) => readEarnings(bytes, file, market, settings).bySymbol);
   const factsIn = fileCache((bytes, file) => parseCompanyFacts(decodeText(bytes, file), file, market.calendar));
   const newsIn = fileCache((bytes, file) => readNews(bytes, file, market, settings));
 
@@ -209,10 +212,16 @@ export function filesSource(
       return rates === undefined ? [] : ratesFor(ratesIn(rates), range);
     },
     async filings(symbol): ReturnType<MarketSource['filings']> {
-      const { financials, companyFacts } = scanFolder(path);
-      const facts = companyFacts(symbol);
-      if (facts !== undefined) return factsIn(facts);
-      return financials === undefined ? [] : (financialsIn(financials).get(symbol) ?? []);
+      const folder = scanFolder(path);
+      const [facts, { financials }] = [folder.companyFacts(symbol), folder];
+      const all = facts ? factsIn(facts) : (financials && financialsIn(financials).get(symbol)) || [];
+      const history = all.length > 0 && (await bars.read(folder, bars.indexOf(folder), [symbol])).get(symbol);
+      // Prices may be adjusted for a later split that no table lists, and only the later counts show it.
+      return history && 'series' in history ? withSoundShares(all, history.splits) : all;
+    },
+    async earnings(symbol): Promise<Earnings[]> {
+      const { earnings } = scanFolder(path);
+      return earnings === undefined ? [] : (earningsIn(earnings).get(symbol) ?? []);
     },
     async news(symbols, fromMs, toMs): ReturnType<MarketSource['news']> {
       const files = scanFolder(path).news.map((file) => {

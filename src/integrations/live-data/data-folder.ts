@@ -82,8 +82,15 @@ const filingRow = (filing: Filing): CsvRow => [
   ...FIGURES.map((figure) => filing[figure]),
 ];
 
-const newsLine = ({ publishedMs, symbol, text, source, origin }: Headline): string =>
-  JSON.stringify({ published_at: new Date(publishedMs).toISOString(), symbol, headline: text, source, origin });
+const newsLine = ({ publishedMs, symbol, text, source, origin, summary }: Headline): string =>
+  JSON.stringify({
+    published_at: new Date(publishedMs).toISOString(),
+    symbol,
+    headline: text,
+    source,
+    origin,
+    summary,
+  });
 
 const rowsOf = <T>(bySymbol: Map<string, T[]>, row: (entry: T) => CsvRow): Map<string, CsvRow[]> =>
   new Map([...bySymbol].map(([symbol, entries]) => [symbol, entries.map(row)]));
@@ -92,7 +99,7 @@ function putTables(put: Rewrite, tables: Parameters<DataFolder['putTables']>[0])
   const table = (name: string, header: string[], rows: Map<string, CsvRow[]>): void => {
     if (rows.size > 0) put(name, (old) => withRows(old, header, rows));
   };
-  const { universe, sectorFunds, splits, dividends, rates, filings, headlines } = tables;
+  const { universe, sectorFunds, splits, dividends, rates, filings, earnings, headlines } = tables;
   const splitRows = rowsOf(splits, ({ date, from, to }) => [date, from, to]);
   const figures = FIGURES.map((figure) => FIGURE_COLUMNS[figure]);
   const reportHeader = ['timeframe', 'end_date', 'filing_date', 'acceptance_datetime', ...figures];
@@ -104,6 +111,11 @@ function putTables(put: Rewrite, tables: Parameters<DataFolder['putTables']>[0])
   table('fundamentals/dividends.csv', ['ex_dividend_date', 'cash_amount'], dividendRows);
   if (rates.length > 0) put('rates.csv', (old) => withRates(old, rates));
   table('fundamentals/financials.csv', reportHeader, rowsOf(filings, filingRow));
+  table(
+    'earnings.csv',
+    ['earnings_date', 'announced'],
+    rowsOf(earnings, ({ date, announced }) => [date, announced]),
+  );
   if (headlines.length === 0) return;
   put('news-fetched.jsonl', (old) => textOf([...new Set([...linesIn(old), ...headlines.map(newsLine)])].sort()));
 }

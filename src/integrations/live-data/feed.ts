@@ -12,7 +12,7 @@ const AT_ONCE = 4;
 const FAILURES_IN_A_ROW = 3;
 const REST_MS = MINUTE_MS;
 
-type Topic = 'bars' | 'rates' | 'news' | 'filings' | 'ranking';
+type Topic = 'bars' | 'rates' | 'news' | 'filings' | 'statements' | 'earnings' | 'sector' | 'ranking';
 export type Answer<T> = { value: T } | { failure: string };
 
 /** A vendor with its share of the cache. */

@@ -1,15 +1,16 @@
 import type { Config } from '../../domain/config.js';
-import type { Filing } from '../../domain/data/filings.js';
+import type { Earnings, Filing } from '../../domain/data/filings.js';
 import { isCutShort } from '../../domain/data/gate.js';
 import type { Catalog, Headline, History, Instrument, Rate } from '../../domain/data/types.js';
 import { dateOf, dayOf, type IsoDate, MINUTE_MS } from '../../domain/dates.js';
 import { UnavailableError } from '../../domain/errors.js';
-import { parseSymbol, toIndex } from '../../domain/markets/symbol.js';
+import { isIndex, parseSymbol, toIndex } from '../../domain/markets/symbol.js';
 import type { Market } from '../../domain/markets/types.js';
 import { clockAt } from '../../domain/orders/timing.js';
 import type { DayRange, MarketSource } from '../../ports/data.js';
 import { ratesFor, type Story } from '../vendors/vendor.js';
 import type { KeptBars, Need } from './bar-cache.js';
+import { earningsOf, filingsOf, sectorOf, type Today } from './companies.js';
 import type { Feed } from './feed.js';
 import { cachedRates, historyOf, OFFLINE_CURE } from './history.js';
 import { defaultUniverse, referencesOf } from './universe.js';
@@ -74,8 +75,15 @@ async function newsFrom(
   );
   const headlines = found
     .flatMap(({ symbol, kept }) =>
-      (kept?.stories ?? []).map(({ text, publisher, publishedMs, seenMs }): Headline => {
-        return { symbol, text, source: publisher, origin, publishedMs: publishedMs ?? seenMs };
+      (kept?.stories ?? []).map(({ text, summary, publisher, publishedMs, seenMs }): Headline => {
+        return {
+          symbol,
+          text,
+          source: publisher,
+          origin,
+          publishedMs: publishedMs ?? seenMs,
+          ...(summary && { summary }),
+        };
       }),
     )
     .filter(({ publishedMs }) => publishedMs > window.fromMs && publishedMs <= window.toMs);
@@ -93,11 +101,6 @@ async function newsFrom(
 const SETTLING_MS = 30 * MINUTE_MS;
 /** Calendar days that hold the bars of a snapshot, in either market. */
 const LOOKBACK_DAYS = 500;
-
-interface KeptFilings {
-  filings: Filing[];
-  date: IsoDate;
-}
 
 type Ranking = { ranked: Instrument[]; warnings: string[] };
 
@@ -139,10 +142,14 @@ class LiveSource implements MarketSource {
 
   async histories(symbols: string[], range?: DayRange): Promise<Map<string, History>> {
     const [feeds, need] = [this.offering('bars'), this.need(range)];
-    const read = async (symbol: string): Promise<[string, History]> => [
-      symbol,
-      await historyOf(feeds, symbol, need, this.market.id),
-    ];
+    const [profiles] = this.offering('sector');
+    const read = async (symbol: string): Promise<[string, History]> => {
+      const history = await historyOf(feeds, symbol, need, this.market.id);
+      if (!profiles || 'error' in history || history.type || this.builtIn.has(symbol) || isIndex(symbol))
+        return [symbol, history];
+      const sector = await sectorOf(profiles, symbol, range?.from ?? need.latest, need.latest);
+      return [symbol, sector === undefined ? history : { ...history, sector }];
+    };
     return new Map(await Promise.all([...new Set(symbols)].map(read)));
   }
 
@@ -165,20 +172,20 @@ class LiveSource implements MarketSource {
     };
   }
 
-  /** Cached for the day: a report is known only from the end of the day on which it was filed. */
-  async filings(symbol: string): Promise<Filing[]> {
-    const date = this.market.calendar.dateAt(this.nowMs());
-    const read = async (feed: Feed): Promise<Filing[]> => {
-      const kept = await feed.recall<KeptFilings>('filings', symbol);
-      if (kept?.date === date) return kept.filings;
-      const answer = await feed.ask('filings', symbol, async () => (await feed.vendor.filings?.(symbol)) ?? []);
-      if ('failure' in answer) throw new UnavailableError('source_down', answer.failure);
-      return (await feed.keep<KeptFilings>('filings', symbol, () => ({ filings: answer.value, date }))).filings;
-    };
-    return (await Promise.all(this.offering('filings').map(read))).flat();
+  filings(symbol: string): Promise<Filing[]> {
+    return filingsOf(this.offering('filings'), symbol, this.today());
   }
 
-  private offering(topic: 'bars' | 'rates' | 'news' | 'filings' | 'mostActive'): Feed[] {
+  async earnings(symbol: string): Promise<Earnings[]> {
+    const [feed] = this.offering('earningsDate');
+    return feed === undefined ? [] : earningsOf(feed, symbol, this.today());
+  }
+
+  private today(): Today {
+    return { nowMs: this.nowMs(), date: this.market.calendar.dateAt(this.nowMs()) };
+  }
+
+  private offering(topic: keyof Feed['vendor']): Feed[] {
     return this.feeds.filter(({ vendor }) => vendor[topic] !== undefined);
   }
 

@@ -87,6 +87,6 @@ export function parseFeed(bytes: Buffer, label: string): Item[] {
     // Aggregators end a headline with its publisher.
     const text = source && headline.endsWith(` - ${source}`) ? headline.slice(0, -source.length - 3) : headline;
     const publishedMs = instantOf(first('updated', 'atom:updated', 'pubDate', 'published', 'dc:date'));
-    return storyOf(text, source || feedName, publishedMs).map((story) => ({ story, summary }));
+    return storyOf(text, source || feedName, publishedMs, summary).map((story) => ({ story, summary }));
   });
 }

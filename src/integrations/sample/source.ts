@@ -21,7 +21,7 @@ const QUARTERS = 15;
 const REVENUE = { us: [4e8, 6e9], krx: [2e11, 4e12] } as const;
 
 /** Invented quarterly reports, each filed some weeks after its quarter. They are drawn apart from the prices. */
-function sampleFilings(random: Random, market: Market): Filing[] {
+function sampleFilings(random: Random, market: Market, firstClose: number): Filing[] {
   let revenue = random.between(REVENUE[market.id][0], REVENUE[market.id][1]);
   const [growth, gross, operating] = [
     random.between(-0.01, 0.04),
@@ -29,6 +29,8 @@ function sampleFilings(random: Random, market: Market): Filing[] {
     random.between(0.04, 0.25),
   ];
   const [size, leverage, liquidity] = [random.between(4, 8), random.between(0.3, 0.7), random.between(0.9, 2.2)];
+  // Its first price is 18 times its first year's earnings.
+  const shares = Math.round((18 * 4 * 0.78 * operating * revenue) / firstClose);
   return Array.from({ length: QUARTERS }, (_none, quarter) => {
     revenue *= 1 + growth + 0.025 * random.noise();
     const endDay = Date.UTC(FIRST_YEAR, 3 * (quarter + 1), 0) / DAY_MS;
@@ -51,6 +53,7 @@ function sampleFilings(random: Random, market: Market): Filing[] {
       currentAssets: ofRevenue(size * leverage * 0.35 * liquidity),
       currentLiabilities: ofRevenue(size * leverage * 0.35),
       longTermDebt: ofRevenue(size * leverage * 0.5),
+      shares,
     };
   });
 }
@@ -175,7 +178,7 @@ export function sampleSource(seed: number, market: Market, wantedBenchmark: stri
     histories: async (symbols) => new Map(symbols.map((symbol) => [symbol, historyOf(symbol)])),
     filings: async (symbol) =>
       names.universe.some((stock) => stock.symbol === symbol)
-        ? sampleFilings(randomStream(seed, `${symbol} filings`), market)
+        ? sampleFilings(randomStream(seed, `${symbol} filings`), market, prices.get(symbol)?.close[0] ?? 1)
         : [],
     news: async (symbols, fromMs, toMs) => ({
       headlines: publishedBetween([...new Set(symbols)].map(headlinesOf), fromMs, toMs),

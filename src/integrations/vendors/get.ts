@@ -27,6 +27,8 @@ export interface Site {
   label: string;
   userAgent: string;
   maxMb: number;
+  /** It is sent to the first address alone, and never after a redirect. */
+  cookie?: string;
   rate?: Parameters<typeof awaitRateLimit>[1];
 }
 
@@ -40,10 +42,16 @@ export function offline(label: string, error: unknown): UnavailableError | undef
 }
 
 async function sendOnce(http: HttpContext, site: Site, url: string, byMs: number): Promise<HttpReply | string> {
-  const { label, userAgent, maxMb, rate } = site;
+  const { label, userAgent, maxMb, rate, cookie } = site;
   if (rate && !(await awaitRateLimit(http, rate, byMs))) return 'its rate limit left no turn';
   try {
-    return await http.send({ method: 'GET', url, headers: { 'user-agent': userAgent }, timeoutMs: TIMEOUT_MS, maxMb });
+    return await http.send({
+      method: 'GET',
+      url,
+      headers: { 'user-agent': userAgent, ...(cookie && { cookie }) },
+      timeoutMs: TIMEOUT_MS,
+      maxMb,
+    });
   } catch (error) {
     if (error instanceof BullpenError && error.code === OVERSIZED) {
       throw new BullpenError(OVERSIZED, `${label} sent a reply of over ${maxMb} MB. Check its address.`);
@@ -87,7 +95,7 @@ export async function get(http: HttpContext, site: Site, address: string): Promi
   const byMs = http.nowMs() + PATIENCE_MS;
   let url = address;
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const reply = await sendWithRetry(http, site, url, byMs);
+    const reply = await sendWithRetry(http, hops === 0 ? site : { ...site, cookie: undefined }, url, byMs);
     const { location } = reply.headers;
     if (reply.status < 300 || reply.status >= 400 || location === undefined) return reply;
     url = redirected(site, url, location);

@@ -2,8 +2,10 @@ import type { VendorSpec } from '../../domain/config.js';
 import type { Market } from '../../domain/markets/types.js';
 import type { HttpContext } from '../../platform/http/context.js';
 import { alpacaVendor } from '../alpaca/vendor.js';
+import { dartVendor } from '../dart/vendor.js';
 import { edgarVendor } from '../edgar/vendor.js';
 import { kisVendor } from '../kis/vendor.js';
+import { naverVendor } from '../naver/vendor.js';
 import { rssVendor } from '../rss/vendor.js';
 import { yahooVendor } from '../yahoo/vendor.js';
 import type { Vendor } from './vendor.js';
@@ -19,6 +21,10 @@ export function vendorFor(spec: VendorSpec, market: Market, http: HttpContext, {
       return kisVendor({ real: live, baseUrl: spec.baseUrl }, market, http);
     case 'edgar':
       return edgarVendor(spec, market, http);
+    case 'dart':
+      return dartVendor(spec.baseUrl, market, http);
+    case 'naver':
+      return naverVendor(spec.baseUrl, market, http);
     case 'rss':
       return rssVendor(spec.url, http);
   }

@@ -34,6 +34,7 @@ export interface Announced {
 export interface Story {
   /** Plain text. */
   text: string;
+  summary?: string;
   publisher: string | null;
   /** From when this wording could be read. Null when the vendor gives no time that can be trusted. */
   publishedMs: number | null;
@@ -60,6 +61,12 @@ export interface Vendor {
   keepsNews?: boolean;
   /** Every version of every report, each with the time from which it was known. */
   filings?(symbol: string): Promise<Filing[]>;
+  /** Whether `filings` bear no filing date, and so are dated by when they were first seen. */
+  undatedFilings?: boolean;
+  /** The day of the next earnings release, or of the last when no other is set. */
+  earningsDate?(symbol: string): Promise<IsoDate | null>;
+  /** Named as in the built-in universe. */
+  sector?(symbol: string): Promise<string | null>;
   /** Today's ranking; there is none for a past day. */
   mostActive?(count: number): Promise<Instrument[]>;
 }
@@ -90,9 +97,11 @@ export function storyOf(
   title: string | null | undefined,
   publisher: string | null | undefined,
   publishedMs: number | null,
+  opening = '',
 ): Story[] {
-  const text = oneLine(title ?? '', MAX_TEXT);
-  return text === '' ? [] : [{ text, publisher: nameOf(publisher), publishedMs }];
+  const [text, summary] = [oneLine(title ?? '', MAX_TEXT), oneLine(opening, MAX_TEXT)];
+  const isMore = summary !== '' && !summary.startsWith(text);
+  return text === '' ? [] : [{ text, publisher: nameOf(publisher), publishedMs, ...(isMore && { summary }) }];
 }
 
 export const dayBefore = (date: IsoDate): IsoDate => dateOf(dayOf(date) - 1);

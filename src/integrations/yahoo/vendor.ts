@@ -6,6 +6,7 @@ import type { HttpContext } from '../../platform/http/context.js';
 import { accepted, get, type Site, USER_AGENT } from '../vendors/get.js';
 import type { Story, Vendor, VendorBars } from '../vendors/vendor.js';
 import { barsOf, dayBefore } from '../vendors/vendor.js';
+import { yahooCompanies } from './company.js';
 import { parseChart, parseRates, parseSearch, YAHOO } from './replies.js';
 
 const HOST = 'https://query2.finance.yahoo.com';
@@ -17,7 +18,8 @@ const BILL = '^IRX';
 const NO_DATA = /Data doesn.t exist for startDate/;
 const NOT_LISTED = Symbol('not listed yet');
 
-export function yahooVendor(baseUrl: string | null, { id, calendar }: Market, http: HttpContext): Vendor {
+export function yahooVendor(baseUrl: string | null, market: Market, http: HttpContext): Vendor {
+  const { id, calendar } = market;
   const host = baseUrl?.replace(/\/+$/, '') ?? HOST;
   /** The spelling that last gave bars. */
   const found = new Map<string, string>();
@@ -53,6 +55,12 @@ export function yahooVendor(baseUrl: string | null, { id, calendar }: Market, ht
   return {
     name: 'yahoo',
     listsActions: true,
+    ...yahooCompanies(
+      { host, site: SITE, isOwnHost: baseUrl === null },
+      market,
+      http,
+      (symbol) => spellingsOf(symbol)[0] ?? symbol,
+    ),
     ...(id === 'us' && { rates }),
     async bars(symbol, from, to): Promise<VendorBars | null> {
       let empty: VendorBars | null = null;

@@ -127,6 +127,7 @@ function dataAnywhere(
     histories: async (...args) => (await source()).histories(...args),
     news: async (...args) => (await source()).news(...args),
     filings: async (...args) => (await source()).filings(...args),
+    earnings: async (symbol) => (await source()).earnings?.(symbol) ?? [],
     rates: async (range) => (await source()).rates?.(range) ?? [],
   };
 }

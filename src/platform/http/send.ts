@@ -21,7 +21,9 @@ export async function sendHttp(request: HttpRequest): Promise<HttpReply> {
     const reply = await fetch(url, { method, headers, body, signal, redirect: 'manual' });
     const bytes = await readCapped(reply, maxMb * 2 ** 20);
     if (bytes !== null) {
-      return { status: reply.status, headers: Object.fromEntries(reply.headers), text: bytes.toString(), bytes };
+      const cookies = reply.headers.getSetCookie().join('\n');
+      const all = { ...Object.fromEntries(reply.headers), ...(cookies && { 'set-cookie': cookies }) };
+      return { status: reply.status, headers: all, text: bytes.toString(), bytes };
     }
   } catch (error) {
     throw failure('no_reply', causeOf(error, timeoutMs));

@@ -33,6 +33,7 @@ export function memoryEvents(accounts: () => Promise<Account[]>): { events: Even
   const events: EventLog = {
     append: async (drafts) => append(drafts),
     ofRun: async (runId) => (byRun.get(runId) ?? []).map(opened),
+    ofTypes: async (types) => [...log.values()].filter(({ draft }) => types.includes(draft.type)).map(opened),
     after: async (after, { limit, runId }) =>
       [...log.values()]
         .map((logged, index) => ({ logged, seq: index + 1 }))

@@ -96,6 +96,29 @@ export async function walkChain(tx: Sql, visit: (event: EventEnvelope) => void):
   return recorded.hash === head ? { events, head, fault: null } : broken('the last hash is not the recorded one');
 }
 
+/** The log only grows, so a repeated question reads only what is new, unless a restore has replaced its end. */
+function typeReader(db: Database): EventLog['ofTypes'] {
+  const known = new Map<string, Head & { events: EventEnvelope[] }>();
+  return (types) =>
+    db.read(async (tx) => {
+      const [head, kept] = [await headOf(tx), known.get(types.join())];
+      const last =
+        kept && (await tx.selectFrom('events').select('hash').where('seq', '=', kept.seq).executeTakeFirst());
+      const { seq = 0, events = [] } = last?.hash === kept?.hash ? { ...kept } : {};
+      // A key holds its event's type, and the index of keys is far smaller than the log.
+      const keyed = tx
+        .selectFrom('events')
+        .select('seq')
+        .where(({ or, eb }) => or(types.map((type) => eb('key', 'like', `%:${type}%`))))
+        .$if(seq > 0, (query) => query.where('seq', '>', seq));
+      const rows = await tx.selectFrom('events').select('envelope').where('seq', 'in', keyed).orderBy('seq').execute();
+      const added = rows.map(({ envelope }) => JSON.parse(envelope) as EventEnvelope);
+      const all = [...events, ...added.filter(({ event_type }) => types.includes(event_type))];
+      known.set(types.join(), { ...head, events: all });
+      return all;
+    });
+}
+
 export const sqlEventLog = (db: Database): EventLog => ({
   append: (events) => db.write((tx) => appendEvents(tx, events)),
   async ofRun(runId): Promise<EventEnvelope[]> {
@@ -107,6 +130,7 @@ export const sqlEventLog = (db: Database): EventLog => ({
       .execute();
     return rows.map(({ envelope }) => JSON.parse(envelope) as EventEnvelope);
   },
+  ofTypes: typeReader(db),
   async after(seq, { limit, runId }): ReturnType<EventLog['after']> {
     const query = db.sql
       .selectFrom('events')

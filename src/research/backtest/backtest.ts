@@ -39,13 +39,15 @@ export function splitSetting(text: string): SettingChange {
 }
 
 /** As for a run, the sample market is the default; symbols that it lacks imply live data. */
-async function settingsFor(app: AppContext, { symbols, set = [], version }: BacktestRequest): Promise<Settings> {
+export async function settingsFor(app: AppContext, { symbols, set = [], version }: BacktestRequest): Promise<Settings> {
   const [interest, changes] = [symbols?.length ? { symbols } : undefined, set.map(splitSetting)];
   if (version === undefined) return app.settings(interest, undefined, changes);
   const settings = app.settings(interest);
   const [found, another] = (await versionsOf(app.ports, settings.config)).filter((kept) => kept.startsWith(version));
   if (found !== undefined && another === undefined)
-    return app.amend(await underVersion(app.ports, settings, found), changes);
+    return underVersion(app.ports, settings, found).then((kept) =>
+      changes.length > 0 ? app.amend(kept, changes) : kept,
+    );
   throw new InputError(
     `${quoted(version)} names ${found ? 'several versions' : 'no version'}. "bullpen strategy list" shows them.`,
   );

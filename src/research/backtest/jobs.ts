@@ -2,9 +2,9 @@ import type { AppContext } from '../../app/context.js';
 import { randomId } from '../../app/random-id.js';
 import { ConflictError, InputError, messageOf } from '../../domain/errors.js';
 import { usesModels } from '../../domain/team/config.js';
-import { quoted } from '../../domain/text.js';
 import { gridOf } from '../sweep/grid.js';
-import { backtestTerms, splitSetting } from './backtest.js';
+import { backtestTerms } from './backtest.js';
+import { refuseUnsafe } from './editable.js';
 import {
   type BacktestOrder,
   type Job,
@@ -21,20 +21,6 @@ export type Launch = (
   request: BacktestOrder,
   hooks: { onProgress(done: number, total: number): void; signal: AbortSignal },
 ) => Promise<Result>;
-
-/** No key here, or under one of these, holds a path, an address or the name of a variable. */
-const SAFE_KEY =
-  /^((scanner|news|exits|vote|risk|approval|memory|agents\.debate)\..+|strategy\.(params(\..+)?|rebalance|band|rest|review)|broker\.(cash|commissionBps|slippageBps|volumeShare|interest|fractional)|capital|benchmark|watchlist)$/;
-
-/** A remote caller may not name a file, since its code would be run. */
-function refuseUnsafe(set: string[]): void {
-  for (const [key, value] of set.map(splitSetting)) {
-    if (key === 'strategy.use' ? /^(team|allocation|momentum|trend)$/.test(value) : SAFE_KEY.test(key)) continue;
-    throw new InputError(
-      `${quoted(key)} cannot be set from here. Files, models and data sources are for the config file, or for "bullpen backtest".`,
-    );
-  }
-}
 
 /** The home's stored backtests, and the one that is running. */
 export class BacktestJobs {
@@ -55,7 +41,7 @@ export class BacktestJobs {
     const { settings } = await backtestTerms(this.app, { ...request, set: trials[0] });
     if (usesModels(settings.config) && !request.callModels) {
       throw new InputError(
-        'This backtest would call models for every day. See "bullpen backtest --estimate", then send callModels: true.',
+        'This backtest would call models for every day. To go on, change callModels to true. "bullpen backtest --estimate" gives the cost.',
       );
     }
     this.refuseIfBusy();

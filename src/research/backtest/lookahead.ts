@@ -49,6 +49,7 @@ async function truncated(
   const bars = new Map([...histories].map(([symbol, history]) => [symbol, cut(history)]));
   return marketFrom({ ...(await source.catalog()), latest: asOf }, bars, known(rates), {
     news: (symbols, fromMs, toMs) => source.news(symbols, fromMs, Math.min(toMs, closeMs)),
+    earnings: async (symbol) => ((await source.earnings?.(symbol)) ?? []).filter(({ knownMs }) => knownMs <= closeMs),
     filings: async (symbol) => (await source.filings(symbol)).filter(({ knownMs }) => knownMs <= closeMs),
   });
 }

@@ -71,6 +71,7 @@ function remembering(source: MarketSource, isLive: boolean): MarketSource {
     },
     news: (...question) => ask(['news', question], () => source.news(...question)),
     filings: (symbol) => ask<Filing[]>(['filings', symbol], () => source.filings(symbol)),
+    earnings: (symbol) => ask(['earnings', symbol], async () => (await source.earnings?.(symbol)) ?? []),
     rates: (range) => ask(['rates', range], async () => (await source.rates?.(range)) ?? []),
   };
 }
@@ -99,7 +100,7 @@ export function marketFrom(
   catalog: Catalog,
   histories: ReadonlyMap<string, History>,
   rates: Rate[],
-  rest: Pick<MarketSource, 'news' | 'filings'>,
+  rest: Pick<MarketSource, 'news' | 'filings' | 'earnings'>,
 ): FrozenMarket {
   const source: MarketSource = {
     catalog: async () => catalog,
@@ -111,6 +112,7 @@ export function marketFrom(
     },
     news: rest.news,
     filings: rest.filings,
+    earnings: rest.earnings,
     rates: async () => rates,
   };
   return { source, histories, rates, latest: catalog.latest };
@@ -140,7 +142,7 @@ export async function freezeMarket(
   // Headlines are most of a data folder, and most strategies read none.
   const news = readsNews(config) ? await frozenNews(source, config, stocks, range) : source.news;
   const rates = (await source.rates?.(range)) ?? [];
-  return marketFrom(catalog, new Map([...arriving, ...own]), rates, { news, filings: source.filings });
+  return marketFrom(catalog, new Map([...arriving, ...own]), rates, { ...source, news });
 }
 
 export const readsNews = ({ strategy }: Config): boolean => weightsStrategyOf({ strategy })?.review !== 'off';

@@ -66,7 +66,7 @@ export function answerCache(client: ModelClient, documents: Documents): AnswerCa
 }
 
 /** The input is the mean that `npm run bench -- models` measures. The output is assumed. */
-const TOKENS_A_CALL = { input: 1100, output: 300 };
+const TOKENS_A_CALL = { input: 1600, output: 300 };
 
 /** One entry for each call on one symbol, if every role has something to say and none uses a tool. */
 function speakers({ profile, debate }: Config['agents']): Role[] {

@@ -42,7 +42,7 @@ export const jobSchema = z.strictObject({
     .strictObject({
       ...backtestSchema.pick({ from: true, to: true, invented: true, benchmark: true }).shape,
       /** Of a sweep, its best trial's. */
-      strategy: backtestSchema.shape.strategy.partial({ turnover: true, exposure: true, trades: true, costs: true }),
+      strategy: backtestSchema.shape.strategy,
       /** The strategy, its changes and its symbols, in a few words. Absent where an earlier version stored it. */
       tested: z.string().optional(),
       strategyVersion: z.string().optional(),

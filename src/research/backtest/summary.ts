@@ -15,7 +15,7 @@ import { isContaminated, membersOf, warningsOf } from './warnings.js';
 
 const growthOf = ({ closes }: Prices): number[] => closes.map((close) => close / (closes[0] ?? close));
 
-function tradingOf(trace: Trace, { histories, settings }: Terms): Omit<Backtest['strategy'], keyof Metrics> {
+export function tradingOf(trace: Trace, { histories, settings }: Terms): Omit<Backtest['strategy'], keyof Metrics> {
   const { days, trades } = trace;
   const equity = days.map((day) => Number(day.equity));
   const slipped = trades.map(({ symbol, date, price, quantity, purpose }) => {

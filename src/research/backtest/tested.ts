@@ -64,7 +64,9 @@ async function dataHashOf(ports: Ports, terms: Terms): Promise<string> {
   const histories = await source.histories(symbols, { from, to });
   const isRead = readsNews(config) && !isLiveData(config);
   const news = isRead ? hashOfList((await newsOver(source, config, stocks, { from, to })).headlines) : null;
-  const reports = isRead ? stocks.map((symbol) => source.filings(symbol).then(hashOfList, messageOf)) : [];
+  const reportsOf = async (symbol: string): Promise<string> =>
+    hashOfList([await source.earnings?.(symbol), usesModels(config) && (await source.filings(symbol))]);
+  const reports = isRead ? stocks.map((symbol) => reportsOf(symbol).catch(messageOf)) : [];
   return digestOf({
     bars: [...histories].map(([symbol, history]) => `${symbol} ${hashOfBars(history)}`),
     universe: hashOfList(catalog.universe),

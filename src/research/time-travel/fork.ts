@@ -7,7 +7,7 @@ import { digestOf } from '../../domain/digest.js';
 import { BullpenError, InputError, messageOf } from '../../domain/errors.js';
 import { decisionSchema } from '../../domain/risk/plan.js';
 import { isNodeName, type NodeName, nodesOf, placeOf } from '../../domain/runs/nodes.js';
-import type { ForkOrigin } from '../../domain/runs/record.js';
+import { type ForkOrigin, forkOriginSchema } from '../../domain/runs/record.js';
 import type { PipelineState } from '../../domain/runs/state.js';
 import { runViewSchema } from '../../domain/runs/view.js';
 import { proposalSchema, signalSchema } from '../../domain/strategies/analysis/types.js';
@@ -191,4 +191,22 @@ export async function forkRun(app: AppContext, runId: string, request: ForkReque
   const fork = await loadRun(home, forkId);
   const comparison = compareStates(latest(past).working, latest(fork).working);
   return { ...(await viewOf(app, fork)), comparison, reusedReplies, notes };
+}
+
+export const pastForkSchema = z.strictObject({ runId: z.string(), of: forkOriginSchema, comparison: comparisonSchema });
+export type PastFork = z.infer<typeof pastForkSchema>;
+
+const MOST_FORKS = 50;
+
+/** The run itself if it is a fork, and the forks that were made of it, each beside its original. Newest first. */
+export async function forksAround(app: AppContext, runId: string): Promise<PastFork[]> {
+  const { threadId, pruned } = (await findRun(app, runId)).run;
+  const stateOf = async (id: string): Promise<PipelineState> => latest(await findRun(app, id)).working;
+  const forks: PastFork[] = [];
+  for (const { run, status } of pruned ? [] : await app.ports.store.runs.list({ limit: MOST_FORKS, threadId })) {
+    const { forkOf: of } = run;
+    if (of === undefined || status !== 'succeeded' || ![run.runId, of.runId].includes(runId)) continue;
+    forks.push({ runId: run.runId, of, comparison: compareStates(await stateOf(of.runId), await stateOf(run.runId)) });
+  }
+  return forks;
 }

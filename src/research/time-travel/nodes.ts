@@ -64,16 +64,18 @@ const FROM_THE_PAST: Partial<Record<NodeName, Rerun>> = {
       context,
       held.map(({ symbol }) => symbol),
       book?.canary ?? null,
+      scan.flatMap(({ symbol, why }) => (why === 'watchlist' ? [symbol] : [])),
     );
   },
-  async news_collector(context, past, { news = [], errors = [] }): Promise<Update> {
+  async news_collector(context, past, { news = [], errors = [], earnings }): Promise<Update> {
     const { run, state } = context;
     if (digestOf(run.config.news) !== digestOf(past.run.config.news)) return NODES.news_collector(context);
     const known = new Set(updateOf(past, 'volume_scanner')?.scan?.map(({ symbol }) => symbol));
     const scan = state.scan.filter(({ symbol }) => !known.has(symbol));
     const more = scan.length === 0 ? {} : await NODES.news_collector({ ...context, state: { ...state, scan } });
     const kept = news.filter((item) => state.scan.some(({ symbol }) => symbol === item.symbol));
-    return { news: [...kept, ...(more.news ?? [])], errors: [...errors, ...(more.errors ?? [])] };
+    const dates = (earnings ?? more.earnings) && { earnings: { ...earnings, ...more.earnings } };
+    return { news: [...kept, ...(more.news ?? [])], errors: [...errors, ...(more.errors ?? [])], ...dates };
   },
   async position_sensor(context, _past, { book, inputs }): Promise<Update> {
     if (!book || !inputs?.guarded) return failInvariant("the exits' inputs were not stored");

@@ -1,12 +1,16 @@
 import * as z from 'zod';
+import { companyKey } from '../../agents/calls/company.js';
+import { inputsOf } from '../../agents/calls/pinned.js';
 import type { AppContext } from '../../app/context.js';
 import { changeSchema, changesBetween, findRun } from '../../app/runs/inspect.js';
+import { latest } from '../../app/runs/journal.js';
 import { BullpenError, failInvariant, messageOf } from '../../domain/errors.js';
 import { isMaintenanceRun, NODE_NAMES } from '../../domain/runs/nodes.js';
 import type { Update } from '../../domain/runs/state.js';
 import { checkpointOf } from '../../domain/runs/steps.js';
+import type { Ports } from '../../ports/index.js';
 import type { StoredRun } from '../../ports/store.js';
-import { lineageOf, RERUN_NODES, type Rerunning, rerunNode, withSetSignals } from './nodes.js';
+import { type Lineage, lineageOf, RERUN_NODES, type Rerunning, rerunNode, withSetSignals } from './nodes.js';
 import { answersIn, replayPorts, sealedPorts } from './ports.js';
 
 const nodeSchema = z.enum(NODE_NAMES);
@@ -20,6 +24,8 @@ export const replaySchema = z.strictObject({
   events: z.int(),
   fault: z.string().nullable(),
   recomputed: z.array(nodeSchema),
+  /** The nodes that asked models in a run of 0.1.0, whose evidence today's prompts cannot be made from. */
+  unchecked: z.array(nodeSchema),
   /** `before` is what was stored, and `after` what comes out now. */
   differences: z.array(z.strictObject({ node: nodeSchema, ...changeSchema.shape })),
 });
@@ -43,7 +49,15 @@ async function checkHistory(
 
 const NO_REPLY = { refused: 'no stored reply matches this request' };
 
-async function recompute(app: AppContext, stored: StoredRun): Promise<Pick<Replay, 'recomputed' | 'differences'>> {
+type Decisions = Pick<Replay, 'recomputed' | 'unchecked' | 'differences'>;
+
+async function hasEvidence({ store }: Ports, lineage: Lineage): Promise<boolean> {
+  const symbols = latest(lineage[0]).working.scan.map(({ symbol }) => symbol);
+  const keys = lineage.flatMap(({ run }) => symbols.map((symbol) => inputsOf(run.runId) + companyKey(symbol)));
+  return (await Promise.all(keys.map((key) => store.documents.get(key)))).some(Boolean);
+}
+
+async function recompute(app: AppContext, stored: StoredRun): Promise<Decisions> {
   const { run, steps } = stored;
   const [home, sandbox] = [app.ports, app.sandbox()];
   const lineage = await lineageOf(home, stored);
@@ -65,10 +79,15 @@ async function recompute(app: AppContext, stored: StoredRun): Promise<Pick<Repla
 
   // The collector's headlines are an input, and a fork answers only for the nodes that it ran.
   const nodes = (run.forkOf?.reran ?? RERUN_NODES).filter((node) => node !== 'news_collector');
-  const result: Pick<Replay, 'recomputed' | 'differences'> = { recomputed: [], differences: [] };
+  const result: Decisions = { recomputed: [], unchecked: [], differences: [] };
+  const canAsk = await hasEvidence(home, lineage);
   for (const [index, step] of steps.entries()) {
     const node = nodes.find((name) => name === step.key);
     if (node === undefined) continue;
+    if (step.update.minutes?.length && !canAsk) {
+      result.unchecked.push(node);
+      continue;
+    }
     // Each node starts from what was stored, so a difference shows where it arises.
     const { working } = checkpointOf(steps.slice(0, index)) ?? failInvariant('the run has no first step');
     const update = await rerunNode(rerunning, node, working).then(

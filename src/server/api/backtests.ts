@@ -8,6 +8,7 @@ import type { ReportDocument } from '../../report/document.js';
 import { toHtml } from '../../report/html.js';
 import { reportJsonSchema, toJson } from '../../report/json.js';
 import { sweepReport } from '../../report/sweep-report.js';
+import { BUILT_IN_NAMES, editableSchema, editableSettings, keepTested } from '../../research/backtest/editable.js';
 import { backtestOrderSchema, backtestsNamed, jobSchema, type Result } from '../../research/backtest/saved.js';
 import { backtestJobs } from '../backtests.js';
 import { type Route, route } from '../route.js';
@@ -48,6 +49,24 @@ export const backtestRoutes: Route[] = [
       const results = await backtestsNamed(app.ports, query.ids.split(','));
       return toJson(comparisonReport(compareBacktests(results), results));
     },
+  }),
+  route({
+    method: 'get',
+    path: '/api/settings',
+    role: 'viewer',
+    summary: "The settings that a backtest may change: the config file's, a kept version's or a built-in strategy's",
+    query: z.strictObject({ version: z.string().max(40).optional(), use: z.enum(BUILT_IN_NAMES).optional() }),
+    reply: editableSchema,
+    handle: ({ app, query }) => editableSettings(app, query),
+  }),
+  route({
+    method: 'post',
+    path: '/api/backtests/:id/version',
+    role: 'operator',
+    summary: 'Keep what a backtest tested as a strategy version, for a shadow or a canary',
+    params: byId,
+    reply: z.strictObject({ version: z.string() }),
+    handle: async ({ app, params }) => ({ version: await keepTested(app, await backtestJobs(app).find(params.id)) }),
   }),
   route({
     ...ofOne,

@@ -1,7 +1,5 @@
 import * as z from 'zod';
 import { addNote, forgetMemory, listMemories } from '../../agents/memory-commands.js';
-import { overview, overviewSchema } from '../../app/portfolio/overview.js';
-import { listOrders, portfolio, portfolioSchema } from '../../app/portfolio/view.js';
 import { pageOf } from '../../app/runs/inspect.js';
 import {
   addSchedule,
@@ -13,7 +11,6 @@ import {
 } from '../../app/schedules/manage.js';
 import { callerSchema } from '../../domain/access.js';
 import { isoDateSchema } from '../../domain/config.js';
-import { orderViewSchema } from '../../domain/runs/view.js';
 import { MEMORY_KINDS, memorySchema } from '../../domain/team/memory.js';
 import { type Route, route } from '../route.js';
 import { byId, paged, paging, symbol } from './shapes.js';
@@ -26,32 +23,6 @@ export const homeRoutes: Route[] = [
     summary: "The token's name and role",
     reply: callerSchema,
     handle: ({ caller }) => caller,
-  }),
-  route({
-    method: 'get',
-    path: '/api/overview',
-    role: 'viewer',
-    summary: 'The portfolio, its equity curve, how much of each limit is used, and the health of the services',
-    reply: overviewSchema,
-    handle: ({ app }) => overview(app),
-  }),
-  route({
-    method: 'get',
-    path: '/api/portfolio',
-    role: 'viewer',
-    summary: 'Cash, positions and open orders',
-    reply: portfolioSchema,
-    handle: ({ app }) => portfolio(app),
-  }),
-  route({
-    method: 'get',
-    path: '/api/orders',
-    role: 'viewer',
-    summary: "The account's orders, newest first",
-    query: paging.extend({ open: z.stringbool().optional() }),
-    reply: paged(orderViewSchema),
-    handle: async ({ app, query }) =>
-      pageOf((await listOrders(app, { open: query.open })).orders.reverse(), query, ({ key }) => key),
   }),
 ];
 

@@ -2,13 +2,14 @@ import * as z from 'zod';
 import { cancelRun, continueRun } from '../../app/runs/answer.js';
 import { pageOfRuns, pageOfThread, pageOfThreads, temporalLink } from '../../app/runs/browse.js';
 import { runLineSchema, showRun } from '../../app/runs/inspect.js';
+import { previewRun, previewSchema } from '../../app/runs/start-command.js';
 import { isoDateSchema } from '../../domain/config.js';
 import { sideSchema } from '../../domain/orders/order.js';
 import { statusSchema } from '../../domain/runs/checkpoint.js';
 import { NODE_NAMES, RUN_KINDS } from '../../domain/runs/nodes.js';
 import { runViewSchema } from '../../domain/runs/view.js';
 import { forkSafely, startOnce } from '../../research/remote.js';
-import { forkSchema } from '../../research/time-travel/fork.js';
+import { forkSchema, forksAround, pastForkSchema } from '../../research/time-travel/fork.js';
 import { type Route, route } from '../route.js';
 import { byId, paged, paging, symbol } from './shapes.js';
 
@@ -50,6 +51,19 @@ export const runRoutes: Route[] = [
   }),
   route({
     method: 'get',
+    path: '/api/preview',
+    role: 'viewer',
+    summary: 'The day that a run would decide on, the days that it would skip, and the symbols that have no prices',
+    query: z.strictObject({
+      kind: z.enum(['run', 'analyze']).default('run'),
+      asOf,
+      symbols: z.string().max(4000).optional().describe('With commas between them'),
+    }),
+    reply: previewSchema,
+    handle: ({ app, query }) => previewRun(app, { ...query, symbols: query.symbols?.split(',') }),
+  }),
+  route({
+    method: 'get',
     path: '/api/runs/:id',
     role: 'viewer',
     summary: "One run, with the link to Temporal's UI",
@@ -87,6 +101,15 @@ export const runRoutes: Route[] = [
     body: z.strictObject({ from: z.enum(NODE_NAMES).optional(), set: z.array(z.string().max(500)).max(50).optional() }),
     reply: forkSchema,
     handle: ({ app, params, body }) => forkSafely(app, params.id, body),
+  }),
+  route({
+    method: 'get',
+    path: '/api/runs/:id/forks',
+    role: 'viewer',
+    summary: 'The forks of a run, and the run itself if it is one, each compared with its original',
+    params: byId,
+    reply: z.strictObject({ items: z.array(pastForkSchema) }),
+    handle: async ({ app, params }) => ({ items: await forksAround(app, params.id) }),
   }),
   route({
     method: 'get',

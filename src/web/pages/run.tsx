@@ -3,12 +3,13 @@ import type { RunView } from '../../domain/runs/view.js';
 import type { ReportJson } from '../../report/json.js';
 import { change, useResource } from '../api.js';
 import { plural } from '../format.js';
-import { Checkpoints, Report } from '../run/checkpoints.js';
+import { Checkpoints } from '../run/checkpoints.js';
 import { Dag, isLive } from '../run/dag.js';
-import { ForkPanel } from '../run/fork.js';
+import { ForkForm, Forks } from '../run/fork.js';
+import { Report } from '../run/report.js';
 import { Form } from '../ui/form.js';
 import { Invented, Loaded, Notice, Page } from '../ui/parts.js';
-import { KINDS, RunLink, StateBadge } from '../ui/trading.js';
+import { KINDS, StateBadge } from '../ui/trading.js';
 import { Request, useInbox } from './approvals.js';
 
 interface RunProps {
@@ -55,11 +56,7 @@ function Run({ run, path }: RunProps): VNode {
   return (
     <Page title={`${KINDS[kind]}, ${run.asOf}`} about={about} aside={<Controls run={run} path={path} />}>
       <Invented when={run.invented} />
-      {forkOf && (
-        <Notice tone="live">
-          A fork of <RunLink runId={forkOf.runId} />. Nothing was ordered.
-        </Notice>
-      )}
+      {forkOf && <Forks path={path} />}
       {run.orders.map(
         ({ key, symbol, note, needsPerson }) =>
           note && <Notice key={key} tone={needsPerson ? 'bad' : 'live'}>{`${symbol}: ${note}`}</Notice>,
@@ -68,7 +65,8 @@ function Run({ run, path }: RunProps): VNode {
       {asking && <Waiting runId={runId} />}
       <Loaded from={report}>{(found) => <Report report={found} asking={asking} hasCost={usage.calls > 0} />}</Loaded>
       {hasSteps && <Checkpoints path={path} />}
-      {hasNodes && !run.pruned && <ForkPanel path={path} />}
+      {hasNodes && !run.pruned && <ForkForm path={path} />}
+      {hasNodes && !forkOf && <Forks path={path} />}
       <small>{report.data?.footer}</small>
     </Page>
   );

@@ -2,24 +2,23 @@ import type { VNode } from 'preact';
 import type { ScheduleView } from '../../app/schedules/manage.js';
 import { change, useResource } from '../api.js';
 import { spaced } from '../format.js';
+import { forScreen } from '../messages.js';
 import { Field, Form, type Values } from '../ui/form.js';
 import { Badge, Empty, Loaded, Notice, Page, Panel } from '../ui/parts.js';
 import { RunLink } from '../ui/trading.js';
 
 function Schedule({ name, at, timeZone, paused, next, last, warnings }: ScheduleView): VNode {
   const path = `/schedules/${encodeURIComponent(name)}`;
+  const state = paused ? 'paused' : warnings.length > 0 ? 'cannot run' : 'on';
   async function act({ choice }: Values): Promise<void> {
-    if (choice !== 'Remove') await change(`${path}/${paused ? 'resume' : 'pause'}`);
+    if (choice !== 'Remove') await change(`${path}/${choice?.toLowerCase()}`);
     else if (confirm(`Remove the schedule ${name}?`)) await change(path, {}, { method: 'DELETE' });
   }
   return (
-    <Panel
-      title={`${name}, at ${at}`}
-      aside={<Badge tone={paused ? 'warn' : 'good'}>{paused ? 'paused' : 'on'}</Badge>}
-    >
+    <Panel title={`${name}, at ${at}`} aside={<Badge tone={state === 'on' ? 'good' : 'warn'}>{state}</Badge>}>
       {warnings.map((warning) => (
         <Notice key={warning} tone="warn">
-          {warning}
+          {forScreen(warning)}
         </Notice>
       ))}
       <dl class="fields">
@@ -37,7 +36,12 @@ function Schedule({ name, at, timeZone, paused, next, last, warnings }: Schedule
           </dd>
         </div>
       </dl>
-      <Form least="operator" buttons={{ [paused ? 'Resume' : 'Pause']: '', Remove: 'danger' }} onSubmit={act} />
+      <Form
+        least="operator"
+        buttons={{ Pause: '', Resume: '', Remove: 'danger' }}
+        idle={paused ? 'Pause' : 'Resume'}
+        onSubmit={act}
+      />
     </Panel>
   );
 }

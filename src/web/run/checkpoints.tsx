@@ -2,10 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Change, Page } from '../../app/runs/inspect.js';
 import type { Checkpoint } from '../../domain/runs/checkpoint.js';
-import type { ReportJson } from '../../report/json.js';
 import { useResource } from '../api.js';
-import { ReportBlock } from '../ui/blocks.js';
-import { Chart, type Curve } from '../ui/chart.js';
 import { Choices, Loaded, Panel, Table } from '../ui/parts.js';
 
 const SHORT = 72;
@@ -52,68 +49,5 @@ export function Checkpoints({ path }: { path: string }): VNode {
       </Loaded>
       {chosen && <Differences path={path} step={Number.parseInt(chosen, 10)} />}
     </Panel>
-  );
-}
-
-type Section = ReportJson['sections'][number];
-type Prices = Extract<Section['blocks'][number], { kind: 'chart' }>['chart'];
-
-/** Six months of trading days. */
-const BARS = 126;
-
-function PriceChart({ symbol, bars, decision }: Prices): VNode {
-  const shown = bars.slice(-BARS);
-  const closes = bars.map(({ close }) => close);
-  const average = (days: number, tone: Curve['tone']): Curve => {
-    const at = (end: number): number => closes.slice(end - days, end).reduce((sum, close) => sum + close, 0) / days;
-    const values = closes.map((_, index) => (index + 1 < days ? Number.NaN : at(index + 1)));
-    return { name: `${days}-day average`, tone, values: values.slice(-BARS) };
-  };
-  const { action, limitPrice } = decision ?? {};
-  const tone = action === 'buy' ? 'good' : 'bad';
-  return (
-    <Chart
-      label={`${symbol} close`}
-      dates={shown.map(({ date }) => date)}
-      curves={[{ name: 'Close', tone: 'lead', values: closes.slice(-BARS) }, average(20, 'live'), average(50, 'warn')]}
-      volumes={shown.map(({ volume }) => volume ?? 0)}
-      level={limitPrice ? { name: `Limit to ${action}, ${limitPrice}`, tone, value: Number(limitPrice) } : undefined}
-    />
-  );
-}
-
-const Part = ({ title, blocks, aside }: Section & { aside?: VNode }): VNode => (
-  <Panel title={title} aside={aside}>
-    {blocks.map((block, at) =>
-      block.kind === 'chart' ? <PriceChart key={at} {...block.chart} /> : <ReportBlock key={at} block={block} />,
-    )}
-  </Panel>
-);
-
-const symbolOf = ({ anchor = '' }: Section): string => anchor.replace(/^symbol-/, '');
-
-/** The report that `bullpen report` writes, with one symbol at a time and the plain lists and the cost last. */
-export function Report({ report, asking, hasCost }: { report: ReportJson; asking?: string; hasCost: boolean }): VNode {
-  // The plan with the digest `asking` is on the page already, with its buttons.
-  const sections = report.sections.filter(
-    ({ blocks }) => !blocks.some((block) => asking && block.kind === 'text' && block.text.includes(asking)),
-  );
-  const [chosen, choose] = useState<string>();
-  const symbols = sections.filter(symbolOf);
-  const shown = symbols.find((section) => symbolOf(section) === chosen) ?? symbols[0];
-  const isAppendix = (section: Section): boolean =>
-    section.blocks.every(({ kind }) => kind === 'list') || (hasCost && section === sections.at(-1));
-  const others = (appendix: boolean): VNode[] =>
-    sections
-      .filter((section) => !symbolOf(section) && isAppendix(section) === appendix)
-      .map((section) => <Part key={section.title} {...section} />);
-  return (
-    <div class="stack" lang={report.language}>
-      {others(false)}
-      {shown && (
-        <Part {...shown} aside={<Choices names={symbols.map(symbolOf)} chosen={symbolOf(shown)} onChoose={choose} />} />
-      )}
-      {others(true)}
-    </div>
   );
 }

@@ -5,7 +5,7 @@ import type { Tone } from '../ui/parts.js';
 
 type Stop = NodeName | 'person';
 
-const LABELS: Record<Stop, string> = {
+export const LABELS: Record<Stop, string> = {
   data_quality_gate: 'Data',
   volume_scanner: 'Scan',
   news_collector: 'News',
@@ -43,8 +43,10 @@ type Light = [tone: Tone, text: string];
 
 export const isLive = ({ status }: RunView): boolean => !['succeeded', 'failed', 'cancelled'].includes(status);
 
-function personLight({ approval, answer, status }: RunView): Light | undefined {
-  if (answer === null) return approval !== null && status === 'awaiting_human' ? ['warn', 'waiting'] : undefined;
+function personLight(run: RunView): Light {
+  const { approval, answer } = run;
+  if (approval === null) return ['quiet', isLive(run) ? 'if needed' : 'not asked'];
+  if (answer === null) return ['warn', isLive(run) ? 'waiting' : 'unanswered'];
   if (answer.decision === 'approve') return ['good', 'approved'];
   return ['bad', answer.decision === 'reject' ? 'rejected' : 'expired'];
 }
@@ -55,8 +57,12 @@ function lightOf(stop: Stop, run: RunView): Light {
     run.kind === 'order' ? MANUAL_ORDER.includes(name) : run.kind === 'run' || name !== 'trade_executor';
   const isDue = (name: Stop): boolean => name !== 'person' && isPlanned(name) && msOf(name) === undefined;
   const ms = msOf(stop);
-  if (stop === 'person') return personLight(run) ?? ['quiet', run.outcome === null ? 'if needed' : 'not asked'];
+  if (stop === 'person') return personLight(run);
   if (ms !== undefined) return ['good', ms < 1000 ? `✓ ${Math.round(ms)} ms` : `✓ ${(ms / 1000).toFixed(1)} s`];
+  // Exits go out by themselves, whatever becomes of the plan.
+  const exits = stop === 'trade_executor' && !isLive(run) ? run.orders.filter(({ side }) => side === 'sell') : [];
+  if (exits.some(({ filledQuantity }) => filledQuantity > 0)) return ['good', 'an exit sold'];
+  if (exits.some(({ purpose }) => purpose === 'exit')) return ['warn', 'exit tried'];
   if (!isLive(run) || !isPlanned(stop)) return ['quiet', 'not run'];
   if (run.pausedBefore === stop) return ['warn', 'paused'];
   const isNext = STEPS.find((step) => step.some(isDue))?.includes(stop);

@@ -1,7 +1,9 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import type { Column, Tone as ReportTone } from '../../report/document.js';
+import { type Query, withQuery } from '../address.js';
 import { type Resource, refresh } from '../api.js';
+import { forScreen } from '../messages.js';
 
 export type Tone = ReportTone | 'live';
 
@@ -93,7 +95,7 @@ export function Loaded<T>({ from, children }: { from: Resource<T>; children: (da
         <Notice tone="bad">
           <div class="row spread">
             <span>
-              {error} {data !== undefined && 'What follows may be out of date.'}
+              {forScreen(error)} {data !== undefined && 'What follows may be out of date.'}
             </span>
             <button type="button" onClick={refresh}>
               Try again
@@ -130,32 +132,82 @@ export const Choices = ({ names, chosen, onChoose }: ChoicesProps): VNode => (
 /** A table with more columns than this becomes a list of rows on a phone. */
 const PHONE_COLUMNS = 3;
 
-type Field<Row> = [name: string, cell: (row: Row) => ComponentChildren, kind?: Column['kind']];
+const ROWS_AT_FIRST = 50;
 
-export function Table<Row>({ rows, columns }: { rows: Row[]; columns: Field<Row>[] }): VNode {
+export type TableColumn<Row> = [name: string, cell: (row: Row) => ComponentChildren, kind?: Column['kind']];
+
+interface TableProps<Row> {
+  rows: Row[];
+  columns: TableColumn<Row>[];
+  /** How many are shown until the reader asks for all. */
+  most?: number;
+}
+
+export function Table<Row>({ rows, columns, most = ROWS_AT_FIRST }: TableProps<Row>): VNode {
+  const [isWhole, setWhole] = useState(false);
   const isWide = columns.length > PHONE_COLUMNS || columns.some(([, , kind]) => kind === 'prose');
   return (
-    <table class={isWide ? 'wide' : undefined}>
-      <thead>
-        <tr>
-          {columns.map(([name, , kind]) => (
-            <th key={name} class={kind}>
-              {name}
-            </th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>
-        {rows.map((row, at) => (
-          <tr key={at}>
-            {columns.map(([name, cell, kind]) => (
-              <td key={name} class={kind} data-name={name}>
-                {cell(row) || null}
-              </td>
+    <>
+      <table class={isWide ? 'wide' : undefined}>
+        <thead>
+          <tr>
+            {columns.map(([name, , kind]) => (
+              <th key={name} class={kind}>
+                {name}
+              </th>
             ))}
           </tr>
-        ))}
-      </tbody>
-    </table>
+        </thead>
+        <tbody>
+          {(isWhole ? rows : rows.slice(0, most)).map((row, at) => (
+            <tr key={at}>
+              {columns.map(([name, cell, kind]) => (
+                <td key={name} class={kind} data-name={name}>
+                  {cell(row) || null}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {!isWhole && rows.length > most && (
+        <p>
+          <button type="button" onClick={() => setWhole(true)}>
+            Show all {rows.length}
+          </button>
+        </p>
+      )}
+    </>
+  );
+}
+
+/** Its content is drawn only once it has been opened. */
+export function Folded({ title, children }: Titled): VNode {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <details class="panel" onToggle={() => setOpen(true)}>
+      <summary>
+        <h2>{title}</h2>
+      </summary>
+      {isOpen && <div class="stack">{children}</div>}
+    </details>
+  );
+}
+
+/** The query holds the cursor of each page that was turned. */
+export const cursorIn = ({ after }: Query): string | undefined => after?.split(' ').at(-1);
+
+export function Pager({ path, query, next }: { path: string; query: Query; next: string | null }): VNode {
+  const cursors = query.after?.split(' ') ?? [];
+  const turn = (label: string, to: string[]): VNode => (
+    <a class="button" href={withQuery(path, { ...query, after: to.join(' ') })}>
+      {label}
+    </a>
+  );
+  return (
+    <div class="row">
+      {cursors.length > 0 && turn('Newer', cursors.slice(0, -1))}
+      {next !== null && turn('Older', [...cursors, next])}
+    </div>
   );
 }

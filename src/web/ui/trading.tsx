@@ -1,9 +1,13 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
+import type { Activity } from '../../app/portfolio/activity.js';
 import type { Portfolio } from '../../app/portfolio/view.js';
+import type { StopView } from '../../domain/portfolio/attention.js';
 import type { OrderView, RunView } from '../../domain/runs/view.js';
-import { runHref, useResource } from '../api.js';
-import { count, exactPrice, money, spaced } from '../format.js';
+import { runHref } from '../address.js';
+import { useResource } from '../api.js';
+import { count, exactPrice, money, sentence, signedMoney, spaced, titled } from '../format.js';
 import { Badge, Invented, Table, type Tone } from './parts.js';
+import { Mentions, SymbolLink } from './symbols.js';
 
 type State = RunView['status'] | NonNullable<RunView['outcome']> | OrderView['status'] | OrderView['side'];
 
@@ -34,14 +38,66 @@ export const RunLink = ({ runId }: { runId: string }): VNode => <a href={runHref
 
 export const Trade = ({ side, symbol }: Pick<OrderView, 'side' | 'symbol'>): VNode => (
   <>
-    <StateBadge state={side} /> <strong>{symbol}</strong>
+    <StateBadge state={side} /> <SymbolLink symbol={symbol} />
   </>
 );
 
-export function Profit({ amount, market }: { amount: string | null; market?: string }): VNode {
-  const sign = Math.sign(Number(amount));
-  return <span class={['bad', '', 'good'][sign + 1]}>{`${sign > 0 ? '+' : ''}${money(amount, market)}`}</span>;
+/** A figure with its sign, coloured by that sign. */
+export const Signed = ({ text }: { text: string }): VNode => (
+  <span class={{ '+': 'good', '-': 'bad' }[text.charAt(0)]}>{text}</span>
+);
+
+export const Profit = ({ amount, market }: { amount: string | null; market?: string }): VNode => (
+  <Signed text={signedMoney(amount, market)} />
+);
+
+export const Reasons = ({ messages }: { messages: string[] }): VNode | null =>
+  messages.length === 0 ? null : <Mentions text={messages.map(sentence).join(' ')} />;
+
+function what({ kind, what, status }: Activity): VNode {
+  const words = kind === 'order' ? `${what} order` : kind === 'fill' ? (what === 'buy' ? 'bought' : 'sold') : what;
+  return (
+    <span class="nowrap">
+      {titled(words)} {status && <StateBadge state={status} />}
+    </span>
+  );
 }
+
+export const ActivityTable = ({
+  lines,
+  market,
+  most,
+}: {
+  lines: Activity[];
+  market?: string;
+  most?: number;
+}): VNode => (
+  <Table
+    rows={lines}
+    most={most}
+    columns={[
+      [
+        'Day',
+        ({ date, runId }) => (runId ? <DayLink date={date} runId={runId} /> : <span class="nowrap">{date}</span>),
+      ],
+      ['What', what],
+      ['Symbol', ({ symbol }) => symbol && <SymbolLink symbol={symbol} />],
+      ['Shares', ({ quantity }) => quantity !== null && count(quantity), 'number'],
+      ['Price', ({ kind, price, what }) => price && priceLabel(kind, what) + money(price, market), 'number'],
+      ['Cash', ({ amount }) => amount && signedMoney(amount, market), 'number'],
+      ['Why', ({ why }) => why.length > 0 && <Reasons messages={why} />, 'prose'],
+    ]}
+  />
+);
+
+const priceLabel = (kind: Activity['kind'], what: string): string =>
+  kind !== 'order' ? '' : what === 'stop' ? 'stop ' : 'limit ';
+
+export const DayLink = ({ date, runId }: { date: string; runId: string }): VNode => (
+  <a class="nowrap" href={runHref(runId)} title={`Run ${runId}`}>
+    {date}
+  </a>
+);
 
 export const Orders = ({ orders, market }: { orders: OrderView[]; market?: string }): VNode => (
   <Table
@@ -75,7 +131,26 @@ export const KINDS: Record<RunView['kind'], string> = {
   guard: 'Guard',
 };
 
-/** For a page whose own data does not say which market it is about. */
-export const InventedAccount = (): VNode => (
-  <Invented when={useResource<Portfolio>('/portfolio').data?.invented ?? false} />
+/** Waits for the account, so that no amount is drawn before its currency is known. One that cannot be read is left out. */
+export function WithAccount({ children }: { children: (portfolio?: Portfolio) => ComponentChildren }): VNode {
+  const { data, error } = useResource<Portfolio>('/portfolio');
+  return (
+    <>
+      <Invented when={data?.invented ?? false} />
+      {(data ?? error) !== undefined && children(data)}
+    </>
+  );
+}
+
+const STOPS: Record<StopView['kind'], [Tone, string]> = {
+  resting: ['good', 'resting'],
+  guard: ['live', 'by the guard'],
+  close: ['quiet', 'at the close'],
+  none: ['bad', 'not standing'],
+};
+
+export const Stop = ({ stop, market }: { stop: StopView; market?: string }): VNode => (
+  <>
+    {money(stop.price, market)} <Badge tone={STOPS[stop.kind][0]}>{STOPS[stop.kind][1]}</Badge>
+  </>
 );

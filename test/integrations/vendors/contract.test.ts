@@ -59,7 +59,8 @@ describe.each(VENDORS)('$source on $market.id', ({ source, market, symbol, unkno
       Object.keys(CALLS)
         .filter((method) => method in connect({ env: {} }))
         .sort(),
-    ).toEqual([...gives].sort());
+      // Yahoo's statements need a session first, so companies.test.ts has their cases.
+    ).toEqual([...gives, ...(source === 'yahoo' ? ['filings'] : [])].sort());
     expect(calls).toEqual([]);
   });
 

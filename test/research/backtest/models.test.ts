@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { backtestSchema } from '../../../src/domain/backtest.js';
 import { masked } from '../../../src/research/backtest/mask.js';
 import { until, workspace } from '../../support/cli.js';
 import { marketFiles } from '../../support/market.js';
 import { type Script, startModelServer } from '../../support/model-server.js';
+import { hasSharedData, SHARED_DATA } from '../../support/shared.js';
 
 const BACKTEST = ['backtest', '--from', '2025-05-12', '--to', '2025-05-16'];
 const HEADLINE = 'QUILLBYTE (QLB) beats Mothlight on May 9, 2025, its best year since 2019';
@@ -31,12 +33,12 @@ test('an estimate calls no model; a run says it first; a rerun is free and ident
     answer: { strength: 0.5 + ++count / 1000, verdict: symbol === 'MTH' ? 'veto' : 'pass' },
   }));
   const estimate = await json(...BACKTEST, '--estimate');
-  expect([estimate, server.calls.length, existsSync(home)]).toMatchObject([{ calls: 120, cost: '0.204' }, 0, false]);
+  expect([estimate, server.calls.length, existsSync(home)]).toMatchObject([{ calls: 140, cost: '0.308' }, 0, false]);
 
   const { stdout, stderr } = await run(...BACKTEST, '--json');
   const { models, ...first } = backtestSchema.parse(JSON.parse(stdout));
   const made = server.calls.length;
-  expect(stderr).toContain('Estimate: 120 model calls');
+  expect(stderr).toContain('Estimate: 140 model calls');
   expect(models).toMatchObject({ calls: made, cached: 0, failedDays: 0, afterCutoff: null });
   expect(Number(models.cost)).toBeCloseTo((models.inputTokens + 2 * models.outputTokens) / 1e6, 9);
   expect(first.warnings[0]).toContain('cutoff of openai-compatible:fake is unknown');
@@ -107,6 +109,19 @@ test('with --mask no request holds a ticker, a name or a date, and the same answ
   for (const kept of ['beats', 'One past decision', 'Date, open', 'day -1 10:00']) expect(prompts).toContain(kept);
   expect(plain.trades.length).toBeGreaterThan(0);
   expect(hidden).toMatchObject({ trades: plain.trades, models: { masked: true, failedDays: 0, cached: 0 } });
+});
+
+test.skipIf(!hasSharedData)('valuations, peers and earnings dates use no later data, and are masked', async () => {
+  // No two answers are alike, so a prompt that later data had changed would show as a difference.
+  let count = 0;
+  const { server, json } = await rig(() => ({ answer: { strength: 0.5 + ++count / 1e4 } }));
+  const days = ['--from', '2025-05-23', '--to', '2025-05-27', '--set', 'watchlist=[UNH, NVDA]', 'scanner.top=0'];
+  const result = await json('backtest', '--data', join(SHARED_DATA, 'us'), ...days, '--mask', '--check-lookahead');
+  expect(result).toMatchObject({ lookahead: { differences: [] }, models: { failedDays: 0 } });
+  const facts = server.calls.flatMap(({ prompt }) => prompt.match(/^\[[VEF]\d+\].*/gm) ?? []).join('\n');
+  for (const kept of ['P/E', 'Its own median', "Median of its sector's CO", 'Next earnings: day 1', 'By quarter'])
+    expect(facts).toContain(kept);
+  expect(facts).not.toMatch(/20\d\d-|UNH|AMGN|JNJ/);
 });
 
 test.each([

@@ -27,6 +27,7 @@ const termsOf = ({ key, runId, brokerId, needsApproval, delivery, ...terms }: Or
 const MOMENTUM = {
   ...CONFIG,
   exits: {},
+  approval: { mode: 'always' },
   strategy: { use: 'momentum', rebalance: 'weekly', params: { top: 3, lookback: 20, skip: 0 } },
 };
 

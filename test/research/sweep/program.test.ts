@@ -20,7 +20,7 @@ test('each trial equals the same backtest run alone, on one core and on two', as
   expect(new Set(alone.trials.map(({ strategy }) => strategy.totalReturn)).size).toBe(4);
   for (const { settings, strategy } of alone.trials) {
     const set = Object.entries(settings).map((entry) => `${entry[0]}=${entry[1]}`);
-    expect((await one.json('backtest', ...RANGE, '--set', ...set)).strategy).toMatchObject(strategy);
+    expect((await one.json('backtest', ...RANGE, '--set', ...set)).strategy).toEqual(strategy);
   }
   // Those four were the trials again. Another setting is another try.
   await one.json('backtest', ...RANGE, '--set', 'strategy.params.top=7');
@@ -119,7 +119,7 @@ test('with models, a sweep estimates the calls of all trials before it makes one
   const days = ['--from', '2021-06-01', '--to', '2021-06-03', '--symbols', 'S0'];
   const sweep = ['sweep', ...days, '--vary', 'vote.buyAbove=0.2,0.4'];
   const [one, both] = [await json('backtest', ...days, '--estimate'), await json(...sweep, '--estimate')];
-  expect([both.calls, server.requests.length]).toEqual([2 * one.calls, 0]);
+  expect([both.calls, server.calls.length]).toEqual([2 * one.calls, 0]);
   expect((await run(...sweep)).stderr).toContain(`Estimate: ${both.calls} model calls`);
-  expect(server.requests.length).toBeGreaterThan(0);
+  expect(server.calls.length).toBeGreaterThan(0);
 });

@@ -19,6 +19,11 @@ export function fakeYahoo() {
     kosdaq: new Set<string>(),
     /** Symbols whose last row has null prices, as for hours after a close. */
     late: new Set<string>(),
+    /** By symbol and type, such as quarterlyTotalRevenue, the values by the end of their period. */
+    statements: new Map<string, Record<string, Record<string, number>>>(),
+    sectors: new Map<string, string>(),
+    earnings: new Map<string, string>(),
+    pass: { crumb: 'a/b.c', currency: 'USD' },
   };
 
   function symbolOf(spelling: string) {
@@ -92,13 +97,48 @@ export function fakeYahoo() {
       relatedTickers: [spelling],
     }));
     const general = { title: 'Markets today', publisher: 'Wire', providerPublishTime: news[0]?.providerPublishTime };
-    return reply(200, { quotes: [], news: [...news, general].slice(0, Number(query.get('newsCount') ?? 4)) });
+    const quotes =
+      Number(query.get('quotesCount')) > 0
+        ? [{ symbol: `${spelling}.MX` }, { symbol: spelling, sector: data.sectors.get(symbolOf(spelling)) }]
+        : [];
+    return reply(200, { quotes, news: [...news, general].slice(0, Number(query.get('newsCount') ?? 4)) });
+  }
+
+  /** One result for each type that was asked for, with no list where there is no value, and padded with null. */
+  function statements(symbol: string, query: URLSearchParams) {
+    const result = (query.get('type') ?? '').split(',').map((type) => {
+      const points = Object.entries(data.statements.get(symbol)?.[type] ?? {}).map(([asOfDate, raw]) => ({
+        asOfDate,
+        currencyCode: data.pass.currency,
+        reportedValue: { raw, fmt: String(raw) },
+      }));
+      return { meta: { symbol: [symbol], type: [type] }, ...(points.length > 0 && { [type]: [null, ...points] }) };
+    });
+    return reply(200, { timeseries: { result, error: null } });
+  }
+
+  function calendar(symbol: string, query: URLSearchParams, hasCookie: boolean) {
+    if (!hasCookie || query.get('crumb') !== data.pass.crumb)
+      return reply(401, { finance: { result: null, error: { code: 'Unauthorized', description: 'Invalid Crumb' } } });
+    const date = data.earnings.get(symbol);
+    if (date === undefined) return reply(404, { quoteSummary: { result: null, error: { code: 'Not Found' } } });
+    const earningsDate = [DateTime.fromISO(`${date}T16:30`, { zone: NEW_YORK.zone }).toSeconds()];
+    return reply(200, { quoteSummary: { result: [{ calendarEvents: { earnings: { earningsDate } } }], error: null } });
   }
 
   return Object.assign(data, {
     env: {},
-    handle({ url }: FakeRequest) {
+    handle({ url, headers }: FakeRequest) {
       const { pathname, searchParams } = new URL(url);
+      const [hasCookie, last] = [
+        headers.cookie === 'A3=d=AQ',
+        symbolOf(decodeURIComponent(pathname.split('/').at(-1))),
+      ];
+      if (pathname === '/') return reply(404, 'Not Found', { 'set-cookie': 'A3=d=AQ; Domain=.yahoo.com; Path=/' });
+      if (pathname === '/v1/test/getcrumb')
+        return hasCookie ? reply(200, data.pass.crumb) : reply(401, 'Invalid Cookie');
+      if (pathname.startsWith('/v10/finance/quoteSummary/')) return calendar(last, searchParams, hasCookie);
+      if (pathname.startsWith('/ws/fundamentals-timeseries/')) return statements(last, searchParams);
       if (pathname === '/v1/finance/search') return search(searchParams);
       const [, spelling = ''] = /^\/v8\/finance\/chart\/(.+)$/.exec(pathname) ?? [];
       return chart(decodeURIComponent(spelling), searchParams);

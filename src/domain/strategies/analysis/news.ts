@@ -42,7 +42,8 @@ function storyOf(raw: Headline, knownMs: number, config: Config): Story {
   const { body, byline } = splitByline(headline, source);
   const credibility = credibilityOf(source ?? byline, headline, config.news.credibility);
   const key = keyOf(body);
-  return { symbol: raw.symbol, headline, source, origin: plainLine(raw.origin), credibility, key, knownMs };
+  const story = { symbol: raw.symbol, headline, source, origin: plainLine(raw.origin), credibility, key, knownMs };
+  return raw.summary ? { ...story, summary: shorten(plainLine(raw.summary), HEADLINE_LENGTH) } : story;
 }
 
 /** Of the copies of one story, the most credible stands for it, and of those the first. */

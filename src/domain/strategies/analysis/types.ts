@@ -20,6 +20,7 @@ export const newsItemSchema = z.strictObject({
   id: z.string(),
   symbol: z.string(),
   headline: z.string(),
+  summary: z.string().optional(),
   source: z.string().nullable(),
   origin: z.string(),
   /** With the market's offset. */
@@ -87,5 +88,12 @@ export const proposalSchema = z.strictObject({
   reason: z.string(),
   /** The mean credibility of the headlines when news spoke for a buy; otherwise null. */
   newsCredibility: confidence.nullable(),
+  /** Why a buy that the score had earned was not proposed. With `until`, it is looked at again after that day. */
+  withheld: z
+    .strictObject({ cause: z.enum(['earnings', 'wait', 'stay-out']), until: z.string().optional() })
+    .optional(),
+  /** The trader's terms for a buy, where they are stricter than the settings. */
+  maxPrice: z.number().optional(),
+  stopLoss: z.number().optional(),
 });
 export type Proposal = z.infer<typeof proposalSchema>;

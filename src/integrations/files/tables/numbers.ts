@@ -40,7 +40,7 @@ function plainNumber(text: string): number | undefined {
 }
 
 /** NaN for a null cell, undefined for text that is no number under this decimal mark. */
-function readNumber(text: string, mark: Watermark): number | undefined {
+export function readNumber(text: string, mark: Watermark): number | undefined {
   const plain = mark === 'point' ? plainNumber(text) : undefined;
   if (plain !== undefined) return plain;
   if (isNull(text)) return Number.NaN;
