@@ -58,6 +58,8 @@ export function typed(value: unknown): string {
     .join(', ');
 }
 
-export const sentence = (text: string): string => `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.$/, '')}.`;
+/** A setting's key keeps its small letter. */
+export const sentence = (text: string): string =>
+  `${text.replace(/^[a-z](?!\w*\.\w)/, (letter) => letter.toUpperCase()).replace(/\.$/, '')}.`;
 
 export const plural = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;

@@ -63,12 +63,13 @@ function cashLines(record: BookRecord, at: number): Activity[] {
   return [{ ...line, kind: 'transfer', what, symbol: record.adopted ?? null }];
 }
 
-/** Every order, fill, payment, transfer and corporate action, newest first, with what they were made from. */
+/** Every order, fill, payment, transfer and corporate action, or those of one symbol, newest first. */
 export async function activityOf(
   ports: Ports,
   account: Account,
+  symbol?: string,
 ): Promise<Bookings & { lines: Activity[]; decisions: PastDecision[] }> {
-  const [bookings, decisions] = [await bookingsOf(ports, account), await decisionsOf(ports, account)];
+  const [bookings, decisions] = [await bookingsOf(ports, account), await decisionsOf(ports, account, symbol)];
   const decided = new Map(decisions.map((one) => [`${one.runId} ${one.symbol}`, one]));
   const orders = (await ports.store.ledger.orders({ accountId: account.id })).map((order) =>
     orderLine(order, decided.get(`${order.runId} ${order.symbol}`)),
@@ -76,5 +77,6 @@ export async function activityOf(
   const byKey = new Map(orders.map((line) => [line.id, line]));
   const booked = bookings.events.flatMap((event) => bookedLines(event, byKey));
   const lines = [...bookings.records.flatMap(cashLines), ...orders, ...booked];
-  return { ...bookings, decisions, lines: lines.sort((a, b) => compareText(a.date, b.date)).reverse() };
+  const own = lines.filter((line) => line.symbol === (symbol ?? line.symbol));
+  return { ...bookings, decisions, lines: own.sort((a, b) => compareText(a.date, b.date)).reverse() };
 }

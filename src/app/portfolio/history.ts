@@ -58,11 +58,12 @@ export async function valuationsOf(ports: Ports, account: Account): Promise<Valu
 export const pastDecisionSchema = decisionSchema.extend(originSchema.shape);
 export type PastDecision = z.infer<typeof pastDecisionSchema>;
 
-/** Oldest first. The vote holds a symbol that is leaving only because its exit speaks for it, so that is left out. */
-export async function decisionsOf(ports: Ports, account: Account): Promise<PastDecision[]> {
+/** Those on one symbol, or else all that were to trade, oldest first. An exit stands for the vote's hold in its run. */
+export async function decisionsOf(ports: Ports, account: Account, symbol?: string): Promise<PastDecision[]> {
   const found = new Map<string, PastDecision>();
   for (const [origin, { exits, decision }] of await updatesOf(ports, account)) {
     for (const one of [...(exits?.decisions ?? []), ...(decision?.decisions ?? [])]) {
+      if (symbol === undefined ? one.action === 'hold' : one.symbol !== symbol) continue;
       const key = `${origin.runId} ${one.symbol}`;
       if (!found.has(key) || one.action !== 'hold') found.set(key, { ...one, ...origin });
     }
@@ -76,10 +77,15 @@ export interface Bookings {
   profits: SymbolProfit[];
 }
 
+/** By an account's latest entry, which stays one object for as long as the store remembers it. */
+const replayed = new WeakMap<object, BookRecord[]>();
+
 /** Holdings are valued as `portfolio` values them, so the profits add up to its totals. */
 export async function bookingsOf({ store }: Ports, account: Account): Promise<Bookings> {
   const events = (await store.events.ofTypes(ENTRY_TYPES)).filter(({ payload }) => payload.account === account.id);
-  const { records } = recordsIn(account.id, events);
+  const known = replayed.get(events.at(-1) ?? account);
+  const records = known ?? recordsIn(account.id, events).records;
+  replayed.set(events.at(-1) ?? account, records);
   const { positions } = settle(atLivePrices(account), Number.POSITIVE_INFINITY);
   const { cashDecimals } = marketOf({ market: account.market, closures: [] });
   return { events, records, profits: profitsBySymbol(records, positions, cashDecimals) };

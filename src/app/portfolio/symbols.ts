@@ -77,10 +77,9 @@ export async function symbolView(app: AppContext, text: string): Promise<SymbolV
   const account = await chooseAccount(app);
   const config = await configOf(app, account);
   const symbol = parseSymbol(text, config.market);
-  const { lines = [], decisions = [], profits = [] } = account ? await activityOf(app.ports, account) : {};
-  const own = <T extends { symbol: string | null }>(all: T[]): T[] => all.filter((one) => one.symbol === symbol);
+  const { lines = [], decisions = [], profits = [] } = account ? await activityOf(app.ports, account, symbol) : {};
   const listing = await listingOf(app, config, symbol, account?.asOf).catch(messageOf);
-  const isKnown = own(lines).length + own(decisions).length > 0 || account?.foreign[symbol] !== undefined;
+  const isKnown = lines.length + decisions.length > 0 || account?.foreign[symbol] !== undefined;
   if (typeof listing === 'string' && !isKnown) throw new NotFoundError(`Nothing is known of ${symbol}. ${listing}`);
   const found = typeof listing === 'string' ? undefined : listing;
   const lots = (account && settle(account, Number.POSITIVE_INFINITY).positions[symbol]?.lots) ?? [];
@@ -91,8 +90,8 @@ export async function symbolView(app: AppContext, text: string): Promise<SymbolV
     closes: (found ? barsOf(found.series) : []).map(({ date, close }) => ({ date, close })),
     fault: typeof listing === 'string' ? listing : null,
     lots: lots.map(({ date, adopted, quantity, cost }) => ({ date: adopted ? null : date, quantity, cost })),
-    profit: own(profits)[0] ?? null,
-    activity: own(lines),
-    decisions: own(decisions).reverse(),
+    profit: profits.find((one) => one.symbol === symbol) ?? null,
+    activity: lines,
+    decisions: decisions.reverse(),
   };
 }

@@ -102,7 +102,9 @@ export const CHECKS: Record<string, Check> = {
   cooldown: buysOnly(({ symbol }, { book, limits, market, session }) => {
     const exit = book.lastExit[symbol];
     if (exit === undefined) return undefined;
-    const days = market.calendar.between(exit, session).length - 1;
+    const { next } = market.calendar;
+    let days = 0;
+    for (let day = next(exit); day <= session && days < limits.cooldownDays; day = next(day)) days++;
     if (days >= limits.cooldownDays) return undefined;
     return `sold on ${exit}, ${plural(days, 'trading day')} before; re-entry waits ${limits.cooldownDays}`;
   }),

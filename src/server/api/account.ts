@@ -8,6 +8,7 @@ import { chooseAccount, listOrders, portfolio, portfolioSchema } from '../../app
 import { type Page, pageOf } from '../../app/runs/inspect.js';
 import { dispatchRun } from '../../app/runs/start-command.js';
 import { isoDateSchema } from '../../domain/config.js';
+import { parseSymbol } from '../../domain/markets/symbol.js';
 import { orderViewSchema } from '../../domain/runs/view.js';
 import { statementCsv, statementPage } from '../../report/statement.js';
 import { readPositions } from '../../wiring/data-files.js';
@@ -54,12 +55,11 @@ export const accountRoutes: Route[] = [
     reply: paged(activitySchema),
     async handle({ app, query }): Promise<Page<Activity>> {
       const account = await chooseAccount(app);
-      const fits = ({ kind, symbol, date }: Activity): boolean =>
-        kind === (query.kind ?? kind) &&
-        symbol === (query.symbol?.toUpperCase() ?? symbol) &&
-        date >= (query.from ?? date) &&
-        date <= (query.to ?? date);
-      return pageOf((account ? (await activityOf(app.ports, account)).lines : []).filter(fits), query, ({ id }) => id);
+      const fits = ({ kind, date }: Activity): boolean =>
+        kind === (query.kind ?? kind) && date >= (query.from ?? date) && date <= (query.to ?? date);
+      const only = account && query.symbol ? parseSymbol(query.symbol, account.market) : undefined;
+      const lines = account ? (await activityOf(app.ports, account, only)).lines : [];
+      return pageOf(lines.filter(fits), query, ({ id }) => id);
     },
   }),
   route({

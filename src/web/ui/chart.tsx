@@ -56,7 +56,7 @@ function optionsOf({ unit, series, stacked, shade }: ChartProps, figure: HTMLEle
   }
   return {
     height: HEIGHT,
-    padding: [8, 0, 0, 20],
+    padding: [8, 0, 0, 28],
     legend: { show: false },
     cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
     tzDate: (seconds) => Plot.tzDate(new Date(seconds * 1000), 'Etc/UTC'),

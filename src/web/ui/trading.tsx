@@ -54,12 +54,12 @@ export const Profit = ({ amount, market }: { amount: string | null; market?: str
 export const Reasons = ({ messages }: { messages: string[] }): VNode | null =>
   messages.length === 0 ? null : <Mentions text={messages.map(sentence).join(' ')} />;
 
-function what({ kind, what, status }: Activity): VNode {
+function what({ kind, what, status, symbol }: Activity): VNode {
   const words = kind === 'order' ? `${what} order` : kind === 'fill' ? (what === 'buy' ? 'bought' : 'sold') : what;
   return (
-    <span class="nowrap">
-      {titled(words)} {status && <StateBadge state={status} />}
-    </span>
+    <>
+      {titled(words)} {symbol && <SymbolLink symbol={symbol} />} {status && <StateBadge state={status} />}
+    </>
   );
 }
 
@@ -76,12 +76,11 @@ export const ActivityTable = ({
     rows={lines}
     most={most}
     columns={[
+      ['What', what],
       [
         'Day',
         ({ date, runId }) => (runId ? <DayLink date={date} runId={runId} /> : <span class="nowrap">{date}</span>),
       ],
-      ['What', what],
-      ['Symbol', ({ symbol }) => symbol && <SymbolLink symbol={symbol} />],
       ['Shares', ({ quantity }) => quantity !== null && count(quantity), 'number'],
       ['Price', ({ kind, price, what }) => price && priceLabel(kind, what) + money(price, market), 'number'],
       ['Cash', ({ amount }) => amount && signedMoney(amount, market), 'number'],
