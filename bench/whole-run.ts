@@ -10,7 +10,9 @@ const DAYS = US.calendar.between('2025-05-01', '2025-12-30').slice(0, WARM_UP + 
 
 async function configure(folder: string, symbols: number): Promise<void> {
   const data = { source: 'files', path: await writeMarket(folder, symbols) };
-  writeFileSync(join(folder, 'bullpen.yml'), JSON.stringify({ ...UNATTENDED, data }));
+  // Its workflows are started with no proof, so each plan would otherwise wait for a person.
+  const server = { trustTemporal: true };
+  writeFileSync(join(folder, 'bullpen.yml'), JSON.stringify({ ...UNATTENDED, data, server }));
 }
 
 /** Runs and floors take turns on one server, so that both meet the same load. */
