@@ -56,10 +56,10 @@ async function serving(program: string, args: string[], env: object, url: string
 }
 
 /** Fails unless every call got a reply. Whether a reply is any good is the model's affair. */
-async function analyse(server: string, model: object, env: object) {
+async function analyse(server: string, models: object, env: object) {
   const home = mkdtempSync(join(tmpdir(), 'bullpen-models-'));
   const config = join(home, 'bullpen.yml');
-  writeFileSync(config, JSON.stringify({ models: { default: { model: 'small', ...model } } }));
+  writeFileSync(config, JSON.stringify({ models }));
   const startedMs = Date.now();
   const { stdout } = spawnSync(
     process.execPath,
@@ -106,11 +106,14 @@ await serving(installed('ollama', 'ollama'), ['serve'], ollamaEnv, `http://${oll
   ollama('create', 'small');
   // Ollama has made the file that llama.cpp needs.
   converted = /^FROM (.+)$/m.exec(ollama('show', 'small', '--modelfile').toString())[1];
-  await analyse('Ollama', { provider: 'ollama' }, { OLLAMA_HOST: ollamaHost });
+  await analyse('Ollama', { default: { provider: 'ollama', model: 'small' } }, { OLLAMA_HOST: ollamaHost });
 });
-const llamaArgs = ['--model', converted, '--threads', '1', '--host', '127.0.0.1', '--port', String(ports.redis)];
+// On two cores conda-forge's build writes a few tokens a second, and so small a model often never ends its reply.
+const quantised = join(weights, 'q8.gguf');
+execFileSync(installed('llama.cpp', 'llama-quantize'), [converted, quantised, 'Q8_0'], { stdio: 'pipe' });
+const llamaArgs = ['--model', quantised, '--host', '127.0.0.1', '--port', String(ports.redis)];
+const slow = { default: { provider: 'openai-compatible', model: 'small', maxOutputTokens: 500 }, concurrency: 1 };
 await serving(installed('llama.cpp', 'llama-server'), llamaArgs, {}, `${llamaUrl}/health`, () =>
-  // So small a model often never ends its reply, and four such at once outlast the time-out on two cores.
-  analyse('llama.cpp', { provider: 'openai-compatible', maxOutputTokens: 300 }, { OPENAI_BASE_URL: `${llamaUrl}/v1` }),
+  analyse('llama.cpp', slow, { OPENAI_BASE_URL: `${llamaUrl}/v1` }),
 );
 claim.close();
