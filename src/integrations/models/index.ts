@@ -141,7 +141,7 @@ export const complete: ModelClient['complete'] = async (spec, request, signal, o
   } catch (error) {
     if (signal.aborted) return { failure: { kind: 'interrupted', message: 'the call was stopped' } };
     if (!stop.signal.aborted) return { failure: failureOf(error, endpoint?.key ?? '') };
-    const message = `timed out after ${seconds} s; raise timeoutSeconds for a slow model`;
+    const message = `timed out after ${seconds} s; raise timeoutSeconds for a slow model, or lower models.concurrency`;
     return { failure: { kind: 'timeout', message } };
   } finally {
     clearTimeout(timer);
