@@ -1,4 +1,5 @@
 // What a curve of values shows: its months, its worst falls and its rolling return.
+import { DateTime } from 'luxon';
 import { dayOf, TRADING_DAYS_A_YEAR } from '../domain/dates.js';
 import { signedPercent } from '../domain/strategies/analysis/signal.js';
 import { type Block, columnsOf, type HeatMap, type Lines, tableOf } from './document.js';
@@ -79,11 +80,18 @@ export const worstFalls = (dates: string[], values: number[]): Block[] =>
 /** Over a year where the curve has two, and else over three months. Undefined for a shorter curve. */
 export function rollingReturns(dates: string[], curves: { name: string; values: number[] }[]): Lines | undefined {
   const months = dates.length >= 2 * TRADING_DAYS_A_YEAR ? 12 : 3;
-  const span = (TRADING_DAYS_A_YEAR * months) / 12;
-  if (dates.length < 2 * span) return undefined;
+  if (dates.length < (2 * TRADING_DAYS_A_YEAR * months) / 12) return undefined;
+  // By the calendar, so that the figure on a year's last day is that year's return.
+  let after = 0;
+  const starts = dates.flatMap((date) => {
+    const from = DateTime.fromISO(date, { zone: 'utc' }).minus({ months }).toISODate() ?? '';
+    while ((dates[after] ?? date) <= from) after++;
+    return after === 0 ? [] : [after - 1];
+  });
+  const span = dates.length - starts.length;
   const series = curves.map(({ name, values }) => ({
     name,
-    values: values.slice(span).map((value, day) => value / (values[day] ?? value) - 1),
+    values: values.slice(span).map((value, day) => value / (values[starts[day] ?? 0] ?? value) - 1),
   }));
   return {
     kind: 'lines',

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { fallsOf, returnsBy } from '../../../src/report/performance.js';
+import { marketOf } from '../../../src/domain/markets/index.js';
+import { fallsOf, returnsBy, rollingReturns } from '../../../src/report/performance.js';
 import { metricsOf } from '../../../src/research/backtest/metrics.js';
 import { excessOf } from '../../../src/research/sweep/excess.js';
 import { gridOf } from '../../../src/research/sweep/grid.js';
@@ -143,4 +144,13 @@ test('fifty trials claim skill on at most one random market in ten, and find a p
     ).length;
   expect(claims(30, 0)).toBeLessThanOrEqual(3);
   expect(claims(5, 0.003)).toBe(5);
+});
+
+test("the past 12 months' return on a year's last day is that year's return", () => {
+  const dates = marketOf({ market: 'us', closures: [] }).calendar.between('2023-06-01', '2025-12-31');
+  const values = dates.map((_, day) => 100 + day);
+  const rolling = rollingReturns(dates, [{ name: 'Strategy', values }]);
+  expect(rolling.dates[0]).toBe('2024-06-03');
+  expect(rolling.series[0].values).toHaveLength(rolling.dates.length);
+  expect(rolling.series[0].values.at(-1)).toBeCloseTo(returnsBy(4, dates, values).get('2025'), 12);
 });
