@@ -141,10 +141,15 @@ export async function judgeEnd(world: World) {
   const orders = await store.ledger.orders({});
   const [account] = await store.ledger.accounts();
   const reals = new Map([...causes].map(([made, { key }]) => [key, made]));
+  const displaced = new Set<FakeOrder | undefined>();
   for (const order of orders) {
-    const twin = fake.orders.find((other) => other.id === order.brokerId && isTwin(world, order, other));
+    const twin = fake.orders.find(
+      (other) =>
+        other.id === order.brokerId && isTwin(world, order, { ...other, byHand: other.byHand || displaced.has(other) }),
+    );
     if (twin === undefined) continue;
     // The two change places. Ours then counts as the owner's, which no limit of ours can hold.
+    displaced.add(reals.get(order.key));
     reals.set(order.key, twin);
     world.violations = world.violations.filter(({ rule }) => rule !== 'limit');
     world.count('look-alike taken for ours');

@@ -42,6 +42,11 @@ test.each([13214, 13900, 15580, 18426, 24582])(
   async (seed) => expect((await traceOf(seed)).failures.map(describeFailure)).toEqual([]),
 );
 
+test.each([
+  [54337, 'an order that a look-alike displaced is itself taken for a later one'],
+  [75804, "a dividend is delivered when the only shares left are the owner's"],
+])('seed %i: %s', async (seed) => expect((await traceOf(seed)).failures.map(describeFailure)).toEqual([]));
+
 test('the same holds on SQLite, where each seed takes the very same course', async () => {
   const folder = scratch();
   for (let seed = 1; seed <= 30; seed++) {

@@ -259,17 +259,21 @@ class BrokerBooking {
     const seenThrough = comparedAtMs === 0 ? this.today : this.news.market.calendar.dateAt(comparedAtMs);
     for (const row of activities.filter(({ kind, date }) => kind !== 'transfer' && (known || date > seenThrough))) {
       const more = dec(row.amount).minus(known?.[row.id]?.amount ?? 0);
-      if (!more.eq(0)) this.bookPayment(row, this.ourPart(row.symbol, more));
+      if (!more.eq(0)) this.bookPayment(row, this.ourPart(row, more));
     }
     const postings = Object.fromEntries(activities.map(({ id, date, amount }) => [id, { date, amount }]));
     this.account = { ...this.account, postings };
   }
 
   /** What the owner's own shares earn is not Bullpen's profit, so it is left to count as a deposit. */
-  private ourPart(symbol: string | null, cash: Decimal): Decimal {
+  private ourPart({ symbol, kind }: Activity, cash: Decimal): Decimal {
     const owners = this.account.foreign[symbol ?? '']?.quantity ?? 0;
+    if (owners <= 0) return cash;
+    // The shares of the ex-date earned a dividend, and may have been sold since.
+    const owed = this.account.receivables.find((one) => one.symbol === symbol && one.kind === 'dividend');
+    if (owed && kind === 'dividend' && cash.gte(owed.cash)) return dec(owed.cash);
     const ours = sharesAtBroker(this.account.positions[symbol ?? '']);
-    return owners > 0 ? partOf(cash.toString(), ours, ours + owners).round(this.news.market.cashDecimals) : cash;
+    return partOf(cash.toString(), ours, ours + owners).round(this.news.market.cashDecimals);
   }
 
   private bookPayment({ symbol, kind, date }: Activity, cash: Decimal): void {
