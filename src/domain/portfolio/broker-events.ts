@@ -257,23 +257,34 @@ class BrokerBooking {
     const { postings: known, comparedAtMs } = this.account;
     // At the first reading, the cash already has what was posted up to the last comparison.
     const seenThrough = comparedAtMs === 0 ? this.today : this.news.market.calendar.dateAt(comparedAtMs);
-    for (const row of activities.filter(({ kind, date }) => kind !== 'transfer' && (known || date > seenThrough))) {
-      const more = dec(row.amount).minus(known?.[row.id]?.amount ?? 0);
-      if (!more.eq(0)) this.bookPayment(row, this.ourPart(row, more));
-    }
+    const fresh = activities
+      .filter(({ kind, date }) => kind !== 'transfer' && (known || date > seenThrough))
+      .map((row) => ({
+        ...row,
+        amount: dec(row.amount)
+          .minus(known?.[row.id]?.amount ?? 0)
+          .toString(),
+      }))
+      .filter(({ amount }) => !dec(amount).eq(0));
+    // All are shared out first, since booking a dividend ends the receivable that tells our part of its tax.
+    const parts = fresh.map((row) => ({ row, cash: this.ourPart(row, fresh) }));
+    for (const { row, cash } of parts) this.bookPayment(row, cash);
     const postings = Object.fromEntries(activities.map(({ id, date, amount }) => [id, { date, amount }]));
     this.account = { ...this.account, postings };
   }
 
   /** What the owner's own shares earn is not Bullpen's profit, so it is left to count as a deposit. */
-  private ourPart({ symbol, kind }: Activity, cash: Decimal): Decimal {
+  private ourPart({ symbol, amount }: Activity, fresh: Activity[]): Decimal {
     const owners = this.account.foreign[symbol ?? '']?.quantity ?? 0;
-    if (owners <= 0) return cash;
-    // The shares of the ex-date earned a dividend, and may have been sold since.
-    const owed = this.account.receivables.find((one) => one.symbol === symbol && one.kind === 'dividend');
-    if (owed && kind === 'dividend' && cash.gte(owed.cash)) return dec(owed.cash);
-    const ours = sharesAtBroker(this.account.positions[symbol ?? '']);
-    return partOf(cash.toString(), ours, ours + owners).round(this.news.market.cashDecimals);
+    if (owners <= 0) return dec(amount);
+    // The shares of the ex-date earned a dividend and bear its tax, and may have been sold since.
+    const isDividend = (one: Activity | Receivable): boolean => one.symbol === symbol && one.kind === 'dividend';
+    const payments = fresh.filter(isDividend);
+    const receivables = this.account.receivables.filter(isDividend).slice(0, payments.length);
+    const [owed, paid] = [sum(receivables.map(({ cash }) => dec(cash))), cashOf(payments)];
+    const held = sharesAtBroker(this.account.positions[symbol ?? '']);
+    const part = owed.gt(0) && paid.gte(owed) ? partOf(amount, owed, paid) : partOf(amount, held, held + owners);
+    return part.round(this.news.market.cashDecimals);
   }
 
   private bookPayment({ symbol, kind, date }: Activity, cash: Decimal): void {
