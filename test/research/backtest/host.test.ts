@@ -34,10 +34,10 @@ test('a decision at a close fills at the next open with slippage, and the last d
 });
 
 test("a strategy with weights can start on the data's first day", async () => {
-  const strategy = { use: 'allocation', params: { weights: { AAA: 0.5 } } };
+  const strategy = { use: 'allocation', params: { weights: { AAA: 0.02 } } };
   const settings = onFiles(marketFiles({ AAA: RISING }), { strategy });
   const { trades } = await runHistory(sandbox(), settings, planOf('2024-09-03', '2024-09-06'));
-  expect(trades[0]).toMatchObject({ date: '2024-09-04', symbol: 'AAA', side: 'buy' });
+  expect(trades).toMatchObject([{ date: '2024-09-04', symbol: 'AAA', side: 'buy' }]);
 });
 
 test('symbols narrow the universe and the watchlist', async () => {
