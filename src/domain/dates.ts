@@ -16,3 +16,9 @@ export const dateOf = memoize((day: number): IsoDate => new Date(day * DAY_MS).t
 export function isIsoDate(text: string): boolean {
   return /^\d{4}-\d{2}-\d{2}$/.test(text) && Number.isFinite(dayOf(text)) && dateOf(dayOf(text)) === text;
 }
+
+/** The same day of an earlier month, or that month's last if it is shorter. */
+export function monthsBefore(date: IsoDate, months: number): IsoDate {
+  const [year = 0, month = 1, day = 1] = date.split('-').map(Number);
+  return dateOf(Math.min(Date.UTC(year, month - 1 - months, day), Date.UTC(year, month - months, 0)) / DAY_MS);
+}

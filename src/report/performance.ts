@@ -1,6 +1,5 @@
 // What a curve of values shows: its months, its worst falls and its rolling return.
-import { DateTime } from 'luxon';
-import { dayOf, TRADING_DAYS_A_YEAR } from '../domain/dates.js';
+import { dayOf, monthsBefore, TRADING_DAYS_A_YEAR } from '../domain/dates.js';
 import { signedPercent } from '../domain/strategies/analysis/signal.js';
 import { type Block, columnsOf, type HeatMap, type Lines, tableOf } from './document.js';
 
@@ -84,7 +83,7 @@ export function rollingReturns(dates: string[], curves: { name: string; values: 
   // By the calendar, so that the figure on a year's last day is that year's return.
   let after = 0;
   const starts = dates.flatMap((date) => {
-    const from = DateTime.fromISO(date, { zone: 'utc' }).minus({ months }).toISODate() ?? '';
+    const from = monthsBefore(date, months);
     while ((dates[after] ?? date) <= from) after++;
     return after === 0 ? [] : [after - 1];
   });

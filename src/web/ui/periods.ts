@@ -1,17 +1,11 @@
-const monthsBefore =
-  (months: number) =>
-  (last: string): string => {
-    const date = new Date(last);
-    date.setUTCMonth(date.getUTCMonth() - months);
-    return date.toISOString().slice(0, 10);
-  };
+import { monthsBefore } from '../../domain/dates.js';
 
 /** From a chart's last day, the day that each period is measured from. */
 export const PERIODS: Record<string, (last: string) => string> = {
-  '1M': monthsBefore(1),
-  '3M': monthsBefore(3),
+  '1M': (last) => monthsBefore(last, 1),
+  '3M': (last) => monthsBefore(last, 3),
   'This year': (last) => `${Number(last.slice(0, 4)) - 1}-12-31`,
-  '1Y': monthsBefore(12),
+  '1Y': (last) => monthsBefore(last, 12),
   All: () => '',
 };
 

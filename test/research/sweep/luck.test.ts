@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { monthsBefore } from '../../../src/domain/dates.js';
 import { marketOf } from '../../../src/domain/markets/index.js';
 import { fallsOf, returnsBy, rollingReturns } from '../../../src/report/performance.js';
 import { metricsOf } from '../../../src/research/backtest/metrics.js';
@@ -154,3 +155,9 @@ test("the past 12 months' return on a year's last day is that year's return", ()
   expect(rolling.series[0].values).toHaveLength(rolling.dates.length);
   expect(rolling.series[0].values.at(-1)).toBeCloseTo(returnsBy(4, dates, values).get('2025'), 12);
 });
+
+test.each([
+  ['2025-03-31', 1, '2025-02-28'],
+  ['2024-02-29', 12, '2023-02-28'],
+  ['2025-01-15', 3, '2024-10-15'],
+])('from %s, %i months back is %s', (date, months, earlier) => expect(monthsBefore(date, months)).toBe(earlier));
