@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 const LONG = [
   'test/{backup,chaos,durability,releases,scale,simulation,web,workers}/**/*.test.ts',
   'test/*/program.test.ts',
-  'test/{strategies/weights,portfolio/review,cli/books,cli/real-data,guard/broker,brokers/actions,server/up}.test.ts',
+  'test/{strategies/weights,portfolio/review,cli/books,cli/real-data,guard/broker,brokers/actions,brokers/shared-holdings,server/up}.test.ts',
   'test/{research/backtest/command,research/sweep/program,research/backtest/parity,platform/store/postgres}.test.ts',
 ];
 

@@ -13,6 +13,8 @@ export const TRADING_DAYS_A_YEAR = 252;
 export const dayOf = memoize((date: IsoDate): number => Date.parse(date) / DAY_MS);
 export const dateOf = memoize((day: number): IsoDate => new Date(day * DAY_MS).toISOString().slice(0, 10));
 
+export const daysApart = (a: IsoDate, b: IsoDate): number => Math.abs(dayOf(a) - dayOf(b));
+
 export function isIsoDate(text: string): boolean {
   return /^\d{4}-\d{2}-\d{2}$/.test(text) && Number.isFinite(dayOf(text)) && dateOf(dayOf(text)) === text;
 }

@@ -234,29 +234,6 @@ describe('at Alpaca', () => {
     t.fake.correct(ours, 90);
     expect(await t.reconcile()).toMatchObject({ income: '97.00', cash: t.fake.cash.toFixed(2) });
   });
-
-  test.each([
-    [0, '95.00'],
-    [0.2, '76.00'],
-  ])(
-    "a dividend that is paid after our shares were sold is ours once, beside the owner's (tax %d)",
-    async (taxRate, expected) => {
-      const t = await holding('alpaca');
-      t.fake.tradeByHand(t.A, 10);
-      await t.reconcile();
-      const dividend = { kind: 'dividend', symbol: t.A, date: MON, amount: '1' } as const;
-      t.fake.announce(dividend);
-      t.nextDay(FRI, MON);
-      await t.reconcile();
-      await t.sell(t.A, 95);
-      t.fake.positions.set(t.A, 105);
-      t.fake.post(dividend, { taxRate });
-      t.fake.positions.set(t.A, 10);
-      const { income } = await t.reconcile();
-      const [{ receivables }] = await t.app.ports.store.ledger.accounts();
-      expect([t.sales(), income, receivables]).toEqual([[`sell ${t.A} 95/95 filled`], expected, []]);
-    },
-  );
 });
 
 describe('at KIS', () => {

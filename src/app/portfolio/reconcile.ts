@@ -8,16 +8,11 @@ import { isInFlight } from '../../domain/orders/states.js';
 import { type Listed, lackedBy, type Unrecorded, unrecordedOf, withFound } from '../../domain/orders/unrecorded.js';
 import { type Account, newAccount } from '../../domain/portfolio/account.js';
 import { bookIncome } from '../../domain/portfolio/books.js';
+import { looksLikeInterest, mayBeShared, withGuessedInterest } from '../../domain/portfolio/broker-cash.js';
 import { type BrokerNews, bookBrokerEvents, POSTING_LOOKBACK_DAYS } from '../../domain/portfolio/broker-events.js';
-import type { Entries } from '../../domain/portfolio/entries.js';
-import {
-  isResting,
-  looksLikeInterest,
-  movingIn,
-  reconcile,
-  type Statement,
-  withBalances,
-} from '../../domain/portfolio/reconcile.js';
+import { ENTRY_TYPES, type Entries } from '../../domain/portfolio/entries.js';
+import { shareChangesIn } from '../../domain/portfolio/our-part.js';
+import { isResting, movingIn, reconcile, type Statement, withBalances } from '../../domain/portfolio/reconcile.js';
 import { withFlow } from '../../domain/portfolio/returns.js';
 import { draftEvent, type EventDraft } from '../../domain/runs/event.js';
 import type { Broker } from '../../ports/broker.js';
@@ -67,7 +62,7 @@ async function findUnrecorded(ctx: RunContext, before: LedgerState, today: IsoDa
 }
 
 /** The broker's books, and the ledger as it stood just before they were read. */
-export interface Readings extends Pick<BrokerNews, 'activities' | 'announced' | 'nowMs'> {
+export interface Readings extends Pick<BrokerNews, 'activities' | 'changes' | 'announced' | 'nowMs'> {
   before: LedgerState;
   statement: Statement;
   unrecorded: Unrecorded[];
@@ -92,7 +87,7 @@ async function readActions(
   account: Account | null,
   today: IsoDate,
   isRoutine: boolean,
-): Promise<Pick<Readings, 'activities' | 'announced' | 'isAnnounced'>> {
+): Promise<Pick<Readings, 'activities' | 'changes' | 'announced' | 'isAnnounced'>> {
   if (broker.simulated) return { activities: null, announced: [], isAnnounced: false };
   const unread = (error: unknown): undefined =>
     void ports.log.warn({ error: messageOf(error) }, "The broker's corporate actions could not be read");
@@ -104,8 +99,14 @@ async function readActions(
   const announced =
     held.length === 0 || isKnown ? undefined : await broker.announcements?.(held, since, today).catch(unread);
   const declared = await ports.store.documents.get<Declared>(declaredKey(run.market));
+  const activities = (await broker.activities?.(since).catch(unread)) ?? null;
+  const readChanges = async (): Promise<Readings['changes']> =>
+    shareChangesIn(
+      (await ports.store.events.ofTypes(ENTRY_TYPES)).filter(({ payload }) => payload.account === run.accountId),
+    );
   return {
-    activities: (await broker.activities?.(since).catch(unread)) ?? null,
+    activities,
+    changes: account && mayBeShared(account, activities) ? await readChanges().catch(unread) : undefined,
     announced: [...(declared?.actions ?? []), ...(announced ?? [])],
     isAnnounced: announced !== undefined,
   };
@@ -173,6 +174,7 @@ export function compare(
       statement,
       market,
       asOf: run.asOf,
+      capital: run.config.capital,
       listed: actionsOf(opened),
       moving: movingIn({ before, after }, statement),
     };
@@ -190,10 +192,12 @@ export function compare(
       .abs()
       .lte(sum(after.orders.map(({ fees }) => dec(fees))).times(2));
     const moved = { date: today, amount: cashMoved };
-    const kind = isFee ? 'fee' : broker.hidesInterest && looksLikeInterest(agreed, cashMoved) ? 'interest' : null;
+    const isInterest = broker.hidesInterest && news.activities !== null && looksLikeInterest(valued, agreed, moved);
+    const kind = isFee ? 'fee' : isInterest ? 'interest' : null;
     const income = kind && ({ ...moved, symbol: null, kind } as const);
     record(income ? 'INCOME_BOOKED' : 'CASH_MOVED', income ?? moved);
     account = income ? bookIncome(agreed, income) : withFlow(agreed, moved, run.config.capital);
+    if (kind === 'interest') account = withGuessedInterest(account, moved);
   }
   for (const [symbol, { message }] of Object.entries(account.differences)) {
     if (opened.differences[symbol]?.message !== message) record('DIFFERENCE_FOUND', { symbol, message });

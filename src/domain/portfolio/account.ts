@@ -83,7 +83,7 @@ export interface Account extends Books {
   differences: Record<string, { message: string; canExit: boolean; missing?: number }>;
   /** The cash of the broker's recent activities as it was booked, by their id. Absent until they have been read. */
   postings?: Record<string, { date: IsoDate; amount: Money }>;
-  /** By symbol, a payment that was found in the broker's cash before an activity listed it. */
+  /** By symbol, a payment that was found in the broker's cash before an activity listed it; also guessed interest. */
   unlisted?: Record<string, { date: IsoDate; amount: Money }>;
   /** Recent orders at the broker that the ledger lacks, as after a backup was restored. */
   unrecorded?: Unrecorded[];

@@ -2,58 +2,35 @@
 // share counts then say when its shares have come, and its activities or its cash say when it was paid.
 import type { CorporateAction } from '../data/actions.js';
 import { factorBetween } from '../data/jumps.js';
-import { dateOf, dayOf, type IsoDate } from '../dates.js';
-import type { Market } from '../markets/types.js';
-import { type Decimal, dec, greatest, type Money, sum, ZERO } from '../money.js';
+import { daysApart, type IsoDate } from '../dates.js';
+import { dec, greatest, type Money, ZERO } from '../money.js';
 import { compareText } from '../text.js';
 import { type Account, keepingClose } from './account.js';
-import { partOf, type Receivable, sharesAtBroker, without, withPosition } from './books.js';
+import { partOf, type Receivable, sharesAtBroker, withPosition } from './books.js';
+import { CashBooking, type CashNews, cashOf } from './broker-cash.js';
 import { entryFor, isBooked, isSplit } from './corporate-actions.js';
-import type { Activity } from './entries.js';
-import { bookEntry, type Entry } from './entries.js';
+import type { Activity, Entry } from './entries.js';
 import type { Statement } from './reconcile.js';
 import { ratioBetween, splitBetween } from './reconcile.js';
 
-export interface BrokerNews {
-  statement: Statement;
-  /** Null when the broker lists none, or could not be asked. */
-  activities: Activity[] | null;
+export interface BrokerNews extends CashNews {
   /** What a person has declared, then what the broker has announced. */
   announced: CorporateAction[];
   /** What the data lists, which is trusted least. */
   listed: CorporateAction[];
-  /** The symbols whose share count may have changed while the statement was read. */
-  moving: ReadonlySet<string>;
   /** The day whose bars value the holdings next. */
   asOf: IsoDate;
-  nowMs: number;
-  market: Market;
 }
 
 /** How far back the broker's activities are read, beyond the last comparison. A correction comes within this time. */
 export const POSTING_LOOKBACK_DAYS = 30;
-/** Cash that is this late is written off. Alpaca's paper accounts never pay, and Korean year-end dividends take months. */
-const OVERDUE_DAYS = { afterPayDate: 14, afterExDate: 150 };
 /** Two sources that date different actions of one symbol this close together describe the same event. */
 const SAME_EVENT_DAYS = 5;
-/** The least part of a payment that is left after tax. */
-const LEAST_AFTER_TAX = 0.69;
 
 const endsHolding = ({ kind }: { kind: string }): boolean => ['rename', 'merger', 'delisting'].includes(kind);
-const daysApart = (a: IsoDate, b: IsoDate): number => Math.abs(dayOf(a) - dayOf(b));
-const cashOf = (rows: { amount: Money }[]): Decimal => sum(rows.map(({ amount }) => dec(amount)));
 
-class BrokerBooking {
-  readonly entries: Entry[] = [];
+class BrokerBooking extends CashBooking<BrokerNews> {
   readonly unpriced: string[] = [];
-  private readonly today: IsoDate;
-
-  constructor(
-    public account: Account,
-    private readonly news: BrokerNews,
-  ) {
-    this.today = news.market.calendar.dateAt(news.nowMs);
-  }
 
   bookAll(): void {
     const { announced, listed } = this.news;
@@ -67,11 +44,6 @@ class BrokerBooking {
     this.deliverShares();
     this.bookPostings();
     this.deliverCash();
-  }
-
-  private book(entry: Entry): void {
-    this.entries.push(entry);
-    this.account = bookEntry(this.account, entry);
   }
 
   private atBroker(symbol: string): Statement['positions'][number] | undefined {
@@ -248,100 +220,6 @@ class BrokerBooking {
     const into = { symbol: now.symbol, from: this.expected(symbol), to: shares };
     const listed = this.account.receivables.findLast((owed) => owed.symbol === symbol);
     this.act({ symbol, date: listed?.date ?? date, kind: 'spin-off', into });
-  }
-
-  /** Books the cash of each activity that is new or corrected. Transfers are left to the comparison of the cash. */
-  private bookPostings(): void {
-    const { activities } = this.news;
-    if (activities === null) return;
-    const { postings: known, comparedAtMs } = this.account;
-    // At the first reading, the cash already has what was posted up to the last comparison.
-    const seenThrough = comparedAtMs === 0 ? this.today : this.news.market.calendar.dateAt(comparedAtMs);
-    const fresh = activities
-      .filter(({ kind, date }) => kind !== 'transfer' && (known || date > seenThrough))
-      .map((row) => ({
-        ...row,
-        amount: dec(row.amount)
-          .minus(known?.[row.id]?.amount ?? 0)
-          .toString(),
-      }))
-      .filter(({ amount }) => !dec(amount).eq(0));
-    // All are shared out first, since booking a dividend ends the receivable that tells our part of its tax.
-    const parts = fresh.map((row) => ({ row, cash: this.ourPart(row, fresh) }));
-    for (const { row, cash } of parts) this.bookPayment(row, cash);
-    const postings = Object.fromEntries(activities.map(({ id, date, amount }) => [id, { date, amount }]));
-    this.account = { ...this.account, postings };
-  }
-
-  /** What the owner's own shares earn is not Bullpen's profit, so it is left to count as a deposit. */
-  private ourPart({ symbol, amount }: Activity, fresh: Activity[]): Decimal {
-    const owners = this.account.foreign[symbol ?? '']?.quantity ?? 0;
-    if (owners <= 0) return dec(amount);
-    // The shares of the ex-date earned a dividend and bear its tax, and may have been sold since.
-    const isDividend = (one: Activity | Receivable): boolean => one.symbol === symbol && one.kind === 'dividend';
-    const payments = fresh.filter(isDividend);
-    const receivables = this.account.receivables.filter(isDividend).slice(0, payments.length);
-    const [owed, paid] = [sum(receivables.map(({ cash }) => dec(cash))), cashOf(payments)];
-    const held = sharesAtBroker(this.account.positions[symbol ?? '']);
-    const part = owed.gt(0) && paid.gte(owed) ? partOf(amount, owed, paid) : partOf(amount, held, held + owners);
-    return part.round(this.news.market.cashDecimals);
-  }
-
-  private bookPayment({ symbol, kind, date }: Activity, cash: Decimal): void {
-    if (cash.eq(0) || kind === 'transfer') return;
-    if (kind === 'tax' || kind === 'fee' || kind === 'interest') {
-      this.book({ type: 'INCOME_BOOKED', payload: { date, symbol, kind, amount: cash.toString() } });
-      return;
-    }
-    const { receivables, positions, unlisted = {} } = this.account;
-    const early = unlisted[symbol ?? ''];
-    const amount = cash.minus(early?.amount ?? 0).toString();
-    if (early) this.account = { ...this.account, unlisted: without(unlisted, symbol ?? '') };
-    const isFor = (owed: Receivable): boolean =>
-      (owed.kind === 'dividend') === (kind === 'dividend') && (owed.symbol === symbol || kind === 'spin-off');
-    const owed = early || cash.lt(0) ? undefined : receivables.find((one) => one.cash !== '0' && isFor(one));
-    const { quantity } = positions[symbol ?? ''] ?? {};
-    if (owed) this.book({ type: 'ACTION_DELIVERED', payload: { id: owed.id, date, cash: amount } });
-    else if (kind === 'dividend' && symbol !== null && quantity && !early && cash.gt(0)) {
-      // The price has long since fallen by it, so no day is named through which it is adjusted.
-      const terms = { through: '', quantity, from: 1, to: 1, cash: amount };
-      this.book({ type: 'ACTION_BOOKED', payload: { id: `${symbol}:dividend:${date}`, symbol, kind, date, ...terms } });
-    } else if (amount !== '0')
-      this.book({ type: 'INCOME_BOOKED', payload: { date, symbol, kind: 'dividend', amount } });
-  }
-
-  private unexplainedCash(): Decimal {
-    return dec(this.news.statement.cash).minus(this.account.cash);
-  }
-
-  /** Settles what the broker's cash shows to be paid although no activity does, and writes off what is overdue. */
-  private deliverCash(): void {
-    if (this.news.moving.size > 0) return;
-    const date = this.today;
-    const open = this.account.receivables.filter(({ cash }) => cash !== '0');
-    const due = open.filter(({ payDate }) => (payDate ?? date) <= date);
-    const found = this.unexplainedCash();
-    const owedBy = (some: Receivable[]): Decimal => sum(some.map(({ cash }) => dec(cash)));
-    const fits = (some: Receivable[]): boolean =>
-      some.length > 0 && found.gte(owedBy(some).times(LEAST_AFTER_TAX)) && found.lte(owedBy(some).times(1.01));
-    const paid = [due, ...due.map((one) => [one])].find(fits) ?? [];
-    for (const [index, { id, symbol, cash }] of paid.entries()) {
-      const share = partOf(cash, found, owedBy(paid)).round(this.news.market.cashDecimals);
-      const amount = (index === paid.length - 1 ? this.unexplainedCash() : share).toString();
-      this.book({ type: 'ACTION_DELIVERED', payload: { id, date, cash: amount } });
-      this.account = { ...this.account, unlisted: { ...this.account.unlisted, [symbol]: { date, amount } } };
-    }
-    for (const owed of open.filter((one) => !paid.includes(one) && Object.keys(one.shares).length === 0)) {
-      const [from, days] = owed.payDate
-        ? [owed.payDate, OVERDUE_DAYS.afterPayDate]
-        : [owed.date, OVERDUE_DAYS.afterExDate];
-      if (dayOf(date) - dayOf(from) > days)
-        this.book({ type: 'ACTION_DELIVERED', payload: { id: owed.id, date, cash: '0' } });
-    }
-    const recent = Object.entries(this.account.unlisted ?? {}).filter(
-      ([, one]) => one.date > dateOf(dayOf(date) - OVERDUE_DAYS.afterPayDate),
-    );
-    if (this.account.unlisted) this.account = { ...this.account, unlisted: Object.fromEntries(recent) };
   }
 }
 

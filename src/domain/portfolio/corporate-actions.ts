@@ -1,6 +1,6 @@
 import type { CorporateAction, Ratio } from '../data/actions.js';
 import { factorBetween } from '../data/jumps.js';
-import { dateOf, dayOf, type IsoDate } from '../dates.js';
+import { dateOf, dayOf, daysApart, type IsoDate } from '../dates.js';
 import { failInvariant } from '../errors.js';
 import { type Decimal, dec, exactShares, greatest, least, type Money, ZERO } from '../money.js';
 import { compareText } from '../text.js';
@@ -71,7 +71,7 @@ export const isSplit = ({ kind }: Pick<BookedAction, 'kind'>): boolean => kind =
 export function isBooked({ actions }: Books, action: CorporateAction): boolean {
   const within = SAME_ACTION_DAYS[action.kind === 'dividend' ? 'dividend' : 'other'];
   return actions.some((booked) => {
-    if (booked.symbol !== action.symbol || Math.abs(dayOf(booked.date) - dayOf(action.date)) > within) return false;
+    if (booked.symbol !== action.symbol || daysApart(booked.date, action.date) > within) return false;
     if (!('from' in action)) return booked.kind === action.kind;
     return isSplit(booked) && factorBetween(booked.to / booked.from, action.to / action.from) < 1.005;
   });

@@ -86,4 +86,7 @@ export interface Activity {
   shares: number;
   /** The rows of one corporate action have the same group. */
   group: string;
+  /** Where the broker gives them: the shares that it paid for, the owner's too, and the first day without the right. */
+  held?: number;
+  exDate?: IsoDate;
 }

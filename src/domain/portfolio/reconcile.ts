@@ -4,7 +4,7 @@ import { dec, exactShares, type Money, sum } from '../money.js';
 import { isOurKey, type Order } from '../orders/order.js';
 import type { BrokerOrder } from '../orders/report.js';
 import { isInFlight } from '../orders/states.js';
-import { type Account, type Balances, equityOf, worth } from './account.js';
+import { type Account, type Balances, worth } from './account.js';
 import { sharesAtBroker } from './books.js';
 import { sharesAfterSplit } from './corporate-actions.js';
 
@@ -194,13 +194,6 @@ export function reconcile(
   if (!still) return { account: { ...compared, ...spentByOwner(account, foreign) }, cashMoved: null };
   return { account: compared, cashMoved: moved.eq(0) ? null : moved.toString() };
 }
-
-/** A quarter's interest at 2% a year, were the whole account cash. */
-const MOST_INTEREST = 0.005;
-
-/** For a broker that lists neither interest nor transfers. People pay in round sums, and interest is a small odd one. */
-export const looksLikeInterest = (account: Account, cash: Money): boolean =>
-  dec(cash).gt(0) && dec(cash).lte(equityOf(account).times(MOST_INTEREST)) && !dec(cash).mod(1000).eq(0);
 
 /** A holding at the broker's price, which later runs then take as the basis of its prices. */
 export function repriced(account: Account, statement: Statement, symbol: string, priceDate: IsoDate): Account {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { dayOf, type IsoDate } from '../dates.js';
+import { daysApart, type IsoDate } from '../dates.js';
 import { type Decimal, dec, moneySchema, sum } from '../money.js';
 import type { EventEnvelope } from '../runs/event.js';
 import { compareText } from '../text.js';
@@ -61,7 +61,7 @@ function wasReplaced(sale: LotSale, index: number, sales: LotSale[], fills: Fill
       fill.side === 'buy' &&
       fill.symbol === sale.symbol &&
       fill.key !== sale.lot.id &&
-      Math.abs(dayOf(fill.date) - dayOf(sale.sold)) <= WASH_SALE_DAYS &&
+      daysApart(fill.date, sale.sold) <= WASH_SALE_DAYS &&
       isKept(fill),
   );
 }

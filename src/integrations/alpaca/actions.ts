@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { isoDateSchema } from '../../domain/config.js';
 import type { CorporateAction, NewShares } from '../../domain/data/actions.js';
-import { dateOf, dayOf, type IsoDate } from '../../domain/dates.js';
+import { dateOf, dayOf, type IsoDate, isIsoDate } from '../../domain/dates.js';
 import { SPELLINGS } from '../../domain/markets/symbol.js';
 import type { Calendar } from '../../domain/markets/types.js';
-import { dec, moneySchema } from '../../domain/money.js';
+import { dec, exactShares, moneySchema } from '../../domain/money.js';
 import type { Activity } from '../../domain/portfolio/entries.js';
 import { type AlpacaClient, fromAlpacaSymbol } from './client.js';
 import { unclear } from './lookup.js';
@@ -33,6 +33,7 @@ const activitySchema = z.object({
   net_amount: lenient(moneySchema),
   qty: lenient(moneySchema),
   group_id: lenient(z.string().min(1)),
+  description: lenient(z.string()),
 });
 
 /** The first match counts. A type that has none, such as an option's exercise, is left to the comparison of the books. */
@@ -49,6 +50,19 @@ const KINDS: [type: RegExp, kind: Activity['kind']][] = [
   [/^(MA|REORG)\b/, 'merger'],
 ];
 
+/**
+ * Users' records show a dividend described as "Cash DIV @ 0.17, Pos QTY: 11.0, Rec Date: 2025-05-20", at times with no
+ * `qty`. Alpaca's reference promises neither.
+ */
+function earnedBy({ qty, description }: z.output<typeof activitySchema>, calendar: Calendar): Partial<Activity> {
+  const held = exactShares(Number(qty) || Number(description?.match(/Pos QTY: ([\d.]+)/)?.[1]));
+  const record = description?.match(/Rec Date: ([\d-]+)/)?.[1] ?? '';
+  // Trades settle in a day, so the ex-date is the last trading day up to the record date.
+  const exDate =
+    isIsoDate(record) && calendar.covers(record) && (calendar.isOpen(record) ? record : calendar.previous(record));
+  return { ...(held > 0 && { held }), ...(exDate && { exDate }) };
+}
+
 function activityOf(row: z.output<typeof activitySchema>, calendar: Calendar): Activity[] {
   const kind = KINDS.find(([type]) => type.test(`${row.activity_type} ${row.activity_sub_type}`))?.[1];
   const date = row.created_at === null ? row.date : calendar.dateAt(row.created_at);
@@ -57,7 +71,8 @@ function activityOf(row: z.output<typeof activitySchema>, calendar: Calendar): A
   // A dividend's row gives the shares that it was paid on, which have not moved.
   const movesShares = stands && !['dividend', 'tax', 'fee', 'interest'].includes(kind);
   const [amount, shares] = [dec((stands && row.net_amount) || 0).toString(), movesShares ? Number(row.qty) : 0];
-  return [{ id: row.id, date, kind, symbol: row.symbol, amount, shares, group: row.group_id ?? `${date} ${kind}` }];
+  const [group, earned] = [row.group_id ?? `${date} ${kind}`, kind === 'dividend' && earnedBy(row, calendar)];
+  return [{ id: row.id, date, kind, symbol: row.symbol, amount, shares, group, ...earned }];
 }
 
 export async function activitiesSince(client: AlpacaClient, calendar: Calendar, since: IsoDate): Promise<Activity[]> {

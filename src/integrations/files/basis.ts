@@ -1,7 +1,7 @@
 import { factorBetween } from '../../domain/data/jumps.js';
 import { cell, countThrough, type Series } from '../../domain/data/series.js';
 import type { Dividend, PriceHistory, Split } from '../../domain/data/types.js';
-import { dateOf, dayOf, type IsoDate } from '../../domain/dates.js';
+import { dateOf, dayOf, daysApart, type IsoDate } from '../../domain/dates.js';
 import type { MarketId } from '../../domain/markets/types.js';
 import type { Basis, FileBars, ReadSettings } from '../../ports/data.js';
 import { adjustedFor, adjustmentsIn, isMultiple } from './adjusted-close.js';
@@ -34,7 +34,7 @@ export type Actions = Required<Pick<PriceHistory, 'splits' | 'dividends' | 'know
 const byDate = (a: Dated, b: Dated): number => a.date.localeCompare(b.date);
 
 function nearest<Event extends Dated>(events: Event[], { date }: Dated): Event | undefined {
-  const apart = (event: Dated): number => Math.abs(dayOf(event.date) - dayOf(date));
+  const apart = (event: Dated): number => daysApart(event.date, date);
   return events.find((event) => event.date === date) ?? events.find((event) => apart(event) <= SAME_EVENT_DAYS);
 }
 

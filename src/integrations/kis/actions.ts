@@ -52,16 +52,28 @@ const KINDS: [codes: number[], kind: Activity['kind'], replacesShares: boolean][
   [[16], 'rename', true],
 ];
 
+/** Trades settle in two days, so the ex-date is the trading day before the last one up to the record date. */
+const exDateOf = (calendar: Calendar, record: IsoDate): IsoDate | null =>
+  calendar.covers(record) ? calendar.previous(calendar.isOpen(record) ? record : calendar.previous(record)) : null;
+
 /** A right is one row at KIS, whose shares, cash and tax can come on different days. */
-function activitiesOf(right: Right): Activity[] {
+function activitiesOf(right: Right, calendar: Calendar): Activity[] {
   const [, kind, replacesShares] = KINDS.find(([codes]) => codes.includes(right.rght_type_cd)) ?? [];
   if (kind === undefined) return [];
   const { shtn_pdno: symbol, cash_dfrm_dt: paidOn } = right;
   const group = `${right.bass_dt}:${symbol}:${right.rght_type_cd}`;
+  const record = day.parse(right.bass_dt);
+  const exDate = record && exDateOf(calendar, record);
+  const common = {
+    symbol,
+    group,
+    ...(right.cblc_qty.gt(0) && { held: right.cblc_qty.toNumber() }),
+    ...(exDate && { exDate }),
+  };
   const part = (name: string, of: Activity['kind'], date: IsoDate | null, cash: Decimal, shares = ZERO): Activity[] =>
     date === null || (cash.eq(0) && shares.eq(0))
       ? []
-      : [{ id: `${group}:${name}`, date, kind: of, symbol, amount: cash.toString(), shares: shares.toNumber(), group }];
+      : [{ id: `${group}:${name}`, date, kind: of, amount: cash.toString(), shares: shares.toNumber(), ...common }];
   const sharesKind = kind === 'dividend' ? 'split' : kind;
   const shares = (sharesKind === 'split' ? right.tot_alct_qty : ZERO).minus(replacesShares ? right.cblc_qty : 0);
   // The shares that a merger gives have another code, which the row does not name.
@@ -75,7 +87,11 @@ function activitiesOf(right: Right): Activity[] {
   ];
 }
 
-export async function activitiesSince({ client, account }: Link, since: IsoDate): Promise<Activity[]> {
+export async function activitiesSince(
+  { client, account }: Link,
+  calendar: Calendar,
+  since: IsoDate,
+): Promise<Activity[]> {
   const today = kstDate(client.time().nowMs);
   const params = {
     ...account,
@@ -86,7 +102,7 @@ export async function activitiesSince({ client, account }: Link, since: IsoDate)
   const rights = await client.pages({ path: 'trading/period-rights', trId: 'CTRGA011R', params }, rightsSchema);
   // KIS gives rows no id, so two rights of one type and day, such as a usual and a special dividend, are added up.
   const byId = new Map<string, Activity>();
-  for (const row of rights.flat().flatMap(activitiesOf)) {
+  for (const row of rights.flat().flatMap((right) => activitiesOf(right, calendar))) {
     const { amount: cash = '0', shares = 0 } = byId.get(row.id) ?? {};
     byId.set(row.id, { ...row, amount: ZERO.plus(cash).plus(row.amount).toString(), shares: shares + row.shares });
   }
@@ -105,9 +121,6 @@ export async function announcementsFor(
   from: IsoDate,
   to: IsoDate,
 ): Promise<CorporateAction[]> {
-  /** Trades settle in two days, so the ex-date is the trading day before the last one up to the record date. */
-  const exDateOf = (record: IsoDate): IsoDate | null =>
-    calendar.covers(record) ? calendar.previous(calendar.isOpen(record) ? record : calendar.previous(record)) : null;
   const range = {
     F_DT: toKisDate(dateOf(dayOf(from) - LISTED_WITHIN_DAYS)),
     T_DT: toKisDate(dateOf(dayOf(to) + 10)),
@@ -120,7 +133,7 @@ export async function announcementsFor(
       return (await read(call, z.object({ output1: rowsOf('sht_cd', row) }))).output1;
     };
     for (const row of await list('dividend', 'HHKDB669102C0', dividendSchema, { GB1: '0', HIGH_GB: '' })) {
-      const [date, paid] = [row.record_date && exDateOf(row.record_date), row.per_sto_divi_amt];
+      const [date, paid] = [row.record_date && exDateOf(calendar, row.record_date), row.per_sto_divi_amt];
       const payDate = row.divi_pay_dt ?? undefined;
       if (date && paid.gt(0)) actions.push({ kind: 'dividend', symbol, date, payDate, amount: paid.toString() });
     }

@@ -130,7 +130,7 @@ export function kisBroker(config: Config, http: HttpContext): Broker {
   };
   // The paper server has neither call.
   const realOnly: Pick<Broker, 'activities' | 'announcements'> = {
-    activities: async (since) => activitiesSince(link(), since),
+    activities: async (since) => activitiesSince(link(), marketOf(config).calendar, since),
     announcements: async (symbols, from, to) =>
       announcementsFor(link().client.read, marketOf(config).calendar, symbols, from, to),
   };

@@ -3,7 +3,7 @@ import { factorBetween } from '../../domain/data/jumps.js';
 import type { Bar } from '../../domain/data/series.js';
 import { dividendsRescaled, rescaled } from '../../domain/data/splits.js';
 import type { Rate, Split } from '../../domain/data/types.js';
-import { dayOf, type IsoDate } from '../../domain/dates.js';
+import { dayOf, daysApart, type IsoDate } from '../../domain/dates.js';
 import { readJson, unreadable } from '../vendors/get.js';
 import { barsOf, nameOf, type Row, rateOf, type Story, storyOf, type VendorBars } from '../vendors/vendor.js';
 
@@ -26,7 +26,7 @@ function jumpsAt(bars: Bar[], { date, from, to }: Split): boolean {
 }
 
 const isSame = (a: Split, b: Split): boolean =>
-  factorBetween(a.to / a.from, b.to / b.from) < 1.001 && Math.abs(dayOf(a.date) - dayOf(b.date)) <= SAME_SPLIT_DAYS;
+  factorBetween(a.to / a.from, b.to / b.from) < 1.001 && daysApart(a.date, b.date) <= SAME_SPLIT_DAYS;
 
 /** Each split listed once, and the bars and dividends adjusted for it once. */
 function adjustedOnce(chart: VendorBars): VendorBars {

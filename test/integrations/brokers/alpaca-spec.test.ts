@@ -27,6 +27,8 @@ const ajv = new Ajv2020({ strict: false, formats });
 for (const schema of Object.values<{ properties?: object }>(spec?.components.schemas ?? {})) {
   if (schema.properties) Object.assign(schema, { additionalProperties: false });
 }
+// Real activities have a description, which the file leaves out.
+if (spec !== null) spec.components.schemas.NonTradeActivities.properties.description = { type: 'string' };
 if (spec !== null) ajv.addSchema({ components: spec.components }, 'spec');
 
 function errorsIn(schema: object, value: unknown) {

@@ -19,8 +19,9 @@ function rowsOf({ what, held, given, cash, inLieu, tax }: Posting) {
   const into = ('into' in what && what.into?.symbol) || symbol;
   const merger = `MA ${given === 0 ? 'CMA' : cash === 0 ? 'SMA' : 'SCMA'}`;
   const swap = (type: string) => [row(type, symbol, -held), ...(given > 0 ? [row(type, into, given)] : [])];
+  const description = `Cash DIV @ ${'amount' in what && what.amount}, Pos QTY: ${held}, Rec Date: ${what.date}`;
   const rows = {
-    dividend: [row('DIV CDIV', symbol, held, cash)],
+    dividend: [{ ...row('DIV CDIV', symbol, held, cash), description }],
     'stock-dividend': [row('DIV SDIV', symbol, tidy(given - held))],
     split: swap(given > held ? 'SPLIT FSPLIT' : 'SPLIT RSPLIT'),
     'spin-off': [row('SPIN', into, given)],
@@ -31,7 +32,7 @@ function rowsOf({ what, held, given, cash, inLieu, tax }: Posting) {
   return [
     ...rows,
     ...(inLieu ? [row('CIL', into, 0, inLieu)] : []),
-    ...(tax ? [row('DIVNRA', symbol, held, -tax)] : []),
+    ...(tax ? [{ ...row('DIVNRA', symbol, 0, -tax), group_id: undefined }] : []),
   ];
 }
 

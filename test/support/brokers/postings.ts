@@ -77,6 +77,11 @@ export function postingsOn(books: Books) {
       books.cash = tidy(books.cash + cash - posting.cash);
       Object.assign(posting, cash === 0 ? { state: 'cancelled' } : { state: 'corrected', cash });
     },
+    /** Takes tax from a payment that was posted without it. */
+    withhold(posting: Posting, tax: number) {
+      books.cash = tidy(books.cash - tax);
+      posting.tax += tax;
+    },
     /** The owner buys, or with a negative number sells, at the symbol's price. */
     tradeByHand(symbol: string, shares: number) {
       const terms = { symbol, quantity: Math.abs(shares), limitPrice: prices.get(symbol) ?? 0 };
