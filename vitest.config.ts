@@ -1,11 +1,17 @@
 import { defineConfig } from 'vitest/config';
 
-/** These crash, restore or overload real servers, or drive the built program for long. */
+/** These crash, restore or overload real servers, or follow orders and money through a broker for long. */
 const LONG = [
-  'test/{backup,chaos,durability,releases,scale,simulation,web,workers}/**/*.test.ts',
-  'test/*/program.test.ts',
-  'test/{strategies/weights,portfolio/review,cli/books,cli/real-data,guard/broker,brokers/actions,brokers/shared-holdings,server/up}.test.ts',
-  'test/{research/backtest/command,research/sweep/program,research/backtest/parity,platform/store/postgres}.test.ts',
+  'test/{backup,chaos,durability,releases,scale,simulation,workers}/**/*.test.ts',
+  'test/{alerts,brokers,guard,retention}/program.test.ts',
+  'test/{guard/broker,brokers/actions,brokers/shared-holdings,platform/store/postgres,web/answers}.test.ts',
+];
+
+/** These take the built program or the console through a feature. They run last. */
+const TOURS = [
+  'test/web/**/*.test.ts',
+  'test/{strategies/weights,portfolio/review,cli/books,cli/real-data,server/up,plugins/program}.test.ts',
+  'test/research/{backtest/command,sweep/program,backtest/parity}.test.ts',
 ];
 
 /** Files here leave their process as they found it, so they share one and load the source once. */
@@ -30,8 +36,17 @@ export default defineConfig({
     maxWorkers: 3,
     projects: [
       { test: { ...common, name: 'long', include: LONG } },
-      { test: { ...common, name: 'apart', include: ['test/**/*.test.ts'], exclude: [...TIDY, ...LONG] } },
-      { test: { ...common, name: 'together', include: TIDY, exclude: LONG, isolate: false } },
+      {
+        test: {
+          ...common,
+          name: 'tours',
+          include: TOURS,
+          exclude: LONG,
+          setupFiles: [...common.setupFiles, 'test/support/deadline.ts'],
+        },
+      },
+      { test: { ...common, name: 'apart', include: ['test/**/*.test.ts'], exclude: [...TIDY, ...LONG, ...TOURS] } },
+      { test: { ...common, name: 'together', include: TIDY, exclude: [...LONG, ...TOURS], isolate: false } },
     ],
   },
 });

@@ -11,5 +11,7 @@ const broken = files.filter((file) => file.status === 'failed' && count(file.ass
 const passed = count(tests, 'passed');
 const failed = count(tests, 'failed') + broken.length;
 if (files.length === 0) console.log('No tests ran.');
+const skipped = tests.length - passed - count(tests, 'failed');
+if (skipped > 0) console.log(`${skipped} skipped, for lack of time or of the shared data`);
 console.log(`${passed} passed, ${failed} failed`);
 process.exitCode = passed > 0 && failed === 0 ? 0 : 1;

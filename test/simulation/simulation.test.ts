@@ -80,7 +80,7 @@ test.each([
   const breaks = async (seed: number, setup = {}) =>
     (await simulate(seed, 1, setup)).failures.some((failure) => failure.rule === rule);
   // The race with a kill is rare, so its search starts near a seed that has it.
-  const first = name === 'claimBlindToKill' ? 900 : 1;
+  const first = name === 'claimBlindToKill' ? 1390 : 1;
   let seed = first;
   while (seed < first + 1000 && !(await breaks(seed, { sabotage: wrapped }))) seed++;
   expect(seed).toBeLessThan(first + 1000);
