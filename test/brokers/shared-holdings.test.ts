@@ -106,6 +106,22 @@ describe.each(KINDS)('at %s', (kind) => {
     expect([realisedPnl, receivable, equity].map(Number)).toEqual([2700 * t.unit, 0, t.fake.equity()]);
   });
 
+  test.each([true, false])(
+    'what sold shares earned does not lower the stop of the rest (heard late: %s)',
+    async (heard) => {
+      const t = await sharing(kind, 90, 0);
+      t.nextDay(FRI, MON);
+      await t.sell(t.A, 80);
+      if (heard) t.fake.announce(t.dividend);
+      t.jump(TUE);
+      await t.reconcile();
+      t.jump(WED);
+      t.fake.post(t.dividend, { held: 90 });
+      expect(await t.earned(WED)).toBe(90);
+      expect(Number((await t.account()).positions[t.A].payout)).toBeCloseTo(10 * t.rate);
+    },
+  );
+
   test('a small sale by hand is no income', async () => {
     const t = await sharing(kind, 90, 10);
     t.setPrice(t.A, 100.1);
@@ -137,6 +153,18 @@ describe('at Alpaca', () => {
       expect(await t.earned(WED)).toBe(81);
     },
   );
+
+  test("a takeover of the owner's shares is not ours for a split that we once held through", async () => {
+    const t = await sharing('alpaca', 40, 10);
+    t.nextDay(FRI, MON, { [t.A]: 50 });
+    t.fake.post({ kind: 'split', symbol: t.A, date: MON, from: 1, to: 2 });
+    await t.reconcile();
+    await t.sell(t.A, 80);
+    expect(t.fake.positions.get(t.A)).toBe(20);
+    t.jump(WED);
+    t.fake.post({ kind: 'merger', symbol: t.A, date: WED, amount: '60', into: null });
+    expect(await t.earned(WED)).toBe(0);
+  });
 
   test('a dividend on the shares of a split of the same day is all ours', async () => {
     const t = await sharing('alpaca', 90, 0);

@@ -2,9 +2,10 @@
 // receivable of about that size does. What the owner's own shares earn is not Bullpen's profit, so it is a deposit.
 import { dayOf, daysApart, type IsoDate } from '../dates.js';
 import type { Market } from '../markets/types.js';
-import { type Decimal, dec, type Money, sum } from '../money.js';
+import { type Decimal, dec, type Money, sum, ZERO } from '../money.js';
 import { type Account, equityOf } from './account.js';
-import { type Flow, partOf, plus, type Receivable, without } from './books.js';
+import { type BookedAction, type Flow, partOf, plus, type Receivable, without } from './books.js';
+import { isSplit } from './corporate-actions.js';
 import { type Activity, bookEntry, type Entry } from './entries.js';
 import { type PaidFor, purchasesIn, type ShareChanges, sharesPaidFor } from './our-part.js';
 import type { Statement } from './reconcile.js';
@@ -21,6 +22,14 @@ export interface CashNews {
   nowMs: number;
   market: Market;
   capital: number | null;
+}
+
+/** Bullpen's `cash` of a row, earned by `ours` shares of which it has `kept` some. */
+interface Part {
+  row: Activity;
+  cash: Decimal;
+  ours: number;
+  kept: number;
 }
 
 /** Cash that is this late is written off. Alpaca's paper accounts never pay, and Korean year-end dividends take months. */
@@ -86,7 +95,7 @@ export class CashBooking<News extends CashNews> {
     protected readonly news: News,
   ) {
     this.today = news.market.calendar.dateAt(news.nowMs);
-    this.changes = news.changes ?? purchasesIn(account);
+    this.changes = new Map([...purchasesIn(account), ...(news.changes ?? [])]);
   }
 
   protected book(entry: Entry): void {
@@ -118,9 +127,9 @@ export class CashBooking<News extends CashNews> {
     const mayBeAhead = !hasMoved && !cashOf(rows).eq(0) && flows.at(-1)?.date !== this.today;
     const waiting = rows.filter(({ date, symbol }) => mayBeAhead && date >= this.today && !unlisted[symbol ?? '']);
     // All are shared out first, since booking a dividend ends the receivable that may date its tax.
-    const parts = rows.filter((row) => !waiting.includes(row)).map((row) => ({ row, cash: this.ourPart(row) }));
+    const parts = rows.filter((row) => !waiting.includes(row)).map((row) => this.ourPart(row));
     const owners = parts.flatMap(({ row, cash }) => (unlisted[row.symbol ?? ''] ? [] : dec(row.amount).minus(cash)));
-    for (const { row, cash } of parts) this.bookPayment(row, cash);
+    for (const part of parts) this.bookPayment(part);
     if (hasMoved) this.bookOwners(sum(owners));
     const booked = activities.flatMap(({ id, date, amount }) => {
       const posting = waiting.some((row) => row.id === id) ? known?.[id] : { date, amount };
@@ -170,20 +179,31 @@ export class CashBooking<News extends CashNews> {
       const isLarge = owed?.payDate === null && daysApart(owed.date, date) <= LARGE_DIVIDEND_DAYS;
       return { symbol, date, held, exDate: isLarge ? owed.date : (exDate ?? owed?.date) };
     }
-    const action = owed ?? this.account.actions.findLast((one) => one.symbol === symbol && one.kind !== 'dividend');
+    const isPaid = (one: BookedAction): boolean =>
+      one.symbol === symbol &&
+      (isSplit(one) ? 'split' : one.kind) === kind &&
+      daysApart(one.date, date) <= OVERDUE_DAYS.afterExDate;
+    const action = owed ?? this.account.actions.findLast(isPaid);
     const taken = rows.find((one) => one.group === group && one.shares < 0);
     return { symbol: action?.symbol ?? symbol, date, held: held ?? (taken && -taken.shares), exDate: action?.date };
   }
 
-  private ourPart(row: Activity): Decimal {
-    if (row.symbol === null) return dec(row.amount);
-    const { ours, all } = sharesPaidFor(this.account, this.changes, this.paidFor(row, row.symbol));
-    return ours === 0 ? dec(0) : partOf(row.amount, ours, all).round(this.news.market.cashDecimals);
+  private ourPart(row: Activity): Part {
+    if (row.symbol === null) return { row, cash: dec(row.amount), ours: 0, kept: 0 };
+    const paid = this.paidFor(row, row.symbol);
+    const { ours, all } = sharesPaidFor(this.account, this.changes, paid);
+    const lots = this.account.positions[row.symbol]?.lots.filter(({ date }) => date < (paid.exDate ?? row.date)) ?? [];
+    const kept = Math.min(ours, sum(lots.map(({ quantity }) => dec(quantity))).toNumber());
+    return { row, cash: ours === 0 ? ZERO : this.share(row.amount, ours, all), ours, kept };
   }
 
-  private bookPayment(row: Activity, cash: Decimal): void {
+  private share(cash: Money, part: number | Decimal, whole: number | Decimal): Decimal {
+    return partOf(cash, part, whole).round(this.news.market.cashDecimals);
+  }
+
+  private bookPayment({ row, cash, ours, kept }: Part): void {
     const { id, symbol, kind, date } = row;
-    const { positions, unlisted = {}, postings = {} } = this.account;
+    const { unlisted = {}, postings = {} } = this.account;
     if (cash.eq(0)) return;
     if (kind === 'tax' || kind === 'fee' || kind === 'interest') {
       this.book({ type: 'INCOME_BOOKED', payload: { date, symbol, kind, amount: cash.toString() } });
@@ -194,14 +214,23 @@ export class CashBooking<News extends CashNews> {
     if (early) this.account = { ...this.account, unlisted: without(unlisted, symbol ?? '') };
     const isNew = !early && cash.gt(0) && !(id in postings);
     const owed = isNew ? this.owedFor(row) : undefined;
-    const { quantity } = positions[symbol ?? ''] ?? {};
-    if (owed) this.book({ type: 'ACTION_DELIVERED', payload: { id: owed.id, date, cash: amount } });
-    else if (kind === 'dividend' && symbol !== null && quantity && isNew) {
+    if (owed) {
+      this.book({ type: 'ACTION_DELIVERED', payload: { id: owed.id, date, cash: amount } });
+      return;
+    }
+    // Only what the shares that are still held have earned lowers their stop.
+    const earned = kind === 'dividend' && isNew && kept > 0 ? this.share(amount, kept, ours) : ZERO;
+    if (symbol !== null && earned.gt(0)) {
       // The price has long since fallen by it, so no day is named through which it is adjusted.
-      const terms = { through: '', quantity, from: 1, to: 1, cash: amount };
-      this.book({ type: 'ACTION_BOOKED', payload: { id: `${symbol}:dividend:${date}`, symbol, kind, date, ...terms } });
-    } else if (amount !== '0')
-      this.book({ type: 'INCOME_BOOKED', payload: { date, symbol, kind: 'dividend', amount } });
+      const terms = { through: '', quantity: kept, from: 1, to: 1, cash: earned.toString() };
+      this.book({
+        type: 'ACTION_BOOKED',
+        payload: { id: `${symbol}:dividend:${date}`, symbol, kind: 'dividend', date, ...terms },
+      });
+    }
+    const rest = dec(amount).minus(earned);
+    if (!rest.eq(0))
+      this.book({ type: 'INCOME_BOOKED', payload: { date, symbol, kind: 'dividend', amount: rest.toString() } });
   }
 
   /** What the broker will pay for a receivable, with the owner's shares. */
@@ -224,7 +253,7 @@ export class CashBooking<News extends CashNews> {
     const paid = [due, ...due.map((one) => [one])].find(fits) ?? [];
     const isShared = paid.some(({ symbol }) => symbol in this.account.foreign);
     for (const [index, { id, symbol, cash }] of paid.entries()) {
-      const share = partOf(cash, found, whole(paid)).round(this.news.market.cashDecimals);
+      const share = this.share(cash, found, whole(paid));
       const amount = (index === paid.length - 1 && !isShared ? this.unexplainedCash() : share).toString();
       this.book({ type: 'ACTION_DELIVERED', payload: { id, date, cash: amount } });
       this.account = { ...this.account, unlisted: { ...this.account.unlisted, [symbol]: { date, amount } } };

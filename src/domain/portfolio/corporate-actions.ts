@@ -264,7 +264,8 @@ export function bookDelivery<T extends Books>(books: T, { id, date, cash }: Deli
   if (owed.kind === 'dividend') {
     const { symbol } = owed;
     const held = paid.positions[symbol];
-    const payout = greatest(ZERO, more.plus(held?.payout ?? 0)).toString();
+    // A surplus may be for shares that have been sold, so it does not lower the stop of the others.
+    const payout = greatest(ZERO, least(more, ZERO).plus(held?.payout ?? 0)).toString();
     const earned = held ? withPosition(paid, symbol, { ...held, payout }) : paid;
     return bookIncome(earned, { date, symbol, kind: 'dividend', amount: more.toString() });
   }

@@ -17,6 +17,9 @@ interface Change {
 /** By symbol, each change in the shares that Bullpen holds. */
 export type ShareChanges = Map<string, Change[]>;
 
+/** While the owner holds a symbol, a row that names no day is not for shares that we sold longer ago than this. */
+const USUAL_LAG_DAYS = 60;
+
 const totalOf = (changes: Change[]): number => exactShares(changes.reduce((total, { more }) => total + more, 0));
 
 /** What the lots tell without the log: the purchases, and no sale. */
@@ -53,7 +56,8 @@ export type PaidFor = Pick<Activity, 'date' | 'exDate' | 'held'> & { symbol: str
 
 /** With no ex-date: the latest count of ours that fits the broker's, or else the present one. */
 function likelyShares(changes: Change[], { date, held }: PaidFor, now: number, owners: number): number {
-  const recent = changes.filter((change) => dayOf(date) - dayOf(change.date) <= ACTION_LOOKBACK_DAYS);
+  const within = owners > 0 ? USUAL_LAG_DAYS : ACTION_LOOKBACK_DAYS;
+  const recent = changes.filter((change) => dayOf(date) - dayOf(change.date) <= within);
   const earlier = recent.map((change) => totalOf(changes.slice(0, changes.indexOf(change)))).reverse();
   const fits = (ours: number): boolean => (held === undefined ? ours > 0 : exactShares(ours + owners) === held);
   return [now, ...earlier].find(fits) ?? now;
