@@ -9,7 +9,7 @@ const LONG = [
 
 /** These take the built program or the console through a feature. They run last. */
 const TOURS = [
-  'test/web/**/*.test.ts',
+  'test/web/{account,console,research}.test.ts',
   'test/{strategies/weights,portfolio/review,cli/books,cli/real-data,server/up,plugins/program}.test.ts',
   'test/research/{backtest/command,sweep/program,backtest/parity}.test.ts',
 ];
@@ -41,7 +41,6 @@ export default defineConfig({
           ...common,
           name: 'tours',
           include: TOURS,
-          exclude: LONG,
           setupFiles: [...common.setupFiles, 'test/support/deadline.ts'],
         },
       },
