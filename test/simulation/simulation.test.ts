@@ -45,6 +45,7 @@ test.each([13214, 13900, 15580, 18426, 24582])(
 test.each([
   [54337, 'an order that a look-alike displaced is itself taken for a later one'],
   [75804, "a dividend is delivered when the only shares left are the owner's"],
+  [39622, 'a late row does not wait for cash that passed for a correction of fees'],
 ])('seed %i: %s', async (seed) => expect((await traceOf(seed)).failures.map(describeFailure)).toEqual([]));
 
 test('the same holds on SQLite, where each seed takes the very same course', async () => {

@@ -197,7 +197,7 @@ export function compare(
     const income = kind && ({ ...moved, symbol: null, kind } as const);
     record(income ? 'INCOME_BOOKED' : 'CASH_MOVED', income ?? moved);
     account = income ? bookIncome(agreed, income) : withFlow(agreed, moved, run.config.capital);
-    if (kind === 'interest') account = withGuessedInterest(account, moved);
+    account = { ...(kind === 'interest' ? withGuessedInterest(account, moved) : account), cashMovedOn: today };
   }
   for (const [symbol, { message }] of Object.entries(account.differences)) {
     if (opened.differences[symbol]?.message !== message) record('DIFFERENCE_FOUND', { symbol, message });

@@ -85,6 +85,8 @@ export interface Account extends Books {
   postings?: Record<string, { date: IsoDate; amount: Money }>;
   /** By symbol, a payment that was found in the broker's cash before an activity listed it; also guessed interest. */
   unlisted?: Record<string, { date: IsoDate; amount: Money }>;
+  /** The last day on which the broker's cash moved with nothing to explain it. */
+  cashMovedOn?: IsoDate;
   /** Recent orders at the broker that the ledger lacks, as after a backup was restored. */
   unrecorded?: Unrecorded[];
   comparedAtMs: number;

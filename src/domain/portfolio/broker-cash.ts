@@ -117,14 +117,14 @@ export class CashBooking<News extends CashNews> {
   protected bookPostings(): void {
     const { activities, market } = this.news;
     if (activities === null) return;
-    const { postings: known, comparedAtMs, unlisted = {}, flows } = this.account;
+    const { postings: known, comparedAtMs, unlisted = {}, cashMovedOn } = this.account;
     // At the first reading, the cash already has what was posted up to the last comparison.
     const seenThrough = comparedAtMs === 0 ? this.today : market.calendar.dateAt(comparedAtMs);
     const rows = unbookedRows(this.account, activities).filter(({ date }) => known || date > seenThrough);
     this.takeBackInterest(cashOf(rows.filter(({ symbol }) => !unlisted[symbol ?? ''])));
     // If the cash has not moved, it came before the row and was booked then, or the row is ahead of it and waits.
     const hasMoved = !this.unexplainedCash().eq(0);
-    const mayBeAhead = !hasMoved && !cashOf(rows).eq(0) && flows.at(-1)?.date !== this.today;
+    const mayBeAhead = !hasMoved && !cashOf(rows).eq(0) && cashMovedOn !== this.today;
     const waiting = rows.filter(({ date, symbol }) => mayBeAhead && date >= this.today && !unlisted[symbol ?? '']);
     // All are shared out first, since booking a dividend ends the receivable that may date its tax.
     const parts = rows.filter((row) => !waiting.includes(row)).map((row) => this.ourPart(row));
