@@ -130,6 +130,27 @@ describe.each(KINDS)('at %s', (kind) => {
   });
 });
 
+test('a small dividend that passed for a correction of fees counts once when its row comes', async () => {
+  const t = await atBroker('alpaca', {
+    broker: { commissionBps: 10 },
+    vote: { buyAbove: 1, sellBelow: -1, rebalanceBand: 1 },
+  });
+  const [A, B] = t.symbols;
+  await t.buy(A, 90);
+  t.nextDay(MON, TUE);
+  await t.buy(B, 90);
+  const before = Number((await t.reconcile()).income);
+  const posting = t.fake.post({ kind: 'dividend', symbol: A, date: MON, amount: '0.01' });
+  posting.state = 'hidden';
+  expect(Number((await t.reconcile()).income) - before).toBeCloseTo(0.9);
+  // The run moves the account past the day of those fees.
+  t.nextDay(THU, NEXT_FRI);
+  await t.run();
+  posting.state = 'listed';
+  expect(Number((await t.reconcile()).income) - before).toBeCloseTo(0.9);
+  expect((await statement(t.app)).flows).toHaveLength(1);
+});
+
 describe('at Alpaca', () => {
   /** Leaves these fields out of every activity. */
   function without(t: Rig, ...fields: string[]) {

@@ -8,7 +8,7 @@ import { isInFlight } from '../../domain/orders/states.js';
 import { type Listed, lackedBy, type Unrecorded, unrecordedOf, withFound } from '../../domain/orders/unrecorded.js';
 import { type Account, newAccount } from '../../domain/portfolio/account.js';
 import { bookIncome } from '../../domain/portfolio/books.js';
-import { looksLikeInterest, mayBeShared, withGuessedInterest } from '../../domain/portfolio/broker-cash.js';
+import { looksLikeInterest, mayBeShared } from '../../domain/portfolio/broker-cash.js';
 import { type BrokerNews, bookBrokerEvents, POSTING_LOOKBACK_DAYS } from '../../domain/portfolio/broker-events.js';
 import { ENTRY_TYPES, type Entries } from '../../domain/portfolio/entries.js';
 import { shareChangesIn } from '../../domain/portfolio/our-part.js';
@@ -188,16 +188,16 @@ export function compare(
   let account = agreed;
   if (cashMoved !== null) {
     // The fees of a fill are an estimate, so about that much is a fee and no transfer.
-    const isFee = dec(cashMoved)
-      .abs()
-      .lte(sum(after.orders.map(({ fees }) => dec(fees))).times(2));
+    const [size, mostFees] = [dec(cashMoved).abs(), sum(after.orders.map(({ fees }) => dec(fees))).times(2)];
+    const isFee = size.lte(mostFees);
     const moved = { date: today, amount: cashMoved };
     const isInterest = broker.hidesInterest && news.activities !== null && looksLikeInterest(valued, agreed, moved);
     const kind = isFee ? 'fee' : isInterest ? 'interest' : null;
     const income = kind && ({ ...moved, symbol: null, kind } as const);
     record(income ? 'INCOME_BOOKED' : 'CASH_MOVED', income ?? moved);
     account = income ? bookIncome(agreed, income) : withFlow(agreed, moved, run.config.capital);
-    account = { ...(kind === 'interest' ? withGuessedInterest(account, moved) : account), cashMovedOn: today };
+    const guess = { ...moved, kind, most: String(isFee ? mostFees : size) } as const;
+    if (!broker.simulated) account = { ...account, guesses: [...(account.guesses ?? []), guess] };
   }
   for (const [symbol, { message }] of Object.entries(account.differences)) {
     if (opened.differences[symbol]?.message !== message) record('DIFFERENCE_FOUND', { symbol, message });

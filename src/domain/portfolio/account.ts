@@ -7,7 +7,7 @@ import type { Unrecorded } from '../orders/unrecorded.js';
 import type { Reason } from '../risk/verdict.js';
 import type { SymbolNote } from '../strategies/analysis/types.js';
 import { NO_RELEASE, type Release, type Targets } from '../strategies/release.js';
-import { type Books, NO_BOOKS, type Position } from './books.js';
+import { type Books, type Flow, NO_BOOKS, type Position } from './books.js';
 import type { PriceBasis, PriceJump } from './price-history.js';
 
 export type { Position };
@@ -42,6 +42,12 @@ export interface LivePrices {
   startProfit: Money;
   /** By symbol: the price that two quotes agree on, the first of them, and the shares that were held. */
   marks: Record<string, { price: Money; seen: Money; quantity: number }>;
+}
+
+/** Cash that was taken for income of a `kind`, or for a transfer. It may hide a payment of up to `most`. */
+export interface Guess extends Flow {
+  kind: 'fee' | 'interest' | null;
+  most: Money;
 }
 
 export interface Account extends Books {
@@ -83,10 +89,10 @@ export interface Account extends Books {
   differences: Record<string, { message: string; canExit: boolean; missing?: number }>;
   /** The cash of the broker's recent activities as it was booked, by their id. Absent until they have been read. */
   postings?: Record<string, { date: IsoDate; amount: Money }>;
-  /** By symbol, a payment that was found in the broker's cash before an activity listed it; also guessed interest. */
+  /** By symbol, a payment that was found in the broker's cash before an activity listed it. */
   unlisted?: Record<string, { date: IsoDate; amount: Money }>;
-  /** The last day on which the broker's cash moved with nothing to explain it. */
-  cashMovedOn?: IsoDate;
+  /** Recent cash that nothing explained, in case a row comes for it after all. */
+  guesses?: Guess[];
   /** Recent orders at the broker that the ledger lacks, as after a backup was restored. */
   unrecorded?: Unrecorded[];
   comparedAtMs: number;

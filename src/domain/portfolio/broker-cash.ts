@@ -3,8 +3,8 @@
 import { dayOf, daysApart, type IsoDate } from '../dates.js';
 import type { Market } from '../markets/types.js';
 import { type Decimal, dec, type Money, sum, ZERO } from '../money.js';
-import { type Account, equityOf } from './account.js';
-import { type BookedAction, type Flow, partOf, plus, type Receivable, without } from './books.js';
+import { type Account, equityOf, type Guess } from './account.js';
+import { type BookedAction, type Flow, partOf, type Receivable, without } from './books.js';
 import { isSplit } from './corporate-actions.js';
 import { type Activity, bookEntry, type Entry } from './entries.js';
 import { type PaidFor, purchasesIn, type ShareChanges, sharesPaidFor } from './our-part.js';
@@ -38,8 +38,6 @@ const OVERDUE_DAYS = { afterPayDate: 14, afterExDate: 150 };
 const LEAST_AFTER_TAX = 0.69;
 /** A dividend of a quarter of the price goes ex after its record date, and is paid within this many days. */
 const LARGE_DIVIDEND_DAYS = 5;
-/** The key in `Account.unlisted` of a credit that was taken for interest. */
-const GUESSED_INTEREST = 'interest';
 /** A quarter's interest at 2% a year, were the whole account cash. */
 const MOST_INTEREST = 0.005;
 /** How long the cash of a listed payment may take to come. */
@@ -76,15 +74,6 @@ export function looksLikeInterest(before: Account, after: Account, { date, amoun
   return isSmall && isOdd(amount) && !after.flows.some(isAwaited);
 }
 
-/** Remembers the guess, in case a row comes for that cash after all. */
-export const withGuessedInterest = (account: Account, { date, amount }: Flow): Account => ({
-  ...account,
-  unlisted: {
-    ...account.unlisted,
-    [GUESSED_INTEREST]: { date, amount: plus(amount, account.unlisted?.[GUESSED_INTEREST]?.amount ?? '0') },
-  },
-});
-
 export class CashBooking<News extends CashNews> {
   readonly entries: Entry[] = [];
   protected readonly today: IsoDate;
@@ -117,18 +106,21 @@ export class CashBooking<News extends CashNews> {
   protected bookPostings(): void {
     const { activities, market } = this.news;
     if (activities === null) return;
-    const { postings: known, comparedAtMs, unlisted = {}, cashMovedOn } = this.account;
+    const { postings: known, comparedAtMs, unlisted = {}, guesses = [] } = this.account;
     // At the first reading, the cash already has what was posted up to the last comparison.
     const seenThrough = comparedAtMs === 0 ? this.today : market.calendar.dateAt(comparedAtMs);
     const rows = unbookedRows(this.account, activities).filter(({ date }) => known || date > seenThrough);
-    this.takeBackInterest(cashOf(rows.filter(({ symbol }) => !unlisted[symbol ?? ''])));
+    const isUnmatched = ({ symbol }: Activity): boolean => !unlisted[symbol ?? ''];
     // If the cash has not moved, it came before the row and was booked then, or the row is ahead of it and waits.
+    const hasStayed = this.unexplainedCash().eq(0);
+    const mayBeAhead = hasStayed && !cashOf(rows).eq(0) && guesses.at(-1)?.date !== this.today;
+    const waiting = rows.filter((row) => mayBeAhead && row.date >= this.today && isUnmatched(row));
+    const due = rows.filter((row) => !waiting.includes(row));
+    if (hasStayed) this.takeBackGuess(cashOf(due.filter(isUnmatched)));
     const hasMoved = !this.unexplainedCash().eq(0);
-    const mayBeAhead = !hasMoved && !cashOf(rows).eq(0) && cashMovedOn !== this.today;
-    const waiting = rows.filter(({ date, symbol }) => mayBeAhead && date >= this.today && !unlisted[symbol ?? '']);
     // All are shared out first, since booking a dividend ends the receivable that may date its tax.
-    const parts = rows.filter((row) => !waiting.includes(row)).map((row) => this.ourPart(row));
-    const owners = parts.flatMap(({ row, cash }) => (unlisted[row.symbol ?? ''] ? [] : dec(row.amount).minus(cash)));
+    const parts = due.map((row) => this.ourPart(row));
+    const owners = parts.flatMap(({ row, cash }) => (isUnmatched(row) ? dec(row.amount).minus(cash) : []));
     for (const part of parts) this.bookPayment(part);
     if (hasMoved) this.bookOwners(sum(owners));
     const booked = activities.flatMap(({ id, date, amount }) => {
@@ -138,15 +130,20 @@ export class CashBooking<News extends CashNews> {
     this.account = { ...this.account, postings: Object.fromEntries(booked) };
   }
 
-  /** Rows have come for cash that was there already, and had passed for interest. */
-  private takeBackInterest(listed: Decimal): void {
-    const { unlisted } = this.account;
-    const guess = unlisted?.[GUESSED_INTEREST];
-    if (guess === undefined || listed.lte(0) || listed.gt(guess.amount) || !this.unexplainedCash().eq(0)) return;
+  /** Rows have come for cash that was there already. If it had passed for income, that is taken back. */
+  private takeBackGuess(listed: Decimal): void {
+    const { guesses = [] } = this.account;
+    const misfit = ({ amount }: Guess): Decimal => listed.minus(amount).abs();
+    const [guess] = guesses.filter(({ most }) => listed.abs().lte(most)).sort((a, b) => misfit(a).cmp(misfit(b)));
+    if (!guess?.kind || listed.eq(0)) return;
     const amount = listed.neg().toString();
-    this.book({ type: 'INCOME_BOOKED', payload: { date: this.today, symbol: null, kind: 'interest', amount } });
-    const left = { ...guess, amount: dec(guess.amount).minus(listed).toString() };
-    this.account = { ...this.account, unlisted: { ...unlisted, [GUESSED_INTEREST]: left } };
+    this.book({ type: 'INCOME_BOOKED', payload: { date: this.today, symbol: null, kind: guess.kind, amount } });
+    const left = {
+      ...guess,
+      amount: String(dec(guess.amount).minus(listed)),
+      most: String(dec(guess.most).minus(listed.abs())),
+    };
+    this.account = { ...this.account, guesses: guesses.with(guesses.indexOf(guess), left) };
   }
 
   /** The receivable that a row pays. It may be listed under the symbol that an action has since given for the shares. */
@@ -266,9 +263,9 @@ export class CashBooking<News extends CashNews> {
       if (dayOf(date) - dayOf(from) > days)
         this.book({ type: 'ACTION_DELIVERED', payload: { id: owed.id, date, cash: '0' } });
     }
-    const recent = Object.entries(this.account.unlisted ?? {}).filter(
-      ([, one]) => daysApart(one.date, date) < OVERDUE_DAYS.afterPayDate,
-    );
+    const isRecent = (one: Flow): boolean => daysApart(one.date, date) < OVERDUE_DAYS.afterPayDate;
+    const recent = Object.entries(this.account.unlisted ?? {}).filter(([, one]) => isRecent(one));
     if (this.account.unlisted) this.account = { ...this.account, unlisted: Object.fromEntries(recent) };
+    if (this.account.guesses) this.account = { ...this.account, guesses: this.account.guesses.filter(isRecent) };
   }
 }
