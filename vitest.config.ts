@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 const LONG = [
   'test/{backup,chaos,durability,releases,scale,simulation,workers}/**/*.test.ts',
   'test/{alerts,brokers,guard,retention}/program.test.ts',
-  'test/{guard/broker,brokers/actions,brokers/shared-holdings,platform/store/postgres,web/answers}.test.ts',
+  'test/{guard/broker,brokers/actions,brokers/shared-holdings,brokers/unexplained-cash,platform/store/postgres,web/answers}.test.ts',
 ];
 
 /** These take the built program or the console through a feature. They run last. */

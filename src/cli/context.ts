@@ -2,6 +2,7 @@ import { userInfo } from 'node:os';
 import type { Command } from 'commander';
 import type { AppContext } from '../app/context.js';
 import type { Finding } from '../app/operations/doctor.js';
+import { isIsoDate } from '../domain/dates.js';
 import { InputError } from '../domain/errors.js';
 import { plural, quoted } from '../domain/text.js';
 import type { OpenApp, Opening } from '../wiring/app.js';
@@ -119,6 +120,11 @@ export const wholeNumber =
     if (/^\d+$/.test(text) && value >= least && value <= LARGEST_NUMBER) return value;
     throw new InputError(`${name} is ${quoted(text)}. Write a whole number from ${least} to ${LARGEST_NUMBER}.`);
   };
+
+export function dateIn(text: string, name: string): string {
+  if (isIsoDate(text)) return text;
+  throw new InputError(`${name} is ${quoted(text)}. Write a date as YYYY-MM-DD.`);
+}
 
 export const commaList = (text: string, earlier: string[] = []): string[] => [
   ...earlier,

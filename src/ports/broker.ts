@@ -6,6 +6,7 @@ import type { BrokerOrder, OrderReport } from '../domain/orders/report.js';
 import type { MarketClock } from '../domain/orders/timing.js';
 import type { Activity } from '../domain/portfolio/entries.js';
 import type { Statement } from '../domain/portfolio/reconcile.js';
+import type { Listing } from '../domain/portfolio/unexplained-cash.js';
 
 /** The request never left, or was stopped at the broker's door (a throttle, a stale token) before it became an order. */
 export interface TurnedAway {
@@ -22,8 +23,8 @@ export interface Broker {
   readonly dedupes: boolean;
   /** It keeps a good-till-cancelled stop, which holds while Bullpen is off. */
   readonly restsStops: boolean;
-  /** It pays interest on cash, and lists it nowhere. */
-  readonly hidesInterest?: boolean;
+  /** Absent if it keeps no record of activities. */
+  readonly lists?: Listing;
   /** The number of the account that the keys open; null for a simulated one. */
   identify(): Promise<string | null>;
   clock(): Promise<MarketClock>;

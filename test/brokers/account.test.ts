@@ -96,7 +96,8 @@ describe.each(KINDS)('at %s', (kind) => {
     await t.buy(A, 10);
     t.fake.cash -= 50_000 * t.unit;
     expect(Number((await t.reconcile()).cash)).toBe(t.fake.cash);
-    expect((await lossesOf(t)).drawdown).toBeCloseTo(1 / 100_000, 6); // The fee alone.
+    // Alpaca lists no fee, so it took none. At KIS the estimate cannot be told from the withdrawal.
+    expect((await lossesOf(t)).drawdown).toBeCloseTo(kind === 'kis' ? 1 / 100_000 : 0, 6);
   });
 
   test.each([

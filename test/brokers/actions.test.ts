@@ -162,7 +162,7 @@ describe.each(KINDS)('at %s', (kind) => {
     });
     t.nextDay(FRI, MON);
     expect((await t.run()).orders).toEqual([]);
-    const { attention } = await reconcileNow(t.app, 'ann', [], [], [A]);
+    const { attention } = await reconcileNow(t.app, 'ann', { agree: [A] });
     expect(attention.map(({ code }) => code)).toEqual(kind === 'kis' ? ['guard-off'] : []);
     await t.run('agreed');
     expect(t.sent()).toEqual([`sell ${A} 80/80 filled`]);

@@ -53,6 +53,11 @@ test.each(KINDS)('the program trades real money at a fake %s, from a closed mark
   expect(await run('reconcile')).toMatchObject({ status: 1, stdout: expect.stringContaining(`${A} is blocked`) });
   expect(await json('reconcile', '--adopt', A)).toMatchObject({ exit: 0, adopted: [A] });
 
+  fake.moveCash('transfer', 12.34 * unit).state = 'hidden';
+  expect((await run('reconcile')).stdout.replace(/\s+/g, ' ')).toContain(` reconcile --on ${FRI} --was KIND"`);
+  expect(await run('reconcile', '--was', 'fee')).toMatchObject({ status: 2, stderr: expect.stringContaining('--on') });
+  expect(await json('reconcile', '--on', FRI, '--was', 'transfer')).toMatchObject({ exit: 0, attention: [] });
+
   fake.settings.autoFill = false;
   const [{ key }] = (await json('order', 'buy', A, '5', '--no-wait')).orders;
   expect((await run('orders', '--open')).stdout).toContain(key);

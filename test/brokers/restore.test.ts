@@ -135,7 +135,7 @@ describe.each(KINDS)('at %s, after a restore', (kind) => {
       false,
       [{ session: FRI }, { session: MON }],
     ]);
-    expect(await reconcileNow(t.app, 'ann', [A], [A])).toMatchObject({ ok: true, unrecorded: [] });
+    expect(await reconcileNow(t.app, 'ann', { adopt: [A], accept: [A] })).toMatchObject({ ok: true, unrecorded: [] });
   });
 
   test('once a person accepts a lost order, another like it may go', async () => {
@@ -144,8 +144,8 @@ describe.each(KINDS)('at %s, after a restore', (kind) => {
     await t.place('buy', A, 10);
     FATES.cancelled(t.fake);
     restore();
-    await expect(reconcileNow(t.app, 'ann', [], [B])).rejects.toThrow(`lacks no order for ${B}`);
-    await reconcileNow(t.app, 'ann', [], [A]);
+    await expect(reconcileNow(t.app, 'ann', { accept: [B] })).rejects.toThrow(`lacks no order for ${B}`);
+    await reconcileNow(t.app, 'ann', { accept: [A] });
     await t.place('buy', A, 11);
     expect(t.sent()).toEqual([`buy ${A} 0/10 cancelled`, `buy ${A} 0/11 open`]);
   });

@@ -161,7 +161,7 @@ export async function atBroker(kind: Kind, { broker = {}, ...settings }: Setting
         .flatMap(({ isStop, symbol, quantity, limitPrice }) =>
           isStop ? `${symbol} ${quantity} at ${limitPrice}` : [],
         ),
-    reconcile: (...adopting: string[]) => reconcileNow(app, 'ann', adopting),
+    reconcile: (...adopt: string[]) => reconcileNow(app, 'ann', { adopt }),
     account: async () => (await ports.store.ledger.accounts())[0],
     /** The orders that Bullpen placed, as the broker's own books have them. */
     sent: () =>

@@ -130,27 +130,6 @@ describe.each(KINDS)('at %s', (kind) => {
   });
 });
 
-test('a small dividend that passed for a correction of fees counts once when its row comes', async () => {
-  const t = await atBroker('alpaca', {
-    broker: { commissionBps: 10 },
-    vote: { buyAbove: 1, sellBelow: -1, rebalanceBand: 1 },
-  });
-  const [A, B] = t.symbols;
-  await t.buy(A, 90);
-  t.nextDay(MON, TUE);
-  await t.buy(B, 90);
-  const before = Number((await t.reconcile()).income);
-  const posting = t.fake.post({ kind: 'dividend', symbol: A, date: MON, amount: '0.01' });
-  posting.state = 'hidden';
-  expect(Number((await t.reconcile()).income) - before).toBeCloseTo(0.9);
-  // The run moves the account past the day of those fees.
-  t.nextDay(THU, NEXT_FRI);
-  await t.run();
-  posting.state = 'listed';
-  expect(Number((await t.reconcile()).income) - before).toBeCloseTo(0.9);
-  expect((await statement(t.app)).flows).toHaveLength(1);
-});
-
 describe('at Alpaca', () => {
   /** Leaves these fields out of every activity. */
   function without(t: Rig, ...fields: string[]) {
@@ -174,6 +153,36 @@ describe('at Alpaca', () => {
       expect(await t.earned(WED)).toBe(81);
     },
   );
+
+  test.each([[[]], [['description']], [['qty', 'description']]])(
+    'a tax that comes months after its dividend is shared as that was, in rows without %j',
+    async (fields) => {
+      const t = await sharing('alpaca', 90, 10);
+      without(t, ...fields);
+      t.jump(WED);
+      const { cash } = t.fake.post(t.dividend);
+      await t.reconcile();
+      t.nextDay(WED, THU);
+      await t.sell(t.A, 80);
+      t.jump('2025-09-02');
+      await t.reconcile();
+      t.fake.chargeOn(t.A, cash, cash / 10);
+      expect(await t.earned('2025-09-02')).toBe(81);
+    },
+  );
+
+  test('a tax on an earlier dividend is not shared as the latest was', async () => {
+    const t = await sharing('alpaca', 90, 10);
+    t.jump(WED);
+    const { cash } = t.fake.post(t.dividend);
+    t.nextDay(WED, THU);
+    await t.sell(t.A, 80);
+    t.jump('2025-08-20');
+    t.fake.post({ ...t.dividend, date: '2025-08-18', payDate: undefined });
+    expect(await t.earned('2025-08-20')).toBe(100);
+    t.fake.chargeOn(t.A, cash, cash / 10);
+    expect(await t.earned('2025-08-21')).toBe(91);
+  });
 
   test("a takeover of the owner's shares is not ours for a split that we once held through", async () => {
     const t = await sharing('alpaca', 40, 10);

@@ -102,7 +102,7 @@ describe.each(KINDS)('at %s', (kind) => {
     expect((await resumeTrading(t.app, 'ann', false)).wouldSell).toMatchObject([{ symbol: t.A }]);
     await t.guard();
     expect([t.sales(), await t.codes()]).toEqual([[], ['exits-held']]);
-    await reconcileNow(t.app, 'ann', [], [], [t.A]);
+    await reconcileNow(t.app, 'ann', { agree: [t.A] });
     await t.guard();
     expect(t.sales()).toHaveLength(1);
   });

@@ -38,7 +38,7 @@ test('a comparison leaves our shares and profit alone, hides no difference, and 
         if (atBroker === mine + (leftAlone[symbol] ?? 0)) expect(account.differences[symbol]).toBeUndefined();
       }
       const paid = { ...account, cash: String(1000 + Number(cashMoved)) };
-      expect(compare(paid, held, cash, out)).toEqual({ account: paid, cashMoved: null });
+      expect(compare(paid, held, cash, out)).toEqual({ account: paid, cashMoved: out.length > 0 ? null : '0' });
     }),
     { numRuns: 1000 },
   );

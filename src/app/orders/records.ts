@@ -4,6 +4,7 @@ import { applyReport, type OrderReport } from '../../domain/orders/report.js';
 import { isEnded } from '../../domain/orders/states.js';
 import { type Account, keepingClose } from '../../domain/portfolio/account.js';
 import { bookFill, settle } from '../../domain/portfolio/bookkeeping.js';
+import { plus } from '../../domain/portfolio/books.js';
 import { afterEnding } from '../../domain/portfolio/stops.js';
 import { draftEvent, type EventDraft } from '../../domain/runs/event.js';
 import { orderView } from '../../domain/runs/view.js';
@@ -104,7 +105,10 @@ export function booking(ctx: RunContext, before: Order, report: OrderReport, acc
   const scope = { ...ctx.run, runId: order.runId };
   const detail = `${order.key}:${order.filledQuantity}`;
   const events = [draftEvent(scope, 'trade_executor', 'FILL_BOOKED', { ...fill, account: account.id }, detail)];
-  if (order.watched) return { order, account: bookFill(keepingClose(account, fill.date), fill), events };
+  if (order.watched) {
+    const estimatedFees = plus(account.estimatedFees ?? '0', fill.fees);
+    return { order, account: { ...bookFill(keepingClose(account, fill.date), fill), estimatedFees }, events };
+  }
   // A paper fill after the account's date waits for the valuation, which counts it toward its own day's loss.
   const dueMs = Math.min(ctx.nowMs(), ctx.market.calendar.closeMs(account.asOf));
   return { order, account: settle({ ...account, pending: [...account.pending, fill] }, dueMs), events };

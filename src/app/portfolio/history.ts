@@ -77,12 +77,15 @@ export interface Bookings {
   profits: SymbolProfit[];
 }
 
+export const entriesOf = async ({ store }: Ports, accountId: string): Promise<EventEnvelope[]> =>
+  (await store.events.ofTypes(ENTRY_TYPES)).filter(({ payload }) => payload.account === accountId);
+
 /** By an account's latest entry, which stays one object for as long as the store remembers it. */
 const replayed = new WeakMap<object, BookRecord[]>();
 
 /** Holdings are valued as `portfolio` values them, so the profits add up to its totals. */
-export async function bookingsOf({ store }: Ports, account: Account): Promise<Bookings> {
-  const events = (await store.events.ofTypes(ENTRY_TYPES)).filter(({ payload }) => payload.account === account.id);
+export async function bookingsOf(ports: Ports, account: Account): Promise<Bookings> {
+  const events = await entriesOf(ports, account.id);
   const known = replayed.get(events.at(-1) ?? account);
   const records = known ?? recordsIn(account.id, events).records;
   replayed.set(events.at(-1) ?? account, records);

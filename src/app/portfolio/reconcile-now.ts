@@ -12,6 +12,7 @@ import { partOf, sharesAtBroker, without, withPosition } from '../../domain/port
 import { repriced } from '../../domain/portfolio/reconcile.js';
 import { afterFlow } from '../../domain/portfolio/returns.js';
 import { riskViewOf } from '../../domain/portfolio/risk-view.js';
+import { answerCash, type CashAnswer } from '../../domain/portfolio/unexplained-cash.js';
 import { draftEvent } from '../../domain/runs/event.js';
 import type { LedgerState } from '../../ports/store.js';
 import type { AppContext } from '../context.js';
@@ -22,7 +23,7 @@ import { loadRun } from '../runs/journal.js';
 import { openMaintenanceRun } from '../runs/maintenance-run.js';
 import { meetBroker } from '../runs/opening.js';
 import { signatureOf } from '../signature.js';
-import { type Enter, type Readings, reconcileAccount } from './reconcile.js';
+import { type Enter, type Readings, reconcileAccount, withEntries } from './reconcile.js';
 import { chooseAccount, type Portfolio, portfolioOf } from './view.js';
 
 export interface Reconciled extends Portfolio {
@@ -156,33 +157,41 @@ export async function reach(app: AppContext, runId: string): Promise<RunContext 
   return openMaintenanceRun(ports, { ...run, ...maintenance, path: run.configPath, asOf: account.asOf || run.asOf });
 }
 
-/** Compares the account with its broker now, and adopts and accepts the given symbols in a person's name. */
-export async function reconcileNow(
-  app: AppContext,
-  name: string,
-  adopting: string[],
-  accepting: string[] = [],
-  agreeing: string[] = [],
-): Promise<Reconciled> {
+/** What a person asks of a comparison: the symbols to adopt, accept or agree to, and what unexplained cash was. */
+export interface Settling {
+  adopt?: string[];
+  accept?: string[];
+  agree?: string[];
+  cash?: CashAnswer;
+}
+
+/** Compares the account with its broker now, and settles what is asked in a person's name. */
+export async function reconcileNow(app: AppContext, name: string, asked: Settling = {}): Promise<Reconciled> {
   const { by } = signatureOf(name);
   const ctx = await reach(app, `reconcile-${randomId()}`);
   if (ctx === null) {
-    if (adopting.length + accepting.length + agreeing.length > 0)
+    if (asked.cash || [asked.adopt, asked.accept, asked.agree].some((symbols) => symbols?.length))
       throw new InputError('No account is open, so there is nothing to adopt or accept. Set broker.kind first.');
     return { ...(await portfolioOf(app, null)), runId: null, ok: true, adopted: [], wouldSell: [], unrecorded: [] };
   }
   const { run } = ctx;
-  const symbolsIn = (texts: string[]): string[] => [...new Set(texts.map((text) => parseSymbol(text, run.market)))];
-  const [adopted, accepted, agreed] = [symbolsIn(adopting), symbolsIn(accepting), symbolsIn(agreeing)];
+  const symbolsIn = (texts: string[] = []): string[] => [
+    ...new Set(texts.map((text) => parseSymbol(text, run.market))),
+  ];
+  const [adopted, accepted, agreed] = [symbolsIn(asked.adopt), symbolsIn(asked.accept), symbolsIn(asked.agree)];
   const instruments = await instrumentsOf(ctx, adopted);
   const account = await reconcileAccount(ctx, (compared, state, readings, enter) => {
     let changed = { ...accepted.reduce(accept, compared), lastRunId: run.runId };
     for (const instrument of instruments) changed = adopt(ctx, changed, instrument, state, readings, enter);
+    if (asked.cash) {
+      const { entries, guesses } = answerCash(changed, asked.cash, ctx.market.cashDecimals);
+      changed = withEntries(ctx, { ...changed, guesses }, entries, enter);
+    }
     return agreed.reduce(agree, changed);
   });
   if (!ctx.broker.simulated) await placeStops(app.ports, account.id);
   const view = await portfolioOf(app, account);
-  const payload = { by, account: account.id, adopted, accepted, agreed, blocked: view.blocked };
+  const payload = { by, account: account.id, adopted, accepted, agreed, cash: asked.cash, blocked: view.blocked };
   await app.ports.store.events.append([draftEvent(run, 'desk', 'RECONCILED', payload)]);
   const unrecorded = (account.unrecorded ?? []).filter((one) => !one.accepted);
   const ok = Object.keys(view.blocked).length === 0 && unrecorded.every(({ key }) => key === null);

@@ -2,24 +2,32 @@ import { type CorporateAction, type Declared, declaredKey } from '../../domain/d
 import { dateOf, dayOf, type IsoDate, MINUTE_MS } from '../../domain/dates.js';
 import { digestOf } from '../../domain/digest.js';
 import { messageOf } from '../../domain/errors.js';
-import { dec, sum } from '../../domain/money.js';
 import type { Order } from '../../domain/orders/order.js';
 import { isInFlight } from '../../domain/orders/states.js';
-import { type Listed, lackedBy, type Unrecorded, unrecordedOf, withFound } from '../../domain/orders/unrecorded.js';
+import {
+  cashMovedBy,
+  type Listed,
+  lackedBy,
+  type Unrecorded,
+  unrecordedOf,
+  withFound,
+} from '../../domain/orders/unrecorded.js';
 import { type Account, newAccount } from '../../domain/portfolio/account.js';
-import { bookIncome } from '../../domain/portfolio/books.js';
-import { looksLikeInterest, mayBeShared } from '../../domain/portfolio/broker-cash.js';
+import { mayBeShared, needsEarlier } from '../../domain/portfolio/broker-cash.js';
 import { type BrokerNews, bookBrokerEvents, POSTING_LOOKBACK_DAYS } from '../../domain/portfolio/broker-events.js';
-import { ENTRY_TYPES, type Entries } from '../../domain/portfolio/entries.js';
+import { ACTION_LOOKBACK_DAYS } from '../../domain/portfolio/corporate-actions.js';
+import type { Activity, Entries, Entry } from '../../domain/portfolio/entries.js';
 import { shareChangesIn } from '../../domain/portfolio/our-part.js';
 import { isResting, movingIn, reconcile, type Statement, withBalances } from '../../domain/portfolio/reconcile.js';
-import { withFlow } from '../../domain/portfolio/returns.js';
+import { withEntry } from '../../domain/portfolio/returns.js';
+import { feeRangeOf, guessCash } from '../../domain/portfolio/unexplained-cash.js';
 import { draftEvent, type EventDraft } from '../../domain/runs/event.js';
 import type { Broker } from '../../ports/broker.js';
 import type { LedgerState } from '../../ports/store.js';
 import { cancelOrders } from '../orders/cancel.js';
 import { followOrders } from '../orders/follow.js';
 import type { RunContext } from '../runs/context.js';
+import { entriesOf } from './history.js';
 
 /** How far back the broker's orders are read, and for how long those that the ledger lacks are kept. */
 const LOOKBACK_DAYS = 30;
@@ -50,19 +58,26 @@ export async function unrecordedAmong(ctx: RunContext, listed: Listed[], atHand:
 }
 
 /** The broker's orders since the last comparison that the ledger lacks. A restored ledger last compared before its backup. */
-async function findUnrecorded(ctx: RunContext, before: LedgerState, today: IsoDate): Promise<Unrecorded[]> {
+async function findUnrecorded(
+  ctx: RunContext,
+  before: LedgerState,
+  today: IsoDate,
+): Promise<Pick<Readings, 'unrecorded' | 'byHand'>> {
   const { broker, market } = ctx;
-  if (broker.simulated) return [];
+  if (broker.simulated) return { unrecorded: [] };
   const comparedOn = before.account?.comparedAtMs ? market.calendar.dateAt(before.account.comparedAtMs) : today;
   const listed: Listed[] = [];
   for (const session of market.calendar.between(lookbackFrom(today), today)) {
     if (session >= comparedOn || session === today) listed.push(...(await listedOn(broker, session)));
   }
-  return unrecordedAmong(ctx, listed, before.orders);
+  const unrecorded = await unrecordedAmong(ctx, listed, before.orders);
+  const lacked = listed.filter(({ report }) => unrecorded.some(({ brokerId }) => brokerId === report.brokerId));
+  return { unrecorded, byHand: cashMovedBy(lacked, before.account?.unrecorded ?? [], market.cashDecimals) };
 }
 
 /** The broker's books, and the ledger as it stood just before they were read. */
-export interface Readings extends Pick<BrokerNews, 'activities' | 'changes' | 'announced' | 'nowMs'> {
+export interface Readings
+  extends Pick<BrokerNews, 'activities' | 'earlier' | 'changes' | 'byHand' | 'announced' | 'nowMs'> {
   before: LedgerState;
   statement: Statement;
   unrecorded: Unrecorded[];
@@ -87,7 +102,7 @@ async function readActions(
   account: Account | null,
   today: IsoDate,
   isRoutine: boolean,
-): Promise<Pick<Readings, 'activities' | 'changes' | 'announced' | 'isAnnounced'>> {
+): Promise<Pick<Readings, 'activities' | 'earlier' | 'changes' | 'announced' | 'isAnnounced'>> {
   if (broker.simulated) return { activities: null, announced: [], isAnnounced: false };
   const unread = (error: unknown): undefined =>
     void ports.log.warn({ error: messageOf(error) }, "The broker's corporate actions could not be read");
@@ -99,14 +114,16 @@ async function readActions(
   const announced =
     held.length === 0 || isKnown ? undefined : await broker.announcements?.(held, since, today).catch(unread);
   const declared = await ports.store.documents.get<Declared>(declaredKey(run.market));
-  const activities = (await broker.activities?.(since).catch(unread)) ?? null;
-  const readChanges = async (): Promise<Readings['changes']> =>
-    shareChangesIn(
-      (await ports.store.events.ofTypes(ENTRY_TYPES)).filter(({ payload }) => payload.account === run.accountId),
-    );
+  const rowsSince = async (date: IsoDate): Promise<Activity[] | undefined> => broker.activities?.(date).catch(unread);
+  const activities = await rowsSince(since);
+  const isPartial = account && activities && needsEarlier(account, activities);
+  const earlier = isPartial ? await rowsSince(dateOf(dayOf(today) - ACTION_LOOKBACK_DAYS)) : undefined;
+  const isShared = account && mayBeShared(account, activities ?? []);
+  const changes = isShared ? await entriesOf(ports, run.accountId).then(shareChangesIn).catch(unread) : undefined;
   return {
-    activities,
-    changes: account && mayBeShared(account, activities) ? await readChanges().catch(unread) : undefined,
+    activities: (isPartial && !earlier) || !activities ? null : activities,
+    earlier,
+    changes,
     announced: [...(declared?.actions ?? []), ...(announced ?? [])],
     isAnnounced: announced !== undefined,
   };
@@ -137,10 +154,15 @@ export async function readBroker(ctx: RunContext, ledger: LedgerState, isRoutine
   const { nowMs } = await broker.clock();
   const today = market.calendar.dateAt(nowMs);
   const actions = await readActions(ctx, before.account, today, isRoutine);
-  return { before, statement, today, nowMs, ...actions, unrecorded: await findUnrecorded(ctx, before, today) };
+  return { before, statement, today, nowMs, ...actions, ...(await findUnrecorded(ctx, before, today)) };
 }
 
 export type Enter = <Type extends keyof Entries>(type: Type, payload: Entries[Type]) => void;
+
+export function withEntries({ run }: RunContext, account: Account, entries: Entry[], enter: Enter): Account {
+  for (const { type, payload } of entries) enter(type, payload);
+  return entries.reduce((booked, entry) => withEntry(booked, entry, run.config.capital), account);
+}
 
 interface Between {
   /** Brings the account up to date before it is compared. */
@@ -169,6 +191,7 @@ export function compare(
 
   if (after.account === null) record('ACCOUNT_OPENED', { cash: statement.cash, date: run.asOf });
   let opened = after.account ?? newAccount(run.config, run.asOf, statement.cash);
+  const evidence = { ...news, lists: broker.lists, feeRange: feeRangeOf(after.orders, market.cashDecimals) };
   if (!broker.simulated) {
     const known = {
       statement,
@@ -178,7 +201,7 @@ export function compare(
       listed: actionsOf(opened),
       moving: movingIn({ before, after }, statement),
     };
-    const booked = bookBrokerEvents(opened, { ...news, ...known });
+    const booked = bookBrokerEvents(opened, { ...evidence, ...known });
     for (const { type, payload } of booked.entries) record(type, payload);
     opened = isAnnounced ? { ...booked.account, announced: { on: today, unpriced: booked.unpriced } } : booked.account;
   }
@@ -187,17 +210,9 @@ export function compare(
   const { account: agreed, cashMoved } = reconcile(valued, whole, { before, after }, sectorOf);
   let account = agreed;
   if (cashMoved !== null) {
-    // The fees of a fill are an estimate, so about that much is a fee and no transfer.
-    const [size, mostFees] = [dec(cashMoved).abs(), sum(after.orders.map(({ fees }) => dec(fees))).times(2)];
-    const isFee = size.lte(mostFees);
-    const moved = { date: today, amount: cashMoved };
-    const isInterest = broker.hidesInterest && news.activities !== null && looksLikeInterest(valued, agreed, moved);
-    const kind = isFee ? 'fee' : isInterest ? 'interest' : null;
-    const income = kind && ({ ...moved, symbol: null, kind } as const);
-    record(income ? 'INCOME_BOOKED' : 'CASH_MOVED', income ?? moved);
-    account = income ? bookIncome(agreed, income) : withFlow(agreed, moved, run.config.capital);
-    const guess = { ...moved, kind, most: String(isFee ? mostFees : size) } as const;
-    if (!broker.simulated) account = { ...account, guesses: [...(account.guesses ?? []), guess] };
+    const { entries, guesses } = guessCash(valued, agreed, { date: today, amount: cashMoved }, evidence);
+    const { estimatedFees: _compared, ...rest } = agreed;
+    account = withEntries(ctx, broker.simulated ? rest : { ...rest, guesses }, entries, record);
   }
   for (const [symbol, { message }] of Object.entries(account.differences)) {
     if (opened.differences[symbol]?.message !== message) record('DIFFERENCE_FOUND', { symbol, message });

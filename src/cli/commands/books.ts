@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import { checkTransfer, declareAction, marketChosen, statement, transferCash } from '../../app/portfolio/books.js';
 import type { CorporateAction, NewShares, Ratio } from '../../domain/data/actions.js';
-import { isIsoDate } from '../../domain/dates.js';
 import { InputError } from '../../domain/errors.js';
 import { parseSymbol } from '../../domain/markets/symbol.js';
 import type { MarketId } from '../../domain/markets/types.js';
@@ -14,7 +13,7 @@ import {
   statementTables,
   statementTitle,
 } from '../../report/statement.js';
-import { type Call, EXIT, loginName, wholeNumber, withApp } from '../context.js';
+import { type Call, dateIn, EXIT, loginName, wholeNumber, withApp } from '../context.js';
 import { fileWriter } from '../out-files.js';
 import { renderPortfolio } from '../render/orders.js';
 import { note, type Pen, paragraphs, print, prose, table } from '../terminal.js';
@@ -56,11 +55,6 @@ function ratioIn(text: string, name: string): Ratio {
 function perShare(text: string, name: string): Money {
   if (new RegExp(`^${NUMBER}$`).test(text)) return dec(text).toString();
   throw new InputError(`${name} is ${quoted(text)}. Write the amount for one share as a plain number, such as 0.25.`);
-}
-
-function dateIn(text: string, name: string): string {
-  if (isIsoDate(text)) return text;
-  throw new InputError(`${name} is ${quoted(text)}. Write a date as YYYY-MM-DD.`);
 }
 
 function actionOf(text: string, options: DeclareOptions, market: MarketId): CorporateAction {

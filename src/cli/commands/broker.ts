@@ -1,11 +1,14 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { type Finding, resolveOrder } from '../../app/orders/resolve.js';
-import { reconcileNow } from '../../app/portfolio/reconcile-now.js';
+import { reconcileNow, type Settling } from '../../app/portfolio/reconcile-now.js';
 import { InputError } from '../../domain/errors.js';
+import { marketOf } from '../../domain/markets/index.js';
+import { parseAmount } from '../../domain/money.js';
 import { isInFlight } from '../../domain/orders/states.js';
 import { describeUnrecorded } from '../../domain/orders/unrecorded.js';
+import type { CashAnswer } from '../../domain/portfolio/unexplained-cash.js';
 import { quoted } from '../../domain/text.js';
-import { type Call, commaList, EXIT, loginName, wholeNumber, withApp } from '../context.js';
+import { type Call, commaList, dateIn, EXIT, loginName, wholeNumber, withApp } from '../context.js';
 import { ordersTable, renderPortfolio } from '../render/orders.js';
 import { paragraphs, print, prose } from '../terminal.js';
 
@@ -13,11 +16,25 @@ const UNRECORDED =
   'Each was placed by hand, or lost when a backup was restored. No order of its day, symbol and side is sent ' +
   'until "bullpen reconcile --accept SYMBOL".';
 
-async function reconcile({
-  app,
-  options,
-}: Call<{ adopt?: string[]; accept?: string[]; agree?: string[]; by?: string }>): Promise<number> {
-  const result = await reconcileNow(app, options.by ?? loginName(), options.adopt ?? [], options.accept, options.agree);
+interface ReconcileOptions extends Omit<Settling, 'cash'> {
+  on?: string;
+  was?: CashAnswer['kind'];
+  amount?: string;
+  by?: string;
+}
+
+function cashAnswerOf({ app, options: { on, was, amount } }: Call<ReconcileOptions>): CashAnswer | undefined {
+  if ((on ?? was ?? amount) === undefined) return undefined;
+  if (on === undefined || was === undefined)
+    throw new InputError('To say what unexplained cash was, give both --on with its date and --was with its kind.');
+  const part = amount === undefined ? undefined : parseAmount(amount, '--amount', marketOf(app.settings().config));
+  return { date: dateIn(on, '--on'), kind: was, amount: part };
+}
+
+async function reconcile(call: Call<ReconcileOptions>): Promise<number> {
+  const { app, options } = call;
+  const cash = cashAnswerOf(call);
+  const result = await reconcileNow(app, options.by ?? loginName(), { ...options, cash });
   const waiting = result.openOrders.some(({ status }) => isInFlight(status));
   const agreed = waiting
     ? 'No difference was found. The cash, and each symbol with an open order, are compared once the orders end.'
@@ -28,6 +45,7 @@ async function reconcile({
   print(options.json, result, (pen) =>
     paragraphs(
       renderPortfolio(pen, result),
+      cash && prose(pen, [`The cash of ${cash.date} is booked as you said. "bullpen statement" shows it.`]),
       result.adopted.length > 0 &&
         prose(pen, [
           `Bullpen now manages whatever the broker holds of ${result.adopted.join(', ')}, at the broker's cost.`,
@@ -88,7 +106,10 @@ export function addBrokerCommands(program: Command): void {
       commaList,
     )
     .option('--agree <symbols>', 'let the rules sell these adopted shares without asking', commaList)
-    .option('--by <name>', 'who adopts, accepts or agrees (default: your login name)')
+    .option('--on <date>', 'a day with cash that the broker did not explain')
+    .addOption(new Option('--was <kind>', 'what that cash was').choices(['interest', 'fee', 'transfer']))
+    .option('--amount <amount>', 'how much of it (default: all)')
+    .option('--by <name>', 'who says so (default: your login name)')
     .action(withApp(reconcile, { makesHome: true }));
 
   program

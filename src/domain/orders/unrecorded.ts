@@ -1,4 +1,5 @@
 import type { IsoDate } from '../dates.js';
+import { type Decimal, dec, type Money, quotientOf, sum } from '../money.js';
 import type { Reason } from '../risk/verdict.js';
 import { hasTermsOf } from './delivery.js';
 import { isOurKey, isProtective, type Order } from './order.js';
@@ -42,6 +43,21 @@ export function withFound(known: Unrecorded[], found: Unrecorded[]): Unrecorded[
   const all = new Map(known.map((one) => [one.brokerId, one]));
   for (const one of found) all.set(one.brokerId, { ...one, accepted: all.get(one.brokerId)?.accepted ?? false });
   return [...all.values()];
+}
+
+/** The cash that the fills of `listed` have moved since they were `known`, before the `fees` that are estimated for them. */
+export function cashMovedBy(
+  listed: Listed[],
+  known: Unrecorded[],
+  decimals: number,
+): { value: Decimal; fees: Decimal } {
+  const fresh = listed.flatMap(({ side, report: { brokerId, filledQuantity, filledValue, fees } }) => {
+    const shares = filledQuantity - (known.find((one) => one.brokerId === brokerId)?.filledQuantity ?? 0);
+    const part = (cash: Money, sign: number): Decimal =>
+      quotientOf(dec(cash).times(sign * shares), dec(filledQuantity), decimals);
+    return shares > 0 ? { value: part(filledValue, side === 'sell' ? 1 : -1), fees: part(fees, 1) } : [];
+  });
+  return { value: sum(fresh.map(({ value }) => value)), fees: sum(fresh.map(({ fees }) => fees)) };
 }
 
 export const describeUnrecorded = (one: Unrecorded): string =>

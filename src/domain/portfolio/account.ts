@@ -44,10 +44,12 @@ export interface LivePrices {
   marks: Record<string, { price: Money; seen: Money; quantity: number }>;
 }
 
-/** Cash that was taken for income of a `kind`, or for a transfer. It may hide a payment of up to `most`. */
+/** Cash that nothing explained, and what it was booked as. While it is `inDoubt`, the owner is asked. */
 export interface Guess extends Flow {
-  kind: 'fee' | 'interest' | null;
-  most: Money;
+  kind: 'fee' | 'interest' | 'transfer';
+  inDoubt?: true;
+  /** It offsets a row that was booked before its cash came. */
+  awaited?: true;
 }
 
 export interface Account extends Books {
@@ -91,8 +93,9 @@ export interface Account extends Books {
   postings?: Record<string, { date: IsoDate; amount: Money }>;
   /** By symbol, a payment that was found in the broker's cash before an activity listed it. */
   unlisted?: Record<string, { date: IsoDate; amount: Money }>;
-  /** Recent cash that nothing explained, in case a row comes for it after all. */
   guesses?: Guess[];
+  /** At a real broker: the fees that fills were booked with since the cash was last compared. */
+  estimatedFees?: Money;
   /** Recent orders at the broker that the ledger lacks, as after a backup was restored. */
   unrecorded?: Unrecorded[];
   comparedAtMs: number;

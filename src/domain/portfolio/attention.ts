@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Config } from '../config.js';
 import { dayOf, MINUTE_MS } from '../dates.js';
 import type { Market } from '../markets/types.js';
-import { moneySchema } from '../money.js';
+import { dec, formatMoney, moneySchema } from '../money.js';
 import type { Order } from '../orders/order.js';
 import { clockAt } from '../orders/timing.js';
 import { weightsStrategyOf } from '../strategies/config.js';
@@ -121,6 +121,7 @@ function aboutStops(account: Account, guarding: Guarding): Attention[] {
 
 /** How long an estimate stays on the list. Most are right, and need no answer. */
 const ESTIMATE_SHOWN_DAYS = 30;
+const TAKEN_FOR = { fee: 'a correction of fees', interest: 'interest', transfer: 'a transfer of yours' };
 
 export function attentionOf(account: Account, guarding: Guarding): Attention[] {
   const { halt, closedOut, receivables, asOf } = account;
@@ -137,6 +138,16 @@ export function attentionOf(account: Account, guarding: Guarding): Attention[] {
     add(
       'closed-out',
       `The prices of ${symbol} ended, so it was closed out on ${date} for an estimated ${cash}. ${cure}`,
+    );
+  }
+  const { cashDecimals } = guarding.market;
+  for (const { date, amount, kind, inDoubt } of account.guesses ?? []) {
+    if (!inDoubt || dayOf(asOf) - dayOf(date) > ESTIMATE_SHOWN_DAYS) continue;
+    const moved = `${formatMoney(dec(amount).abs(), cashDecimals)} ${dec(amount).gt(0) ? 'came in' : 'went out'}`;
+    const cure = `Confirm or correct that with "bullpen reconcile --on ${date} --was KIND": interest, fee or transfer.`;
+    add(
+      'unexplained-cash',
+      `The broker does not say why ${moved} on ${date}. It counts as ${TAKEN_FOR[kind]}. ${cure}`,
     );
   }
   for (const { symbol, date, payDate, shares } of receivables.filter(isSplit)) {

@@ -1,20 +1,22 @@
 // The cash that a real broker pays or takes outside trading. Its activities say what each sum is for, or else a
 // receivable of about that size does. What the owner's own shares earn is not Bullpen's profit, so it is a deposit.
-import { dayOf, daysApart, type IsoDate } from '../dates.js';
+import { dateOf, dayOf, daysApart, type IsoDate } from '../dates.js';
 import type { Market } from '../markets/types.js';
 import { type Decimal, dec, type Money, sum, ZERO } from '../money.js';
-import { type Account, equityOf, type Guess } from './account.js';
-import { type BookedAction, type Flow, partOf, type Receivable, without } from './books.js';
-import { isSplit } from './corporate-actions.js';
-import { type Activity, bookEntry, type Entry } from './entries.js';
+import type { Account } from './account.js';
+import { type BookedAction, partOf, type Receivable, without } from './books.js';
+import { ACTION_LOOKBACK_DAYS, isSplit } from './corporate-actions.js';
+import type { Activity, Entry } from './entries.js';
 import { type PaidFor, purchasesIn, type ShareChanges, sharesPaidFor } from './our-part.js';
+import { cashOf, isAhead, paymentsIn, takeBack, withoutCash } from './payments.js';
 import type { Statement } from './reconcile.js';
-import { withFlow } from './returns.js';
+import { withEntry } from './returns.js';
+import { type CashEvidence, entryOf } from './unexplained-cash.js';
 
-export interface CashNews {
+export interface CashNews extends CashEvidence {
   statement: Statement;
-  /** Null when the broker lists none, or could not be asked. */
-  activities: Activity[] | null;
+  /** Those of the last year, when a charge is for a dividend that `activities` lack. */
+  earlier?: Activity[];
   /** From the log, when a payment may have to be shared out. */
   changes?: ShareChanges;
   /** The symbols whose share count may have changed while the statement was read. */
@@ -38,41 +40,34 @@ const OVERDUE_DAYS = { afterPayDate: 14, afterExDate: 150 };
 const LEAST_AFTER_TAX = 0.69;
 /** A dividend of a quarter of the price goes ex after its record date, and is paid within this many days. */
 const LARGE_DIVIDEND_DAYS = 5;
-/** A quarter's interest at 2% a year, were the whole account cash. */
-const MOST_INTEREST = 0.005;
-/** How long the cash of a listed payment may take to come. */
-const CASH_LAG_DAYS = 5;
-
-export const cashOf = (rows: { amount: Money }[]): Decimal => sum(rows.map(({ amount }) => dec(amount)));
 
 const isCharge = ({ kind }: Activity): boolean => kind === 'tax' || kind === 'fee';
 
-/** The rows that are new or corrected, each with the cash that is not booked yet. Transfers are left to the comparison. */
+/** The rows that are new or corrected, each with the cash that is not booked yet. */
 const unbookedRows = ({ postings }: Account, activities: Activity[]): Activity[] =>
   activities
     .map((row) => ({ ...row, amount: String(dec(row.amount).minus(postings?.[row.id]?.amount ?? 0)) }))
-    .filter(({ kind, amount }) => kind !== 'transfer' && !dec(amount).eq(0));
+    .filter(({ amount }) => !dec(amount).eq(0));
 
 /** Whether a payment may have to be shared out, for which the log is read. */
-export const mayBeShared = (account: Account, activities: Activity[] | null): boolean =>
-  unbookedRows(account, activities ?? []).some(({ symbol }) => symbol !== null) ||
+export const mayBeShared = (account: Account, activities: Activity[]): boolean =>
+  unbookedRows(account, activities).some(({ symbol }) => symbol !== null) ||
   account.receivables.some(({ symbol }) => symbol in account.foreign);
 
-/**
- * For a broker that lists neither interest nor transfers. People pay in round sums, and interest is a small odd one. So
- * are the proceeds of a sale by hand, and the cash that comes after its row has made an odd withdrawal.
- */
-export function looksLikeInterest(before: Account, after: Account, { date, amount }: Flow): boolean {
-  const isOdd = (cash: Money): boolean => !dec(cash).mod(1000).eq(0);
-  const atBroker = ({ foreign, differences }: Account, symbol: string): number =>
-    (foreign[symbol]?.quantity ?? 0) - (differences[symbol]?.missing ?? 0);
-  const symbols = Object.keys({ ...before.foreign, ...after.differences });
-  const isAwaited = (flow: Flow): boolean =>
-    daysApart(flow.date, date) <= CASH_LAG_DAYS && dec(flow.amount).lt(0) && isOdd(flow.amount);
-  if (symbols.some((symbol) => atBroker(after, symbol) < atBroker(before, symbol))) return false;
-  const isSmall = dec(amount).gt(0) && dec(amount).lte(equityOf(after).times(MOST_INTEREST));
-  return isSmall && isOdd(amount) && !after.flows.some(isAwaited);
+/** The dividend that a charge is for: that of its group or of the amount that it names, or else the latest. */
+function chargedIn(activities: Activity[], { symbol, date, group, chargedOn }: Activity): Activity | undefined {
+  const paid = activities.filter((one) => one.symbol === symbol && one.kind === 'dividend');
+  const before = paid.filter((one) => one.date <= date);
+  const named = before.findLast(({ amount }) => chargedOn && dec(amount).eq(chargedOn));
+  return paid.find((one) => one.group === group) ?? named ?? before.at(-1);
 }
+
+/** Whether a new charge is for a dividend that was paid before these activities. */
+export const needsEarlier = (account: Account, activities: Activity[]): boolean =>
+  unbookedRows(account, activities).some((row) => {
+    const paid = chargedIn(activities, row)?.amount;
+    return row.chargedOn !== undefined && (paid === undefined || !dec(paid).eq(row.chargedOn ?? paid));
+  });
 
 export class CashBooking<News extends CashNews> {
   readonly entries: Entry[] = [];
@@ -89,10 +84,7 @@ export class CashBooking<News extends CashNews> {
 
   protected book(entry: Entry): void {
     this.entries.push(entry);
-    this.account =
-      entry.type === 'CASH_MOVED'
-        ? withFlow(this.account, entry.payload, this.news.capital)
-        : bookEntry(this.account, entry);
+    this.account = withEntry(this.account, entry, this.news.capital);
   }
 
   protected unexplainedCash(): Decimal {
@@ -103,26 +95,45 @@ export class CashBooking<News extends CashNews> {
     if (!cash.eq(0)) this.book({ type: 'CASH_MOVED', payload: { date: this.today, amount: cash.toString() } });
   }
 
+  /** A broker that lists its fees takes none with a fill, so the estimate gives way to its rows. */
+  protected refundFees(): void {
+    const { estimatedFees: amount = '0', ...account } = this.account;
+    if (this.news.lists !== 'all' || this.news.moving.size > 0) return;
+    this.account = account;
+    if (!dec(amount).eq(0)) this.book(entryOf({ date: this.today, kind: 'fee', amount }));
+  }
+
+  /** Whether `deliverCash` has found the cash of a symbol's rows. They are not for it if they went ex after that. */
+  private wasFound(symbol: string | null, rows: Activity[]): boolean {
+    const { unlisted = {}, postings = {} } = this.account;
+    const found = unlisted[symbol ?? ''];
+    const fresh = rows.filter((row) => row.symbol === symbol && !(row.id in postings));
+    const earnedBy = ({ date, exDate }: Activity): IsoDate => exDate ?? dateOf(dayOf(date) - OVERDUE_DAYS.afterPayDate);
+    return found !== undefined && fresh.some((row) => earnedBy(row) <= found.date);
+  }
+
+  /** Rows wait while an order is open, since only cash that stands still shows whether theirs has come. */
   protected bookPostings(): void {
-    const { activities, market } = this.news;
+    const { activities, market, moving } = this.news;
     if (activities === null) return;
-    const { postings: known, comparedAtMs, unlisted = {}, guesses = [] } = this.account;
+    const { postings: known, comparedAtMs } = this.account;
     // At the first reading, the cash already has what was posted up to the last comparison.
-    const seenThrough = comparedAtMs === 0 ? this.today : market.calendar.dateAt(comparedAtMs);
-    const rows = unbookedRows(this.account, activities).filter(({ date }) => known || date > seenThrough);
-    const isUnmatched = ({ symbol }: Activity): boolean => !unlisted[symbol ?? ''];
-    // If the cash has not moved, it came before the row and was booked then, or the row is ahead of it and waits.
-    const hasStayed = this.unexplainedCash().eq(0);
-    const mayBeAhead = hasStayed && !cashOf(rows).eq(0) && guesses.at(-1)?.date !== this.today;
-    const waiting = rows.filter((row) => mayBeAhead && row.date >= this.today && isUnmatched(row));
-    const due = rows.filter((row) => !waiting.includes(row));
-    if (hasStayed) this.takeBackGuess(cashOf(due.filter(isUnmatched)));
-    const hasMoved = !this.unexplainedCash().eq(0);
+    const comparedOn = comparedAtMs === 0 ? this.today : market.calendar.dateAt(comparedAtMs);
+    const rows = unbookedRows(this.account, activities).filter(({ date }) => known || date > comparedOn);
+    const found = rows.filter(({ symbol }) => this.wasFound(symbol, rows));
+    const payments = paymentsIn(rows.filter((row) => !found.includes(row)));
+    const cashless = withoutCash(this.account, payments, this.unexplainedCash(), comparedOn, this.news);
+    const waiting =
+      moving.size > 0
+        ? rows.filter((row) => daysApart(row.date, this.today) < OVERDUE_DAYS.afterPayDate)
+        : cashless.flatMap((one) => (isAhead(this.account, one, this.today) ? one.rows : []));
     // All are shared out first, since booking a dividend ends the receivable that may date its tax.
-    const parts = due.map((row) => this.ourPart(row));
-    const owners = parts.flatMap(({ row, cash }) => (isUnmatched(row) ? dec(row.amount).minus(cash) : []));
-    for (const part of parts) this.bookPayment(part);
-    if (hasMoved) this.bookOwners(sum(owners));
+    const parts = rows.filter((row) => !waiting.includes(row)).map((row) => this.ourPart(row));
+    for (const part of parts) this.bookPayment(part, found.includes(part.row));
+    for (const payment of payments) {
+      const due = parts.filter(({ row }) => payment.rows.includes(row));
+      if (due.length > 0) this.bookRest(payment.date, due, cashless.includes(payment));
+    }
     const booked = activities.flatMap(({ id, date, amount }) => {
       const posting = waiting.some((row) => row.id === id) ? known?.[id] : { date, amount };
       return posting ? [[id, posting] as const] : [];
@@ -130,20 +141,17 @@ export class CashBooking<News extends CashNews> {
     this.account = { ...this.account, postings: Object.fromEntries(booked) };
   }
 
-  /** Rows have come for cash that was there already. If it had passed for income, that is taken back. */
-  private takeBackGuess(listed: Decimal): void {
-    const { guesses = [] } = this.account;
-    const misfit = ({ amount }: Guess): Decimal => listed.minus(amount).abs();
-    const [guess] = guesses.filter(({ most }) => listed.abs().lte(most)).sort((a, b) => misfit(a).cmp(misfit(b)));
-    if (!guess?.kind || listed.eq(0)) return;
-    const amount = listed.neg().toString();
-    this.book({ type: 'INCOME_BOOKED', payload: { date: this.today, symbol: null, kind: guess.kind, amount } });
-    const left = {
-      ...guess,
-      amount: String(dec(guess.amount).minus(listed)),
-      most: String(dec(guess.most).minus(listed.abs())),
-    };
-    this.account = { ...this.account, guesses: guesses.with(guesses.indexOf(guess), left) };
+  /** Books what is the owner's of a payment. If its cash did not move now, what that was booked as is undone. */
+  private bookRest(date: IsoDate, parts: Part[], isCashless: boolean): void {
+    const whole = cashOf(parts.map(({ row }) => row));
+    const owners = whole.minus(sum(parts.map(({ cash }) => cash)));
+    if (isCashless && !whole.eq(0)) {
+      const paid = { date, amount: whole.toString() };
+      const { entries, guesses } = takeBack(this.account, paid, this.today, this.news.feeRange.rounding);
+      this.account = { ...this.account, guesses };
+      for (const entry of entries) this.book(entry);
+      this.bookOwners(entries.length > 0 ? owners : owners.minus(whole));
+    } else this.bookOwners(owners);
   }
 
   /** The receivable that a row pays. It may be listed under the symbol that an action has since given for the shares. */
@@ -167,8 +175,9 @@ export class CashBooking<News extends CashNews> {
     const rows = (this.news.activities ?? []).filter((one) => one.symbol === symbol);
     const { date, kind, group, exDate, held } = row;
     if (isCharge(row) && exDate === undefined) {
-      const paid = rows.filter((one) => one.kind === 'dividend');
-      const charged = paid.find((one) => one.group === group) ?? paid.findLast((one) => one.date <= date);
+      const charged = chargedIn((row.chargedOn !== undefined && this.news.earlier) || rows, row);
+      // The receivable that is open now is not that of a dividend from before these rows.
+      if (charged && !rows.some(({ id }) => id === charged.id)) return { ...charged, symbol };
       return this.paidFor(charged ?? { ...row, kind: 'dividend' }, symbol);
     }
     const owed = this.owedFor(row);
@@ -186,6 +195,7 @@ export class CashBooking<News extends CashNews> {
   }
 
   private ourPart(row: Activity): Part {
+    if (row.kind === 'transfer') return { row, cash: ZERO, ours: 0, kept: 0 };
     if (row.symbol === null) return { row, cash: dec(row.amount), ours: 0, kept: 0 };
     const paid = this.paidFor(row, row.symbol);
     const { ours, all } = sharesPaidFor(this.account, this.changes, paid);
@@ -198,7 +208,7 @@ export class CashBooking<News extends CashNews> {
     return partOf(cash, part, whole).round(this.news.market.cashDecimals);
   }
 
-  private bookPayment({ row, cash, ours, kept }: Part): void {
+  private bookPayment({ row, cash, ours, kept }: Part, wasFound: boolean): void {
     const { id, symbol, kind, date } = row;
     const { unlisted = {}, postings = {} } = this.account;
     if (cash.eq(0)) return;
@@ -206,7 +216,7 @@ export class CashBooking<News extends CashNews> {
       this.book({ type: 'INCOME_BOOKED', payload: { date, symbol, kind, amount: cash.toString() } });
       return;
     }
-    const early = symbol === null ? undefined : unlisted[symbol];
+    const early = wasFound ? unlisted[symbol ?? ''] : undefined;
     const amount = cash.minus(early?.amount ?? 0).toString();
     if (early) this.account = { ...this.account, unlisted: without(unlisted, symbol ?? '') };
     const isNew = !early && cash.gt(0) && !(id in postings);
@@ -263,9 +273,9 @@ export class CashBooking<News extends CashNews> {
       if (dayOf(date) - dayOf(from) > days)
         this.book({ type: 'ACTION_DELIVERED', payload: { id: owed.id, date, cash: '0' } });
     }
-    const isRecent = (one: Flow): boolean => daysApart(one.date, date) < OVERDUE_DAYS.afterPayDate;
-    const recent = Object.entries(this.account.unlisted ?? {}).filter(([, one]) => isRecent(one));
+    const recent = Object.entries(this.account.unlisted ?? {}).filter(
+      ([, one]) => daysApart(one.date, date) < ACTION_LOOKBACK_DAYS,
+    );
     if (this.account.unlisted) this.account = { ...this.account, unlisted: Object.fromEntries(recent) };
-    if (this.account.guesses) this.account = { ...this.account, guesses: this.account.guesses.filter(isRecent) };
   }
 }

@@ -7,9 +7,10 @@ import { dec, greatest, type Money, ZERO } from '../money.js';
 import { compareText } from '../text.js';
 import { type Account, keepingClose } from './account.js';
 import { partOf, type Receivable, sharesAtBroker, withPosition } from './books.js';
-import { CashBooking, type CashNews, cashOf } from './broker-cash.js';
+import { CashBooking, type CashNews } from './broker-cash.js';
 import { entryFor, isBooked, isSplit } from './corporate-actions.js';
 import type { Activity, Entry } from './entries.js';
+import { cashOf } from './payments.js';
 import type { Statement } from './reconcile.js';
 import { ratioBetween, splitBetween } from './reconcile.js';
 
@@ -42,6 +43,7 @@ class BrokerBooking extends CashBooking<BrokerNews> {
     for (const row of this.newRows().filter(({ kind, shares }) => kind === 'spin-off' && shares > 0))
       this.explainSpinOff(row);
     this.deliverShares();
+    this.refundFees();
     this.bookPostings();
     this.deliverCash();
   }

@@ -89,4 +89,6 @@ export interface Activity {
   /** Where the broker gives them: the shares that it paid for, the owner's too, and the first day without the right. */
   held?: number;
   exDate?: IsoDate;
+  /** For a charge on a dividend that it does not name: the dividend's amount, or null if that is not given either. */
+  chargedOn?: Money | null;
 }

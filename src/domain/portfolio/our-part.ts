@@ -54,13 +54,15 @@ export function shareChangesIn(events: readonly EventEnvelope[]): ShareChanges {
 /** What is known of the shares that a payment is for. */
 export type PaidFor = Pick<Activity, 'date' | 'exDate' | 'held'> & { symbol: string };
 
-/** With no ex-date: the latest count of ours that fits the broker's, or else the present one. */
-function likelyShares(changes: Change[], { date, held }: PaidFor, now: number, owners: number): number {
+/** With no ex-date: the latest count of ours that fits the broker's, or else that of the row's day. */
+function likelyShares(all: Change[], { date, held }: PaidFor, owners: number): number {
+  const changes = all.filter((change) => change.date <= date);
+  const then = totalOf(changes);
   const within = owners > 0 ? USUAL_LAG_DAYS : ACTION_LOOKBACK_DAYS;
   const recent = changes.filter((change) => dayOf(date) - dayOf(change.date) <= within);
   const earlier = recent.map((change) => totalOf(changes.slice(0, changes.indexOf(change)))).reverse();
   const fits = (ours: number): boolean => (held === undefined ? ours > 0 : exactShares(ours + owners) === held);
-  return [now, ...earlier].find(fits) ?? now;
+  return [then, ...earlier].find(fits) ?? then;
 }
 
 /** Of `all` the shares that a payment is for, those that are `ours`. */
@@ -69,9 +71,7 @@ export function sharesPaidFor(account: Account, log: ShareChanges, paid: PaidFor
   const changes = log.get(symbol) ?? [];
   const owners = Math.max(account.foreign[symbol]?.quantity ?? 0, 0);
   const ours =
-    exDate === undefined
-      ? likelyShares(changes, paid, account.positions[symbol]?.quantity ?? 0, owners)
-      : totalOf(changes.filter(({ date }) => date < exDate));
+    exDate === undefined ? likelyShares(changes, paid, owners) : totalOf(changes.filter(({ date }) => date < exDate));
   // The broker may count in the shares of a split that the books date on or after the ex-date.
   const afterSplit = totalOf(changes.filter(({ date, bySplit }) => bySplit || date < (exDate ?? '')));
   if (ours > 0 && owners === 0 && afterSplit === held) return { ours, all: ours };

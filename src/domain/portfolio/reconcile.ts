@@ -131,7 +131,7 @@ function spentByOwner(before: Account, foreign: Account['foreign']): Pick<Accoun
   return spent.gt(0) ? { ownerSpent: spent.toString() } : {};
 }
 
-/** Brings what Bullpen did not do into the account. `cashMoved` is cash that no fill explains, such as a deposit. */
+/** Brings what Bullpen did not do into the account. `cashMoved` is what no fill explains, or null while the cash waits. */
 export function reconcile(
   account: Account,
   statement: Statement,
@@ -192,7 +192,7 @@ export function reconcile(
   const moved = dec(statement.cash).minus(account.cash);
   const still = moving.size === 0 && bracket.before.account?.cash === bracket.after.account?.cash;
   if (!still) return { account: { ...compared, ...spentByOwner(account, foreign) }, cashMoved: null };
-  return { account: compared, cashMoved: moved.eq(0) ? null : moved.toString() };
+  return { account: compared, cashMoved: moved.toString() };
 }
 
 /** A holding at the broker's price, which later runs then take as the basis of its prices. */

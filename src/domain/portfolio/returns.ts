@@ -4,6 +4,7 @@ import { dateOf, dayOf, type IsoDate } from '../dates.js';
 import { type Decimal, dec, fractionOf, least, type Money } from '../money.js';
 import { type Account, atLivePrices, equityOf, ownEquityOf, profitOf } from './account.js';
 import { bookFlow, type Flow } from './books.js';
+import { bookEntry, type Entry } from './entries.js';
 
 /** The fall in profit since `level`, as a fraction of what the account was worth then. A gain is negative. */
 export function fallSince(level: Money, profit: Decimal, equity: Decimal, capital: number | null): number {
@@ -56,6 +57,10 @@ export function afterFlow(before: Account, after: Account, capital: number | nul
 /** Books a deposit or a withdrawal. */
 export const withFlow = (account: Account, flow: Flow, capital: number | null): Account =>
   afterFlow(account, bookFlow(account, flow), capital);
+
+/** Books any entry to an account that is valued. */
+export const withEntry = (account: Account, entry: Entry, capital: number | null): Account =>
+  entry.type === 'CASH_MOVED' ? withFlow(account, entry.payload, capital) : bookEntry(account, entry);
 
 /** Carries the benchmark's total return on from the account's opening, or from where it last stood. */
 export function benchmarkAt({ benchmark, flows }: Account, snapshot: Snapshot): Account['benchmark'] {

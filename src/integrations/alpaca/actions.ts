@@ -63,6 +63,12 @@ function earnedBy({ qty, description }: z.output<typeof activitySchema>, calenda
   return { ...(held > 0 && { held }), ...(exDate && { exDate }) };
 }
 
+/** Users' records show a tax described as "DIV tax withholding on $26.69 at 15%". */
+const chargedOn = ({ activity_type, description }: z.output<typeof activitySchema>): Partial<Activity> =>
+  /^DIV(NRA|FT|TW|FEE)$/.test(activity_type)
+    ? { chargedOn: description?.match(/ on \$(\d[\d,]*(\.\d+)?)/)?.[1]?.replaceAll(',', '') ?? null }
+    : {};
+
 function activityOf(row: z.output<typeof activitySchema>, calendar: Calendar): Activity[] {
   const kind = KINDS.find(([type]) => type.test(`${row.activity_type} ${row.activity_sub_type}`))?.[1];
   const date = row.created_at === null ? row.date : calendar.dateAt(row.created_at);
@@ -72,7 +78,7 @@ function activityOf(row: z.output<typeof activitySchema>, calendar: Calendar): A
   const movesShares = stands && !['dividend', 'tax', 'fee', 'interest'].includes(kind);
   const [amount, shares] = [dec((stands && row.net_amount) || 0).toString(), movesShares ? Number(row.qty) : 0];
   const [group, earned] = [row.group_id ?? `${date} ${kind}`, kind === 'dividend' && earnedBy(row, calendar)];
-  return [{ id: row.id, date, kind, symbol: row.symbol, amount, shares, group, ...earned }];
+  return [{ id: row.id, date, kind, symbol: row.symbol, amount, shares, group, ...earned, ...chargedOn(row) }];
 }
 
 export async function activitiesSince(client: AlpacaClient, calendar: Calendar, since: IsoDate): Promise<Activity[]> {

@@ -109,6 +109,7 @@ export function alpacaBroker(config: Config, http: HttpContext): Broker {
     simulated: false,
     live,
     dedupes: true,
+    lists: 'all',
     restsStops: true,
     ...alpacaMarket(client, calendar, http),
     identify: async () => (await account.read('read')).number,

@@ -141,7 +141,7 @@ export function kisBroker(config: Config, http: HttpContext): Broker {
     dedupes: false,
     // Its stops lapse at each close.
     restsStops: false,
-    hidesInterest: config.broker.live,
+    lists: config.broker.live ? 'rights' : undefined,
     identify: async () => `${link().account.CANO}-${link().account.ACNT_PRDT_CD}`,
     clock: async () => clock(link()),
     statement: async () => statement(link()),

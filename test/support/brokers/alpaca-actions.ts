@@ -12,7 +12,14 @@ const row = (type: string, symbol: string | null, qty: number, cash = 0) => {
   return { activity_type, activity_sub_type, net_amount: String(cash), ...shares };
 };
 
-function rowsOf({ what, held, given, cash, inLieu, tax }: Posting) {
+const taxRow = (symbol: string, paid: number, tax: number) => ({
+  ...row('DIVNRA', symbol, 0, -tax),
+  group_id: undefined,
+  description: `DIV tax withholding on $${paid} at ${Math.round((100 * tax) / paid)}% for tax country KOR; w8w9: w8`,
+});
+
+function rowsOf({ what, held, given, cash, inLieu, tax, on }: Posting) {
+  if (on) return [taxRow(on.symbol, on.paid, tax)];
   if (what === 'transfer') return [row(cash > 0 ? 'CSD' : 'CSW', null, 0, cash)];
   if (typeof what === 'string') return [row(what === 'fee' ? 'FEE REG' : 'INT', null, 0, cash)];
   const { symbol } = what;
@@ -29,11 +36,7 @@ function rowsOf({ what, held, given, cash, inLieu, tax }: Posting) {
     merger: [...swap(merger), ...(cash > 0 ? [row(merger, symbol, 0, cash)] : [])],
     delisting: [row('REORG WRM', symbol, -held, cash)],
   }[what.kind];
-  return [
-    ...rows,
-    ...(inLieu ? [row('CIL', into, 0, inLieu)] : []),
-    ...(tax ? [{ ...row('DIVNRA', symbol, 0, -tax), group_id: undefined }] : []),
-  ];
+  return [...rows, ...(inLieu ? [row('CIL', into, 0, inLieu)] : []), ...(tax ? [taxRow(symbol, cash, tax)] : [])];
 }
 
 function announcementOf(action: CorporateAction): [list: string, fields: object] {

@@ -13,6 +13,7 @@ export interface Posting {
   cash: number;
   inLieu: number;
   tax: number;
+  on?: { symbol: string; paid: number };
   /** A test can hide a row to make it late. Its cash and shares have moved all the same. */
   state: 'listed' | 'hidden' | 'cancelled' | 'corrected';
 }
@@ -82,6 +83,8 @@ export function postingsOn(books: Books) {
       books.cash = tidy(books.cash - tax);
       posting.tax += tax;
     },
+    /** Takes tax today on a dividend of `paid` that was posted earlier. Only Alpaca lists it. */
+    chargeOn: (symbol: string, paid: number, tax: number) => record('fee', { tax, on: { symbol, paid } }),
     /** The owner buys, or with a negative number sells, at the symbol's price. */
     tradeByHand(symbol: string, shares: number) {
       const terms = { symbol, quantity: Math.abs(shares), limitPrice: prices.get(symbol) ?? 0 };
