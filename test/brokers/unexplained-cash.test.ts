@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { statement } from '../../src/app/portfolio/books.js';
 import { reconcileNow } from '../../src/app/portfolio/reconcile-now.js';
 import { atBroker } from './rig.js';
@@ -146,6 +146,21 @@ describe.each(KINDS)('at %s', (kind) => {
     expect(paid.map(({ amount }) => Number(amount))).toEqual([posting.cash]);
   });
 
+  test('a comparison that another has overtaken does not let a payment be booked again', async () => {
+    const t = await holding(kind);
+    const { ledger } = t.ports.store;
+    const transact = ledger.transact.bind(ledger);
+    vi.spyOn(ledger, 'transact').mockImplementationOnce(async (...args) => {
+      t.truth.profit += t.fake.post(t.dividend(1.01)).cash;
+      await t.reconcile();
+      return transact(...args);
+    });
+    await t.reconcile();
+    await t.reconcile();
+    t.jump(WED);
+    expect(await t.profit()).toBeCloseTo(t.truth.profit);
+  });
+
   test('a row that comes while an order is open counts once', async () => {
     const t = await holding(kind);
     const posting = t.fake.post(t.dividend(0.03));
@@ -178,12 +193,12 @@ describe.each(KINDS)('at %s', (kind) => {
   });
 });
 
-test('at Alpaca the estimate of fees gives way to the row, also beside a deposit', async () => {
+test('at Alpaca the estimate of fees gives way to the row, also beside a trade by hand', async () => {
   const t = await holding('alpaca');
-  await WITH['a fill'](t, () => t.fake.moveCash('transfer', 2000));
+  await WITH['a fill'](t, () => t.fake.tradeByHand(t.C, 1));
   t.fake.moveCash('fee', -0.21);
   expect([await t.profit(), await t.doubts()]).toEqual([expect.closeTo(-0.21), []]);
-  expect((await statement(t.app)).flows.map(({ amount }) => amount)).toEqual(['100000.00', '2000.00']);
+  expect((await statement(t.app)).flows.map(({ amount }) => amount)).toEqual(['100000.00', '-100.10']);
 });
 
 test('at Alpaca a fee whose row is a day ahead of its cash counts once', async () => {

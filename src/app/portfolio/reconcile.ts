@@ -13,12 +13,19 @@ import {
   withFound,
 } from '../../domain/orders/unrecorded.js';
 import { type Account, newAccount } from '../../domain/portfolio/account.js';
-import { mayBeShared, needsEarlier } from '../../domain/portfolio/broker-cash.js';
-import { type BrokerNews, bookBrokerEvents, POSTING_LOOKBACK_DAYS } from '../../domain/portfolio/broker-events.js';
+import { mayBeShared, needsEarlier, POSTING_LOOKBACK_DAYS } from '../../domain/portfolio/broker-cash.js';
+import { type BrokerNews, bookBrokerEvents } from '../../domain/portfolio/broker-events.js';
 import { ACTION_LOOKBACK_DAYS } from '../../domain/portfolio/corporate-actions.js';
 import type { Activity, Entries, Entry } from '../../domain/portfolio/entries.js';
 import { shareChangesIn } from '../../domain/portfolio/our-part.js';
-import { isResting, movingIn, reconcile, type Statement, withBalances } from '../../domain/portfolio/reconcile.js';
+import {
+  isCashStill,
+  isResting,
+  movingIn,
+  reconcile,
+  type Statement,
+  withBalances,
+} from '../../domain/portfolio/reconcile.js';
 import { withEntry } from '../../domain/portfolio/returns.js';
 import { feeRangeOf, guessCash } from '../../domain/portfolio/unexplained-cash.js';
 import { draftEvent, type EventDraft } from '../../domain/runs/event.js';
@@ -193,13 +200,15 @@ export function compare(
   let opened = after.account ?? newAccount(run.config, run.asOf, statement.cash);
   const evidence = { ...news, lists: broker.lists, feeRange: feeRangeOf(after.orders, market.cashDecimals) };
   if (!broker.simulated) {
+    const moving = movingIn({ before, after }, statement);
     const known = {
       statement,
       market,
       asOf: run.asOf,
       capital: run.config.capital,
       listed: actionsOf(opened),
-      moving: movingIn({ before, after }, statement),
+      moving,
+      isStill: isCashStill({ before, after }, moving),
     };
     const booked = bookBrokerEvents(opened, { ...evidence, ...known });
     for (const { type, payload } of booked.entries) record(type, payload);

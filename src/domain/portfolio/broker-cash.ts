@@ -19,8 +19,8 @@ export interface CashNews extends CashEvidence {
   earlier?: Activity[];
   /** From the log, when a payment may have to be shared out. */
   changes?: ShareChanges;
-  /** The symbols whose share count may have changed while the statement was read. */
-  moving: ReadonlySet<string>;
+  /** No order was open and no cash was booked while the statement was read. */
+  isStill: boolean;
   nowMs: number;
   market: Market;
   capital: number | null;
@@ -34,6 +34,8 @@ interface Part {
   kept: number;
 }
 
+/** How far back the broker's activities are read, beyond the last comparison. A correction comes within this time. */
+export const POSTING_LOOKBACK_DAYS = 30;
 /** Cash that is this late is written off. Alpaca's paper accounts never pay, and Korean year-end dividends take months. */
 const OVERDUE_DAYS = { afterPayDate: 14, afterExDate: 150 };
 /** The least part of a payment that is left after tax. */
@@ -98,7 +100,7 @@ export class CashBooking<News extends CashNews> {
   /** A broker that lists its fees takes none with a fill, so the estimate gives way to its rows. */
   protected refundFees(): void {
     const { estimatedFees: amount = '0', ...account } = this.account;
-    if (this.news.lists !== 'all' || this.news.moving.size > 0) return;
+    if (this.news.lists !== 'all' || !this.news.isStill) return;
     this.account = account;
     if (!dec(amount).eq(0)) this.book(entryOf({ date: this.today, kind: 'fee', amount }));
   }
@@ -114,7 +116,7 @@ export class CashBooking<News extends CashNews> {
 
   /** Rows wait while an order is open, since only cash that stands still shows whether theirs has come. */
   protected bookPostings(): void {
-    const { activities, market, moving } = this.news;
+    const { activities, market, isStill } = this.news;
     if (activities === null) return;
     const { postings: known, comparedAtMs } = this.account;
     // At the first reading, the cash already has what was posted up to the last comparison.
@@ -123,10 +125,9 @@ export class CashBooking<News extends CashNews> {
     const found = rows.filter(({ symbol }) => this.wasFound(symbol, rows));
     const payments = paymentsIn(rows.filter((row) => !found.includes(row)));
     const cashless = withoutCash(this.account, payments, this.unexplainedCash(), comparedOn, this.news);
-    const waiting =
-      moving.size > 0
-        ? rows.filter((row) => daysApart(row.date, this.today) < OVERDUE_DAYS.afterPayDate)
-        : cashless.flatMap((one) => (isAhead(this.account, one, this.today) ? one.rows : []));
+    const waiting = isStill
+      ? cashless.flatMap((one) => (isAhead(this.account, one, this.today) ? one.rows : []))
+      : rows.filter(({ date }) => daysApart(date, this.today) < OVERDUE_DAYS.afterPayDate);
     // All are shared out first, since booking a dividend ends the receivable that may date its tax.
     const parts = rows.filter((row) => !waiting.includes(row)).map((row) => this.ourPart(row));
     for (const part of parts) this.bookPayment(part, found.includes(part.row));
@@ -138,7 +139,11 @@ export class CashBooking<News extends CashNews> {
       const posting = waiting.some((row) => row.id === id) ? known?.[id] : { date, amount };
       return posting ? [[id, posting] as const] : [];
     });
-    this.account = { ...this.account, postings: Object.fromEntries(booked) };
+    // Another comparison may have booked rows since these were read.
+    const others = Object.entries(known ?? {}).filter(
+      ([, one]) => daysApart(one.date, this.today) <= POSTING_LOOKBACK_DAYS,
+    );
+    this.account = { ...this.account, postings: Object.fromEntries([...others, ...booked]) };
   }
 
   /** Books what is the owner's of a payment. If its cash did not move now, what that was booked as is undone. */
@@ -249,7 +254,7 @@ export class CashBooking<News extends CashNews> {
 
   /** Settles what the broker's cash shows to be paid although no activity does, and writes off what is overdue. */
   protected deliverCash(): void {
-    if (this.news.moving.size > 0) return;
+    if (!this.news.isStill) return;
     const date = this.today;
     const open = this.account.receivables.filter(({ cash }) => cash !== '0');
     const found = this.unexplainedCash();

@@ -7,7 +7,7 @@ import { dec, greatest, type Money, ZERO } from '../money.js';
 import { compareText } from '../text.js';
 import { type Account, keepingClose } from './account.js';
 import { partOf, type Receivable, sharesAtBroker, withPosition } from './books.js';
-import { CashBooking, type CashNews } from './broker-cash.js';
+import { CashBooking, type CashNews, POSTING_LOOKBACK_DAYS } from './broker-cash.js';
 import { entryFor, isBooked, isSplit } from './corporate-actions.js';
 import type { Activity, Entry } from './entries.js';
 import { cashOf } from './payments.js';
@@ -15,6 +15,8 @@ import type { Statement } from './reconcile.js';
 import { ratioBetween, splitBetween } from './reconcile.js';
 
 export interface BrokerNews extends CashNews {
+  /** The symbols whose share count may have changed while the statement was read. */
+  moving: ReadonlySet<string>;
   /** What a person has declared, then what the broker has announced. */
   announced: CorporateAction[];
   /** What the data lists, which is trusted least. */
@@ -23,8 +25,6 @@ export interface BrokerNews extends CashNews {
   asOf: IsoDate;
 }
 
-/** How far back the broker's activities are read, beyond the last comparison. A correction comes within this time. */
-export const POSTING_LOOKBACK_DAYS = 30;
 /** Two sources that date different actions of one symbol this close together describe the same event. */
 const SAME_EVENT_DAYS = 5;
 

@@ -94,6 +94,10 @@ export function movingIn({ before, after }: Bracket, statement: Statement): Set<
   return new Set([...out.map(({ symbol }) => symbol), ...changed]);
 }
 
+/** Whether the ledger's cash stood still while the statement was read, so that the two can be compared. */
+export const isCashStill = ({ before, after }: Bracket, moving: ReadonlySet<string>): boolean =>
+  moving.size === 0 && before.account?.cash === after.account?.cash;
+
 function strangersIn(statement: Statement, { before, after }: Bracket): BrokerOrder[] {
   const ours = [...before.orders, ...after.orders];
   const known = new Set(
@@ -190,8 +194,8 @@ export function reconcile(
   const { ownerSpent: _before, ...rest } = account;
   const compared = { ...rest, foreign, leftAlone, differences, foreignOrders };
   const moved = dec(statement.cash).minus(account.cash);
-  const still = moving.size === 0 && bracket.before.account?.cash === bracket.after.account?.cash;
-  if (!still) return { account: { ...compared, ...spentByOwner(account, foreign) }, cashMoved: null };
+  if (!isCashStill(bracket, moving))
+    return { account: { ...compared, ...spentByOwner(account, foreign) }, cashMoved: null };
   return { account: compared, cashMoved: moved.toString() };
 }
 

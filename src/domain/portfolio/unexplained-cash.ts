@@ -115,7 +115,7 @@ export function guessCash(before: Account, after: Account, { date, amount }: Flo
   const fit = (rest: Decimal): number => plainness(rest, evidence.feeRange.rounding, before.estimatedFees);
   const hasCome = (one: Guess): boolean => {
     const rest = cash.plus(one.amount);
-    if (!one.awaited) return dec(one.amount).lt(0) && rest.eq(0);
+    if (!one.awaited) return dec(one.amount).lt(0) && rest.eq(0) && isNear(one, { date });
     const fallsShort = rest.times(one.amount).gt(0);
     return rest.eq(0) || (isNear(one, { date }) && fit(rest) >= Math.max(fit(cash), Number(fallsShort)));
   };
