@@ -228,6 +228,7 @@ describe('the owner says what cash at KIS was', () => {
     [555, 'interest', { kind: 'transfer' }, 0],
     [50_000, 'a transfer', { kind: 'interest' }, 50_000],
     [112_345, 'interest', { kind: 'transfer', amount: '100000' }, 12_345],
+    [112_345, 'interest', { kind: 'interest', amount: '12345' }, 12_345],
     [1_012_345, 'a transfer', { kind: 'interest', amount: '12345' }, 12_345],
     [-987_655, 'a transfer', { kind: 'interest', amount: '12345' }, 12_345],
     [-44_100, 'a transfer', { kind: 'fee' }, -44_100],
@@ -245,6 +246,16 @@ describe('the owner says what cash at KIS was', () => {
     expect(flows.reduce((total, { date, amount }) => total + (date === TUE ? Number(amount) : 0), 0)).toBe(
       won - income,
     );
+  });
+
+  test('interest that hid a round dividend, whose row came with a deposit, is set right by its amount', async () => {
+    const t = await holding('kis');
+    const posting = t.fake.post(t.dividend(1));
+    posting.state = 'hidden';
+    await WITH.interest(t, () => {});
+    await WITH['a deposit'](t, () => Object.assign(posting, { state: 'listed' }));
+    await t.answer({ kind: 'interest', amount: '12340' });
+    expect([await t.profit(), await t.doubts()]).toEqual([t.truth.profit + posting.cash, []]);
   });
 
   test('an answer that fits no sum changes nothing, and one that was wrong can be taken back', async () => {

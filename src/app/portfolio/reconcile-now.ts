@@ -171,7 +171,9 @@ export async function reconcileNow(app: AppContext, name: string, asked: Settlin
   const ctx = await reach(app, `reconcile-${randomId()}`);
   if (ctx === null) {
     if (asked.cash || [asked.adopt, asked.accept, asked.agree].some((symbols) => symbols?.length))
-      throw new InputError('No account is open, so there is nothing to adopt or accept. Set broker.kind first.');
+      throw new InputError(
+        'No account is open, so there is nothing to adopt, accept or correct. Set broker.kind first.',
+      );
     return { ...(await portfolioOf(app, null)), runId: null, ok: true, adopted: [], wouldSell: [], unrecorded: [] };
   }
   const { run } = ctx;

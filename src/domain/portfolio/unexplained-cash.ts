@@ -144,13 +144,13 @@ function guessMeant(guesses: Guess[], { date, kind, amount }: CashAnswer, cashDe
     amount === undefined
       ? open.length === 1 && open[0]
       : ([...open, ...day].find((one) => size(one).eq(amount)) ??
-        open.find((one) => one.kind !== kind && size(one).gt(amount)));
+        open.find((one) => (one.kind !== kind || kind !== 'transfer') && size(one).gt(amount)));
   if (meant) return meant;
   const sums = day.map((one) => `${formatMoney(one.amount, cashDecimals)} (${one.kind})`).join(', ');
   throw new InputError(
     day.length === 0
       ? `No unexplained cash is on record for ${date}. It is kept for ${KEPT_DAYS} days, under the date that "bullpen statement" shows.`
-      : `The unexplained cash of ${date} is ${sums}. Give --amount with one of these sums, or with a part of one that was something else.`,
+      : `The unexplained cash of ${date} is ${sums}. Give --amount with one of these sums, or with the part of one that was interest or a fee.`,
   );
 }
 
@@ -165,9 +165,11 @@ export function answerCash({ guesses = [] }: Account, answer: CashAnswer, cashDe
     throw new InputError(`The cash of ${date} left the account, so it was no interest. Give the interest's --amount.`);
   const part = isCredit ? size : size.neg();
   const said = { date, kind, amount: part.toString() };
-  const settled = { date, kind: guess.kind, amount: guess.amount };
+  // Of income that is said to be less, the rest was a transfer.
+  const rest = lessExplained({ date, kind: kind === guess.kind ? 'transfer' : guess.kind, amount: guess.amount }, part);
+  const moved = kind === guess.kind ? rest : [said];
   return {
-    entries: kind === guess.kind ? [] : [entryOf({ ...settled, amount: part.neg().toString() }), entryOf(said)],
-    guesses: [...guesses.flatMap((one) => (one === guess ? lessExplained(settled, part) : one)), said],
+    entries: moved.flatMap((one) => [entryOf({ ...guess, amount: dec(one.amount).neg().toString() }), entryOf(one)]),
+    guesses: [...guesses.flatMap((one) => (one === guess ? rest : one)), said],
   };
 }
