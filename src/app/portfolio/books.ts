@@ -10,7 +10,6 @@ import { type Account, receivableCash } from '../../domain/portfolio/account.js'
 import { settle } from '../../domain/portfolio/bookkeeping.js';
 import type { Books } from '../../domain/portfolio/books.js';
 import { ENTRY_TYPES, replayEntry, withNonTrade } from '../../domain/portfolio/entries.js';
-import { withFlow } from '../../domain/portfolio/returns.js';
 import { riskViewOf } from '../../domain/portfolio/risk-view.js';
 import { statementLines } from '../../domain/portfolio/statement.js';
 import { draftEvent, type EventEnvelope } from '../../domain/runs/event.js';
@@ -21,7 +20,7 @@ import type { RunContext } from '../runs/context.js';
 import { openMaintenanceRun } from '../runs/maintenance-run.js';
 import { resolveAsOf } from '../runs/opening.js';
 import { signatureOf } from '../signature.js';
-import { reconcileAccount } from './reconcile.js';
+import { reconcileAccount, withEntries } from './reconcile.js';
 import { reach } from './reconcile-now.js';
 import { bareSnapshot, syncAccount } from './sync.js';
 import { chooseAccount, type Portfolio, portfolioOf } from './view.js';
@@ -67,8 +66,7 @@ export async function transferCash(app: AppContext, kind: 'deposit' | 'withdraw'
       );
     }
     const flow = { date: run.asOf, amount: (kind === 'deposit' ? wanted : wanted.neg()).toString() };
-    enter('CASH_MOVED', flow);
-    const moved = withNonTrade(compared, withFlow(compared, flow, run.config.capital));
+    const moved = withNonTrade(compared, withEntries(ctx, compared, [{ type: 'CASH_MOVED', payload: flow }], enter));
     return state.account === null ? { ...moved, asOf: '' } : moved;
   });
   return portfolioOf(app, account);
