@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { statement } from '../../src/app/portfolio/books.js';
 import { reconcileNow } from '../../src/app/portfolio/reconcile-now.js';
+import { fallToday } from '../../src/domain/portfolio/returns.js';
 import { atBroker } from './rig.js';
 import { KINDS, type Kind, MON, TUE } from './venues.js';
 
@@ -256,6 +257,19 @@ describe('the owner says what cash at KIS was', () => {
     await WITH['a deposit'](t, () => Object.assign(posting, { state: 'listed' }));
     await t.answer({ kind: 'interest', amount: '12340' });
     expect([await t.profit(), await t.doubts()]).toEqual([t.truth.profit + posting.cash, []]);
+  });
+
+  test("taking back an earlier day's interest is no loss of today", async () => {
+    const t = await holding('kis');
+    t.fake.moveCash('transfer', 400_001);
+    await t.reconcile();
+    t.nextDay(WED, '2025-05-22');
+    await t.buy(t.B, 90);
+    await t.reconcile();
+    await t.guard();
+    const before = fallToday(await t.account(), null);
+    await t.answer({ kind: 'transfer' });
+    expect(fallToday(await t.account(), null)).toBeCloseTo(before, 6);
   });
 
   test('an answer that fits no sum changes nothing, and one that was wrong can be taken back', async () => {

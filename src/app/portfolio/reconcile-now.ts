@@ -10,7 +10,7 @@ import { exitDue } from '../../domain/portfolio/alerts.js';
 import { bookAdoption } from '../../domain/portfolio/bookkeeping.js';
 import { partOf, sharesAtBroker, without, withPosition } from '../../domain/portfolio/books.js';
 import { repriced } from '../../domain/portfolio/reconcile.js';
-import { afterFlow } from '../../domain/portfolio/returns.js';
+import { afterFlow, restated } from '../../domain/portfolio/returns.js';
 import { riskViewOf } from '../../domain/portfolio/risk-view.js';
 import { answerCash, type CashAnswer } from '../../domain/portfolio/unexplained-cash.js';
 import { draftEvent } from '../../domain/runs/event.js';
@@ -187,7 +187,7 @@ export async function reconcileNow(app: AppContext, name: string, asked: Settlin
     for (const instrument of instruments) changed = adopt(ctx, changed, instrument, state, readings, enter);
     if (asked.cash) {
       const { entries, guesses } = answerCash(changed, asked.cash, ctx.market.cashDecimals);
-      changed = withEntries(ctx, { ...changed, guesses }, entries, enter);
+      changed = restated(changed, withEntries(ctx, { ...changed, guesses }, entries, enter), asked.cash.date);
     }
     return agreed.reduce(agree, changed);
   });

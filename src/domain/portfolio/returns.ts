@@ -54,6 +54,17 @@ export function afterFlow(before: Account, after: Account, capital: number | nul
   };
 }
 
+/** `after` is `before` with the income of `date` corrected. That is no gain or loss of a later day. */
+export function restated(before: Account, after: Account, date: IsoDate): Account {
+  const { asOf, dayStartProfit, closeProfit, live } = before;
+  const moved = (level: Money): Money => profitOf(after).minus(profitOf(before)).plus(level).toString();
+  return {
+    ...after,
+    ...(date <= asOf && { dayStartProfit: moved(dayStartProfit), closeProfit: closeProfit && moved(closeProfit) }),
+    ...(live && date < live.date && { live: { ...live, startProfit: moved(live.startProfit) } }),
+  };
+}
+
 /** Books a deposit or a withdrawal. */
 export const withFlow = (account: Account, flow: Flow, capital: number | null): Account =>
   afterFlow(account, bookFlow(account, flow), capital);
